@@ -1,0 +1,99 @@
+//! The trace formats, recognised by content.
+
+pub mod layout;
+mod profiler;
+mod simgrid;
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use crate::{Error, Result, Run, RunBuilder};
+
+/// What a reader needs that some formats do not hold.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ReadOptions {
+    /// Floating-point operations per second, for traces that give compute as a number of them.
+    pub flops: Option<f64>,
+}
+
+/// A file or folder that may hold a run.
+pub(crate) struct Source {
+    /// The path as given.
+    pub path: PathBuf,
+    /// The path if it is a folder, else the folder that holds it.
+    pub folder: PathBuf,
+    /// The names in the folder, sorted, or the file's own name.
+    pub names: Vec<String>,
+}
+
+struct Format {
+    name: &'static str,
+    recognises: fn(&Source) -> bool,
+    read: fn(&Source, &ReadOptions, &mut RunBuilder) -> Result<()>,
+}
+
+const FORMATS: [Format; 3] = [
+    Format { name: "run layout", recognises: layout::recognises, read: layout::read },
+    Format { name: "collective_profiler", recognises: profiler::recognises, read: profiler::read },
+    Format { name: "SimGrid trace", recognises: simgrid::recognises, read: simgrid::read },
+];
+
+impl Source {
+    fn open(path: &Path) -> Result<Self> {
+        if path.metadata().map_err(|error| Error::reading(path, error))?.is_dir() {
+            return Self::folder(path);
+        }
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self {
+            path: path.to_owned(),
+            folder: path.parent().unwrap_or(path).to_owned(),
+            names: vec![name],
+        })
+    }
+
+    /// Lists a folder. The empty path is the current one.
+    pub(crate) fn folder(path: &Path) -> Result<Self> {
+        let entries = Path::new(".").join(path).read_dir().map_err(|error| Error::reading(path, error))?;
+        let names = entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).sorted();
+        Ok(Self { path: path.to_owned(), folder: path.to_owned(), names: names.collect() })
+    }
+
+    /// The file with this name, in any letter case.
+    pub(crate) fn find(&self, name: &str) -> Option<PathBuf> {
+        self.names.iter().find(|known| known.eq_ignore_ascii_case(name)).map(|name| self.folder.join(name))
+    }
+
+    fn format(&self) -> Option<&'static Format> {
+        FORMATS.iter().find(|format| (format.recognises)(self))
+    }
+}
+
+/// Reads the run in a file or folder of any known format.
+pub fn read(path: &Path, options: &ReadOptions) -> Result<Run> {
+    let source = Source::open(path)?;
+    let format = source.format().ok_or_else(|| unrecognised(&source))?;
+    let mut run = RunBuilder::new(path, format.name);
+    (format.read)(&source, options, &mut run).map_err(|error| error.in_file(path))?;
+    run.finish()
+}
+
+/// Whether `path` holds a run in a known format.
+pub fn is_run(path: &Path) -> bool {
+    (path.is_dir() || path.is_file()) && Source::open(path).is_ok_and(|source| source.format().is_some())
+}
+
+fn unrecognised(source: &Source) -> Error {
+    let inner = source.names.iter().map(|name| source.folder.join(name));
+    let runs: Vec<_> = inner.filter(|path| path.is_dir() && is_run(path)).take(3).collect();
+    let cure = if runs.is_empty() {
+        "give a folder with calls.csv and messages.csv, a collective_profiler folder, or a SimGrid trace"
+            .to_owned()
+    } else {
+        format!(
+            "name one of the runs inside it, such as {}",
+            runs.iter().map(|path| path.display()).join(" or ")
+        )
+    };
+    Error::new("it is not a run in a known format", cure).in_file(&source.path)
+}

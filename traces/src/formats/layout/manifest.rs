@@ -1,0 +1,70 @@
+//! `run.toml`: the format version and what is known of a run besides its calls.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Info, Result, Run, RunBuilder, suggestion, text};
+
+/// The version that is written, and the newest that is read.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    format: Option<u32>,
+    ranks: Option<u64>,
+    bytes: Option<u64>,
+    #[serde(flatten)]
+    info: Info,
+    #[serde(flatten)]
+    unknown: toml::Table,
+}
+
+const KEYS: [&str; 10] =
+    ["format", "ranks", "bytes", "origin", "timeline", "mpi", "algorithm", "inputs", "notes", "scenario"];
+
+fn parse(path: &Path) -> Result<Manifest> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: Option<u32>,
+    }
+    let text = text::read(path)?;
+    let read = || match text::from_toml::<Version>(&text)?.format {
+        Some(format) if format > FORMAT => Err(Error::new(
+            format!("it is in format {format}, and this alltoallsim reads up to {FORMAT}"),
+            "install a newer alltoallsim",
+        )),
+        _ => text::from_toml(&text),
+    };
+    read().map_err(|error| error.in_file(path))
+}
+
+/// Reads the manifest into `run`, and gives the bytes that the run was written with.
+pub(super) fn read(path: &Path, run: &mut RunBuilder) -> Result<Option<u64>> {
+    let manifest = parse(path)?;
+    run.info = manifest.info;
+    run.reserve_ranks(manifest.ranks.unwrap_or(0)).map_err(|error| error.in_file(path))?;
+    for key in manifest.unknown.keys() {
+        run.note(format!(
+            "The key `{key}` of run.toml is unknown and was ignored; {}",
+            suggestion(key, KEYS)
+        ));
+    }
+    Ok(manifest.bytes)
+}
+
+/// Only what is known of the run besides its calls.
+pub(super) fn info(path: &Path) -> Result<Info> {
+    Ok(parse(path)?.info)
+}
+
+pub(super) fn to_text(run: &Run) -> std::io::Result<String> {
+    let manifest = Manifest {
+        format: Some(FORMAT),
+        ranks: Some(run.ranks() as u64),
+        bytes: Some(run.bytes().0),
+        info: run.info.clone(),
+        unknown: toml::Table::new(),
+    };
+    toml::to_string_pretty(&manifest).map_err(std::io::Error::other)
+}

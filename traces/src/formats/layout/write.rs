@@ -1,0 +1,114 @@
+//! Writes a run in the run layout.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::{CALLS, MANIFEST, MESSAGES, manifest};
+use crate::formats::is_run;
+use crate::output::{Draft, check_not_input};
+use crate::table::guard;
+use crate::{Error, Origin, Result, Run, Span, Time, limits};
+
+/// A folder that has been found fit to take a run, before the work of making that run.
+pub struct Destination {
+    folder: PathBuf,
+}
+
+impl Destination {
+    /// Checks `folder` for a run of this origin.
+    ///
+    /// It may hold an earlier result, which will be replaced. It may not be one of `inputs`, or hold a trace that
+    /// alltoallsim did not write, and a prediction never replaces a measurement.
+    pub fn new<'a>(
+        folder: &Path,
+        origin: Origin,
+        inputs: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Self> {
+        let inputs: Vec<&Path> = inputs.into_iter().collect();
+        for path in [folder.to_owned(), folder.join(CALLS), folder.join(MESSAGES), folder.join(MANIFEST)] {
+            check_not_input(&path, inputs.iter().copied())?;
+        }
+        if folder.is_file() {
+            return Err(Error::new("it is a file", "give a folder for the run").in_file(folder));
+        }
+        let replaceable = |earlier: Origin| earlier == Origin::Predicted || earlier == origin;
+        if is_run(folder)
+            && !manifest::info(&folder.join(MANIFEST)).is_ok_and(|info| replaceable(info.origin))
+        {
+            return Err(
+                Error::new("it holds a measured run", "write the result to another folder").in_file(folder)
+            );
+        }
+        Draft::new(&folder.join(MANIFEST))?;
+        Ok(Self { folder: folder.to_owned() })
+    }
+
+    /// Writes the run. An earlier one stays whole until all the new files are on the disk.
+    pub fn write(&self, run: &Run) -> Result<()> {
+        limits::WRITTEN_BLOCKS.check(run.blocks()).map_err(|error| error.in_file(&run.source))?;
+        let draft = |name: &str| Draft::new(&self.folder.join(name));
+        let (messages, calls) = rayon::join(
+            || draft(MESSAGES)?.fill(|out| write_messages(run, out)),
+            || draft(CALLS)?.fill(|out| write_calls(run, out)),
+        );
+        let (messages, calls) = (messages?, calls?);
+        let manifest = draft(MANIFEST)?.fill(|out| out.write_all(manifest::to_text(run)?.as_bytes()))?;
+        // A folder with no calls.csv does not read as a run, so a stop between these steps cannot mix two runs.
+        let path = self.folder.join(CALLS);
+        if path.exists() {
+            std::fs::remove_file(&path).map_err(|error| Error::writing(&path, error))?;
+        }
+        [manifest, messages, calls].into_iter().try_for_each(Draft::publish)
+    }
+}
+
+fn write_calls(run: &Run, out: &mut dyn Write) -> io::Result<()> {
+    let times = &run.times;
+    let extras = [
+        ("comm_rank", run.comms.iter().any(|comm| !comm.members.is_sorted())),
+        (
+            "execution_s",
+            (0..run.rows()).any(|row| times.execution.get(row).is_some() && times.exit(row).is_none()),
+        ),
+        ("gap_s", !times.gap.is_empty()),
+        ("other_mpi_s", !times.other_mpi.is_empty()),
+    ];
+    let mut csv = csv::Writer::from_writer(out);
+    let header = ["call", "op", "comm", "rank", "host", "enter_s", "exit_s"].into_iter();
+    csv.write_record(header.chain(extras.iter().filter(|extra| extra.1).map(|extra| extra.0)))?;
+    let seconds = |span: Option<Span>| span.map(|span| span.decimal().to_string()).unwrap_or_default();
+    for call in run.calls.iter() {
+        let (id, label) = (call.id.to_string(), guard(&run.comms[call.comm.index()].label));
+        for (member, (row, rank)) in call.rows().zip(run.members(call)).enumerate() {
+            let timing = times.get(row);
+            let host = guard(run.hosts[rank.index()].as_deref().unwrap_or_default());
+            let (enter, exit) = (seconds(times.enter.get(row)), seconds(times.exit(row).map(Time::elapsed)));
+            for cell in [&id, call.op.name(), &label, &rank.to_string(), &host, &enter, &exit] {
+                csv.write_field(cell)?;
+            }
+            if extras[0].1 {
+                csv.write_field(member.to_string())?;
+            }
+            for (extra, span) in extras[1..].iter().zip([timing.execution, timing.gap, timing.other_mpi]) {
+                if extra.1 {
+                    csv.write_field(seconds(span))?;
+                }
+            }
+            csv.write_record(None::<&[u8]>)?;
+        }
+    }
+    csv.flush()
+}
+
+fn write_messages(run: &Run, out: &mut dyn Write) -> io::Result<()> {
+    let mut csv = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Never).from_writer(out);
+    csv.write_record(["call", "src", "dst", "bytes"])?;
+    for call in run.calls.iter() {
+        let Some(id) = call.matrix else { continue };
+        let members = run.members(call);
+        for (src, dst, bytes) in run.matrices.load(id).map_err(io::Error::other)?.blocks() {
+            csv.serialize((call.id, members[src], members[dst], bytes.0))?;
+        }
+    }
+    csv.flush()
+}

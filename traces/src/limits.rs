@@ -1,0 +1,68 @@
+//! The largest inputs that are accepted. Each is checked before memory is set aside for it.
+
+use crate::{Error, Result};
+
+/// The most of something that is accepted.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    /// The largest accepted value.
+    pub most: u64,
+    what: &'static str,
+    cure: &'static str,
+}
+
+impl Limit {
+    /// Passes `count` on if it is within the limit.
+    #[inline]
+    pub fn check(&self, count: u64) -> Result<usize> {
+        if count <= self.most { Ok(count as usize) } else { Err(self.exceeded(count)) }
+    }
+
+    #[cold]
+    fn exceeded(&self, count: u64) -> Error {
+        Error::new(format!("{count} {} is past the limit of {}", self.what, self.most), self.cure)
+    }
+}
+
+const CHECK: &str = "check the value: it is far larger than a real job's";
+const FEWER: &str = "check the numbers, or capture fewer calls";
+
+/// Ranks in a run.
+pub const RANKS: Limit = Limit { most: 1 << 20, what: "ranks", cure: CHECK };
+/// Hosts in a cluster or a host list.
+pub const HOSTS: Limit = Limit { most: 1 << 20, what: "hosts", cure: CHECK };
+/// Cables in a cluster.
+pub const CABLES: Limit = Limit { most: 1 << 23, what: "cables", cure: CHECK };
+/// Calls in a run.
+pub const CALLS: Limit = Limit { most: 20_000_000, what: "calls", cure: FEWER };
+/// Members summed over a run's calls.
+pub const RANK_CALLS: Limit = Limit { most: 100_000_000, what: "rank-calls (calls x members)", cure: FEWER };
+/// Bytes from one rank to another in one call.
+pub const BLOCK_BYTES: Limit = Limit { most: 1 << 40, what: "bytes in one block", cure: CHECK };
+/// Bytes in a whole run.
+pub const RUN_BYTES: Limit = Limit { most: 1 << 62, what: "bytes in all", cure: CHECK };
+/// Messages that one call may have on their way at once.
+pub const OPEN_MESSAGES: Limit = Limit {
+    most: 70_000_000,
+    what: "messages at once in one call",
+    cure: "choose an algorithm that sends fewer at once, such as --algorithm pairwise, \
+           or one that skips empty blocks, such as --algorithm linear-sparse",
+};
+/// Messages in one call of a replay.
+pub const CALL_MESSAGES: Limit = Limit {
+    most: 1_100_000_000,
+    what: "messages in one call",
+    cure: "if most blocks are empty, use an algorithm that skips them, such as --algorithm linear-sparse",
+};
+/// Messages in one replay.
+pub const REPLAY_MESSAGES: Limit =
+    Limit { most: 20_000_000_000, what: "messages", cure: "replay some of the calls, with --calls" };
+/// Rows written to `messages.csv`.
+pub const WRITTEN_BLOCKS: Limit = Limit {
+    most: 1_000_000_000,
+    what: "rows of messages.csv",
+    cure: "write some of the calls, with --calls",
+};
+/// Bytes in a line of text, or in a file that is read whole.
+pub const TEXT_BYTES: Limit =
+    Limit { most: 64 << 20, what: "bytes of text in one piece", cure: "check that this is the right file" };
