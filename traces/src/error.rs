@@ -49,6 +49,21 @@ impl Error {
         self
     }
 
+    /// Names the line, if there is one.
+    #[must_use]
+    pub fn near_line(mut self, line: Option<u64>) -> Self {
+        self.0.line = self.0.line.or(line);
+        self
+    }
+
+    /// Adds another cure.
+    #[must_use]
+    pub fn or_else(mut self, cure: &str) -> Self {
+        let joint = if self.0.cure.ends_with('?') { " Or" } else { "; or" };
+        self.0.cure = format!("{}{joint} {cure}", self.0.cure);
+        self
+    }
+
     /// Puts what was being read in front of the cause.
     #[must_use]
     pub fn about(mut self, subject: impl fmt::Display) -> Self {

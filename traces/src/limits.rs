@@ -31,6 +31,8 @@ const FEWER: &str = "check the numbers, or capture fewer calls";
 pub const RANKS: Limit = Limit { most: 1 << 20, what: "ranks", cure: CHECK };
 /// Hosts in a cluster or a host list.
 pub const HOSTS: Limit = Limit { most: 1 << 20, what: "hosts", cure: CHECK };
+/// Switches in a cluster.
+pub const SWITCHES: Limit = Limit { most: 1 << 20, what: "switches", cure: CHECK };
 /// Cables in a cluster.
 pub const CABLES: Limit = Limit { most: 1 << 23, what: "cables", cure: CHECK };
 /// Calls in a run.

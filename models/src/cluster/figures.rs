@@ -1,0 +1,143 @@
+//! The figures of the network and of a node: the `[network]` and `[node]` tables of a cluster file.
+
+use alltoallsim_traces::{Bytes, Rate, Span};
+use serde::{Deserialize, Serialize};
+
+/// A number above zero and at most one.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Share(pub f64);
+
+impl TryFrom<f64> for Share {
+    type Error = alltoallsim_traces::Error;
+
+    fn try_from(value: f64) -> Result<Self, Self::Error> {
+        if (0.001..=1.0).contains(&value) {
+            return Ok(Self(value));
+        }
+        Err(Self::Error::new(format!("{value} is not a share"), "give a number from 0.001 to 1, such as 0.7"))
+    }
+}
+
+/// How messages share a link.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sharing {
+    /// Max-min fair share, which suits credit-based fabrics.
+    #[default]
+    Fair,
+}
+
+/// How a message chooses among equal routes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Routing {
+    /// By the destination's number.
+    #[default]
+    DModK,
+    /// By a hash of the two ranks, as ECMP does.
+    #[serde(alias = "ecmp")]
+    Hashed,
+    /// Over all of them at once, as adaptive routing nearly does.
+    #[serde(alias = "adaptive")]
+    Pooled,
+}
+
+/// How a message past the eager limit is sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    /// The sender announces it, the receiver reads it, and then tells the sender.
+    #[default]
+    Get,
+    /// The sender announces it, the receiver asks for it, and the sender writes it.
+    Put,
+    /// As in SimGrid: no control messages, and no data moves until the receive is posted, even if eager.
+    Simgrid,
+}
+
+/// The figures of messages between hosts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Network {
+    /// The rate of a link each way, unless the link gives its own.
+    pub bandwidth: Option<Rate>,
+    /// The time to cross one link, unless the link gives its own.
+    pub latency: Span,
+    /// The share of a link's rate that is payload.
+    pub efficiency: Share,
+    /// The share of its rate that a host's link reaches each way when both ways are busy.
+    pub duplex: Share,
+    /// Whether the two directions of every link share one rate.
+    pub half_duplex: bool,
+    /// The top rate of one message.
+    pub stream_bandwidth: Rate,
+    /// The most that passes through one switch.
+    pub switch_bandwidth: Rate,
+    /// The time to pass through one switch.
+    pub switch_latency: Span,
+    /// The processor time to post one send or receive.
+    pub overhead: Span,
+    /// The largest message that is sent without waiting for its receive.
+    pub eager_limit: Bytes,
+    /// How larger ones are sent.
+    pub protocol: Protocol,
+    /// How messages share a link.
+    pub sharing: Sharing,
+    /// How they choose among equal routes.
+    pub routing: Routing,
+}
+
+impl Default for Network {
+    fn default() -> Self {
+        Self {
+            bandwidth: None,
+            latency: Span::from_seconds(0.5e-6),
+            efficiency: Share(1.0),
+            duplex: Share(1.0),
+            half_duplex: false,
+            stream_bandwidth: Rate::UNLIMITED,
+            switch_bandwidth: Rate::UNLIMITED,
+            switch_latency: Span::ZERO,
+            overhead: Span::from_seconds(0.2e-6),
+            eager_limit: Bytes(12_288),
+            protocol: Protocol::Get,
+            sharing: Sharing::Fair,
+            routing: Routing::DModK,
+        }
+    }
+}
+
+/// The figures of messages within a host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Node {
+    /// The time for an empty message to arrive.
+    pub latency: Span,
+    /// The processor time to post one send or receive.
+    pub overhead: Span,
+    /// The rate at which one core copies, which all the messages to one rank share.
+    pub copy_rate: Rate,
+    /// The payload that all the cores of a host copy together.
+    pub memory_bandwidth: Rate,
+    /// The largest message that is sent without waiting for its receive.
+    pub eager_limit: Bytes,
+    /// Whether each message has the whole copy rate, however many go to one rank.
+    pub parallel_copies: bool,
+    /// Whether messages within a host stay off the network.
+    pub shared_memory: bool,
+}
+
+impl Default for Node {
+    fn default() -> Self {
+        Self {
+            latency: Span::from_seconds(0.3e-6),
+            overhead: Span::from_seconds(0.1e-6),
+            copy_rate: Rate(5e9),
+            memory_bandwidth: Rate(60e9),
+            eager_limit: Bytes(4040),
+            parallel_copies: false,
+            shared_memory: true,
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The way from one switch to another. Nothing here is kept per pair of hosts.
+
+use std::sync::OnceLock;
+
+use itertools::Itertools;
+use petgraph::algo::dijkstra;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashMap;
+
+use super::topology::{Fabric, NextHop};
+use super::{ChannelId, HostId, Routing, SwitchId};
+
+const UNREACHED: u32 = u32::MAX;
+
+/// What a choice among equal routes may depend on.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(super) struct Flow {
+    pub src: HostId,
+    pub dst: HostId,
+    pub lane: u32,
+}
+
+/// The graph of switches, in which switches that are pooled are one node.
+#[derive(Debug)]
+pub(super) struct Router {
+    /// A node holds its backplane, and an edge the channels of its parallel cables.
+    graph: DiGraph<Option<ChannelId>, Vec<ChannelId>>,
+    node_of: Vec<NodeIndex>,
+    routing: Routing,
+    rule: Option<Box<dyn NextHop>>,
+    down_by_source: bool,
+    /// Hops from each node to the one at this index, found on first use.
+    hops_to: Vec<OnceLock<Vec<u32>>>,
+}
+
+impl Router {
+    /// A router with the fabric's switches, and no cables yet.
+    pub fn new(fabric: &mut Fabric, routing: Routing) -> Self {
+        let pooled = routing == Routing::Pooled && fabric.rule.is_none();
+        let class = if pooled { twins(fabric) } else { (0..fabric.switches.len()).collect() };
+        let mut graph = DiGraph::new();
+        let nodes: Vec<NodeIndex> = class.iter().map(|_| graph.add_node(None)).collect();
+        Self {
+            node_of: class.iter().map(|&first| nodes[first]).collect(),
+            hops_to: nodes.iter().map(|_| OnceLock::new()).collect(),
+            graph,
+            routing,
+            rule: fabric.rule.take(),
+            down_by_source: fabric.down_by_source,
+        }
+    }
+
+    /// The place for a switch's backplane.
+    pub fn backplane(&mut self, switch: SwitchId) -> &mut Option<ChannelId> {
+        &mut self.graph[self.node_of[switch.index()]]
+    }
+
+    /// The channels from one switch to another.
+    pub fn channels(&mut self, from: SwitchId, to: SwitchId) -> &mut Vec<ChannelId> {
+        let (from, to) = (self.node_of[from.index()], self.node_of[to.index()]);
+        let edge = self.graph.find_edge(from, to).unwrap_or_else(|| self.graph.add_edge(from, to, Vec::new()));
+        &mut self.graph[edge]
+    }
+
+    /// Whether there is a way between two switches.
+    pub fn joins(&self, from: SwitchId, to: SwitchId) -> bool {
+        self.hops(self.node_of[to.index()])[self.node_of[from.index()].index()] != UNREACHED
+    }
+
+    fn hops(&self, to: NodeIndex) -> &[u32] {
+        self.hops_to[to.index()].get_or_init(|| {
+            let found = dijkstra(&self.graph, to, None, |_| 1u32);
+            self.graph.node_indices().map(|node| found.get(&node).copied().unwrap_or(UNREACHED)).collect()
+        })
+    }
+
+    /// Appends the channels from switch `from` to switch `to`, with the backplanes of both.
+    pub fn cross(&self, from: SwitchId, to: SwitchId, flow: Flow, path: &mut Vec<ChannelId>) {
+        let (mut at, to) = (self.node_of[from.index()], self.node_of[to.index()]);
+        let mut key = flow.dst.index();
+        let mut ways = Vec::new();
+        path.extend(self.graph[at]);
+        while at != to {
+            ways.clear();
+            if let Some(rule) = &self.rule {
+                let next = rule.next(at.index(), to.index());
+                ways.extend(self.graph.edges(at).filter(|edge| edge.target().index() == next));
+            } else {
+                let hops = self.hops(to);
+                ways.extend(self.graph.edges(at).filter(|edge| hops[edge.target().index()] < hops[at.index()]));
+                ways.sort_unstable_by_key(EdgeRef::target);
+            }
+            if self.routing == Routing::Hashed {
+                key = scramble([flow.src.0, flow.dst.0, flow.lane, at.index() as u32]);
+            }
+            let way = ways[key % ways.len()];
+            key /= ways.len();
+            let going_down = self.down_by_source && way.target() < at;
+            let cable = if going_down { flow.src.index() } else { key };
+            path.push(way.weight()[cable % way.weight().len()]);
+            at = way.target();
+            path.extend(self.graph[at]);
+        }
+    }
+}
+
+/// A hash that is the same in every version, by the finaliser of SplitMix64.
+fn scramble(words: [u32; 4]) -> usize {
+    let mixed = words.into_iter().fold(0u64, |state, word| {
+        let x = (state ^ u64::from(word)).wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        x ^ (x >> 31)
+    });
+    (mixed >> 32) as usize
+}
+
+/// For each switch, the first one that has the same switches below it. Adaptive routing uses those as one.
+fn twins(fabric: &Fabric) -> Vec<usize> {
+    let mut neighbours = vec![Vec::new(); fabric.switches.len()];
+    for [a, b] in fabric.trunks.iter().map(|trunk| trunk.ends.map(SwitchId::index)) {
+        neighbours[a].push(b);
+        neighbours[b].push(a);
+    }
+    let mut class: Vec<usize> = (0..neighbours.len()).collect();
+    let mut placed = vec![false; neighbours.len()];
+    let mut level: Vec<usize> = fabric.leaves.iter().map(|leaf| leaf.index()).unique().collect();
+    while !level.is_empty() {
+        level.iter().for_each(|&switch| placed[switch] = true);
+        level = level.iter().flat_map(|&switch| &neighbours[switch]).copied().filter(|&next| !placed[next]).unique().collect();
+        let mut first_with = FxHashMap::default();
+        for &switch in &level {
+            let below = neighbours[switch].iter().filter(|&&next| placed[next]).map(|&next| class[next]);
+            class[switch] = *first_with.entry(below.sorted().dedup().collect_vec()).or_insert(switch);
+        }
+    }
+    class
+}

@@ -1,0 +1,182 @@
+//! A cluster as its file describes it, before it is checked.
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use alltoallsim_traces::{Error, Rate, Result, Span, suggestion, text};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use super::{Network, Node, Topology, presets, simgrid};
+
+/// The version that is written, and the newest that is read.
+const FORMAT: u32 = 1;
+
+/// Hosts that are alike.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HostGroup {
+    /// A host list, such as `node[01-08]`.
+    pub names: String,
+    /// The most ranks on each.
+    pub slots: Option<NonZeroU32>,
+    /// The switch that they hang on.
+    pub switch: Option<String>,
+    /// How many links each has to it.
+    pub adapters: Option<NonZeroU32>,
+    /// The rate of one adapter.
+    pub bandwidth: Option<Rate>,
+    /// The latency of the link.
+    pub latency: Option<Span>,
+    /// The rate at which one core copies.
+    pub copy_rate: Option<Rate>,
+    /// The payload that all cores copy together.
+    pub memory_bandwidth: Option<Rate>,
+    /// Where the file gives them.
+    #[serde(skip)]
+    pub line: Option<u64>,
+}
+
+/// Cables from each of some switches to each of some others.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LinkSpec {
+    /// Two lists of switches.
+    pub between: [String; 2],
+    /// How many cables join each pair.
+    pub count: Option<NonZeroU32>,
+    /// The rate of one cable.
+    pub bandwidth: Option<Rate>,
+    /// Its latency.
+    pub latency: Option<Span>,
+    /// Where the file gives them.
+    #[serde(skip)]
+    pub line: Option<u64>,
+}
+
+/// The MPI library that a cluster runs, for traces that do not say.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mpi {
+    /// Its name and version.
+    pub library: Option<String>,
+    /// Its alltoallv algorithm, as `--algorithm` takes it.
+    pub algorithm: Option<String>,
+}
+
+/// A cluster file. With no hosts, it stands for whichever hosts a trace has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ClusterSpec {
+    /// The version of the format.
+    pub format: Option<u32>,
+    /// The preset that gives the figures which the file leaves out.
+    pub preset: Option<String>,
+    /// The hosts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<HostGroup>,
+    /// The cables between switches.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<LinkSpec>,
+    /// A generator of switches and cables, in place of listed ones.
+    pub topology: Option<Topology>,
+    /// Messages between hosts.
+    pub network: Network,
+    /// Messages within a host.
+    pub node: Node,
+    /// The MPI library.
+    pub mpi: Mpi,
+    /// The file that it was read from.
+    #[serde(skip)]
+    pub source: Option<PathBuf>,
+    /// The hosts' floating-point operations per second, which SimGrid's traces need.
+    #[serde(skip)]
+    pub flops: Option<f64>,
+}
+
+/// What must be known before the rest is read.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Outline {
+    format: Option<u32>,
+    preset: Option<toml::Spanned<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Places {
+    hosts: Vec<toml::Spanned<IgnoredAny>>,
+    links: Vec<toml::Spanned<IgnoredAny>>,
+}
+
+impl ClusterSpec {
+    /// Reads a cluster file or a SimGrid platform, or takes the preset with this name.
+    pub fn open(name: &Path) -> Result<Self> {
+        if !name.is_file() {
+            let given = name.to_string_lossy();
+            return Self::preset(&given).map_err(|_| {
+                let presets = suggestion(&given, presets::preset_names());
+                Error::new("there is no such cluster file or preset", format!("check the path, or {presets}"))
+                    .in_file(name)
+            });
+        }
+        let text = text::read(name)?;
+        let spec = if text.trim_start().starts_with('<') { simgrid::parse(&text) } else { Self::parse(&text) };
+        Ok(Self { source: Some(name.to_owned()), ..spec.map_err(|error| error.in_file(name))? })
+    }
+
+    /// A built-in preset.
+    pub fn preset(name: &str) -> Result<Self> {
+        Ok(Self { preset: Some(name.to_lowercase()), ..Self::parse(presets::text(name)?)? })
+    }
+
+    /// Reads the text of a cluster file.
+    pub fn parse(text: &str) -> Result<Self> {
+        let line = |offset: usize| text[..offset].matches('\n').count() as u64 + 1;
+        let outline: Outline = text::from_toml(text)?;
+        if let Some(format) = outline.format.filter(|&format| format > FORMAT) {
+            let cause = format!("it is in format {format}, and this alltoallsim reads up to {FORMAT}");
+            return Err(Error::new(cause, "install a newer alltoallsim"));
+        }
+        let mut spec = Self { format: Some(FORMAT), ..text::from_toml(text)? };
+        if let Some(preset) = outline.preset {
+            let base = presets::text(preset.get_ref()).map_err(|error| error.on_line(line(preset.span().start)))?;
+            spec.network = overlay(base, text, "network")?;
+            spec.node = overlay(base, text, "node")?;
+        }
+        let places: Places = text::from_toml(text)?;
+        let lines = spec.hosts.iter_mut().map(|group| &mut group.line);
+        let lines = lines.chain(spec.links.iter_mut().map(|link| &mut link.line));
+        lines.zip(places.hosts.iter().chain(&places.links)).for_each(|(at, place)| *at = Some(line(place.span().start)));
+        Ok(spec)
+    }
+
+    /// What to call it in a sentence.
+    pub fn label(&self) -> String {
+        match (&self.source, &self.preset) {
+            (Some(path), _) => path.display().to_string(),
+            (None, Some(preset)) => format!("the preset `{preset}`"),
+            (None, None) => "the cluster".to_owned(),
+        }
+    }
+
+    /// Gives it these hosts, unless it lists its own.
+    #[must_use]
+    pub fn or_hosts<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        if self.hosts.is_empty() {
+            self.hosts.push(HostGroup { names: alltoallsim_traces::hostlist::compress(names), ..Default::default() });
+        }
+        self
+    }
+}
+
+/// One table of `text`, with the keys that it lacks taken from `base`.
+fn overlay<T: serde::de::DeserializeOwned>(base: &str, text: &str, table: &str) -> Result<T> {
+    let mut merged = toml::Table::new();
+    for layer in [base, text] {
+        if let Some(toml::Value::Table(keys)) = text::from_toml::<toml::Table>(layer)?.remove(table) {
+            merged.extend(keys);
+        }
+    }
+    text::from_toml(&merged.to_string())
+}

@@ -1,0 +1,60 @@
+//! A fat tree of any number of levels and any taper.
+
+use std::num::NonZeroU32;
+
+use alltoallsim_traces::{Error, Rate, Result, limits};
+use itertools::iproduct;
+use serde::{Deserialize, Serialize};
+
+use super::{Fabric, switch_count};
+
+/// A fat tree. Its lists run from the bottom up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FatTree {
+    /// Hosts on each leaf, leaves under each spine, and so on.
+    pub down: Vec<NonZeroU32>,
+    /// Spines above each leaf, and so on: one number fewer.
+    pub up: Vec<NonZeroU32>,
+    /// Parallel cables to each of those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cables: Vec<NonZeroU32>,
+    /// The rate of a cable between switches.
+    pub bandwidth: Option<Rate>,
+    /// Whether the source chooses among parallel cables on the way down, as in SimGrid.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub down_by_source: bool,
+}
+
+impl FatTree {
+    pub(super) fn fabric(&self, hosts: usize) -> Result<Fabric> {
+        let Self { down, up, cables, .. } = self;
+        if down.len() != up.len() + 1 || !(cables.is_empty() || cables.len() == up.len()) {
+            return Err(Error::new(
+                "the lists of the fat tree do not fit together",
+                "give `down` one number more than `up` and `cables`: down = [16, 8] and up = [4] is 8 leaves \
+                 of 16 hosts under 4 spines",
+            ));
+        }
+        // A level is made of pods that reach the same hosts. A switch is known by its pod and its place in it.
+        let (mut switches, mut levels) = (Vec::new(), Vec::new());
+        for level in 0..down.len() {
+            let width = switch_count(up[..level].iter().copied())?;
+            let count = switch_count(down[level + 1..].iter().chain(&up[..level]).copied())?;
+            limits::SWITCHES.check((switches.len() + count) as u64)?;
+            let kind = ["leaf", "spine", "core"].get(level).map_or(format!("level{}_", level + 1), |&kind| kind.into());
+            levels.push((switches.len(), count / width, width));
+            switches.extend((1..=count).map(|number| format!("{kind}{number}")));
+        }
+        let mut fabric = Fabric::filled(switches, levels[0].1, down[0].get() as usize, hosts)?;
+        for (level, pair) in levels.windows(2).enumerate() {
+            let ((first, pods, width), (first_above, _, width_above)) = (pair[0], pair[1]);
+            let count = cables.get(level).map_or(1, |count| count.get());
+            for (pod, place, parent) in iproduct!(0..pods, 0..width, 0..up[level].get() as usize) {
+                let above = first_above + pod / down[level + 1].get() as usize * width_above + parent * width + place;
+                fabric.join(first + pod * width + place, above, count, self.bandwidth, None)?;
+            }
+        }
+        Ok(Fabric { down_by_source: self.down_by_source, ..fabric })
+    }
+}

@@ -1,0 +1,194 @@
+//! Faults, matched with a cluster, and what they do to gaps and channels.
+
+mod syntax;
+
+use alltoallsim_traces::{CallId, Error, Rank, Ranges, Rate, Result, Span, Time, hostlist, suggestion};
+use itertools::Itertools;
+
+pub use syntax::{Effect, Fault, Taken};
+
+use crate::cluster::{CableId, Channel, End};
+use crate::{Cluster, HostId};
+
+/// No fault leaves a channel less than this share of its capacity.
+const LEAST_SHARE: f64 = 1e-6;
+
+#[derive(Clone, Debug)]
+struct Matched {
+    fault: Fault,
+    /// Ascending.
+    hosts: Vec<HostId>,
+    ranks: Option<Ranges>,
+    /// Each with the end that the subject names first.
+    cables: Vec<(CableId, usize)>,
+}
+
+impl Matched {
+    fn during(&self, call: CallId) -> bool {
+        self.fault.calls.as_ref().is_none_or(|calls| calls.contains(call.0))
+    }
+
+    fn strikes(&self, call: CallId, rank: Rank, host: HostId) -> bool {
+        let named = self.ranks.as_ref().is_some_and(|ranks| ranks.contains(rank.0.into()));
+        (named || self.hosts.binary_search(&host).is_ok()) && self.during(call)
+    }
+}
+
+/// The faults of a scenario. Factors on one subject multiply, and times add.
+#[derive(Clone, Debug, Default)]
+pub struct Faults(Vec<Matched>);
+
+impl Faults {
+    /// Matches each fault's subject with the cluster's hosts and links, or with a world of so many ranks.
+    pub fn new(faults: &[Fault], cluster: &Cluster, ranks: usize) -> Result<Self> {
+        let matched = faults.iter().map(|fault| {
+            match_subject(fault, cluster, ranks).map_err(|error| error.about(format_args!("--slow {fault}")))
+        });
+        Ok(Self(matched.try_collect()?))
+    }
+
+    /// The faults as they were given.
+    pub fn iter(&self) -> impl Iterator<Item = &Fault> {
+        self.0.iter().map(|matched| &matched.fault)
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The faults on hosts that none of `used` is among.
+    pub fn idle<'a>(&'a self, used: &'a [HostId]) -> impl Iterator<Item = &'a Fault> {
+        let idle = |m: &&Matched| !m.hosts.is_empty() && !used.iter().any(|host| m.hosts.binary_search(host).is_ok());
+        self.0.iter().filter(idle).map(|matched| &matched.fault)
+    }
+
+    /// How long `compute` takes before this call of this rank, and the delay that is added to it.
+    #[inline]
+    pub fn stretch(&self, call: CallId, rank: Rank, host: HostId, mut compute: Span) -> (Span, Span) {
+        let mut delay = Span::ZERO;
+        for matched in self.0.iter().filter(|matched| matched.strikes(call, rank, host)) {
+            match matched.fault.effect {
+                Effect::Compute(factor) | Effect::Rank(factor) => compute = compute.scaled(factor),
+                Effect::Delay(span) => delay += span,
+                _ => {}
+            }
+        }
+        (compute, delay)
+    }
+
+    /// When `work` that starts at `start` ends, given the pauses of its host.
+    pub fn after_pauses(&self, call: CallId, rank: Rank, host: HostId, start: Time, mut work: Span) -> Time {
+        for matched in self.0.iter().filter(|matched| matched.strikes(call, rank, host)) {
+            if let Effect::Pause { length, period } = matched.fault.effect {
+                // Hosts pause out of step with one another, each a golden section of the period after the last.
+                let shift = period.scaled((f64::from(host.0 + 1) * 0.618_033_988_749_895).fract());
+                let (phase, running) = ((start + shift).0 % period.0, period.0 - length.0);
+                let worked = phase.saturating_sub(length.0).saturating_add(work.0);
+                let end = (worked / running).saturating_mul(period.0).saturating_add(length.0 + worked % running);
+                work = Span(end - phase);
+            }
+        }
+        start + work
+    }
+
+    /// Whether any host pauses.
+    pub fn has_pauses(&self) -> bool {
+        self.iter().any(|fault| matches!(fault.effect, Effect::Pause { .. }))
+    }
+
+    /// Whether the channels may differ between these two calls.
+    pub fn change_between(&self, a: CallId, b: CallId) -> bool {
+        self.0.iter().any(|matched| matched.during(a) != matched.during(b))
+    }
+
+    /// The factor by which a host's copies are slowed during a call.
+    pub fn memory_factor(&self, call: CallId, host: HostId) -> f64 {
+        let on_host = self.0.iter().filter(|matched| matched.during(call) && matched.hosts.binary_search(&host).is_ok());
+        on_host.map(|matched| if let Effect::Memory(factor) = matched.fault.effect { factor } else { 1.0 }).product()
+    }
+
+    /// The cluster's channels during a call.
+    pub fn channels(&self, cluster: &Cluster, call: CallId) -> Vec<Channel> {
+        let mut channels = cluster.channels.clone();
+        let mut rates = std::collections::BTreeMap::new();
+        for matched in self.0.iter().filter(|matched| matched.during(call)) {
+            let effect = matched.fault.effect;
+            if let Effect::Memory(factor) = effect {
+                matched.hosts.iter().for_each(|host| channels[cluster.hosts[host.index()].memory.index()].capacity.0 /= factor);
+            }
+            if let Effect::Latency(extra) = effect {
+                let ids = matched.cables.iter().flat_map(|(cable, _)| cluster.cables[cable.index()].channels);
+                ids.unique().for_each(|id| channels[id.index()].latency += extra);
+            }
+            for &(cable, near) in &matched.cables {
+                let whole = cluster.cables[cable.index()].rate;
+                let left = rates.entry(cable).or_insert([whole; 2]);
+                left[near] = effect.leaves(left[near], true);
+                left[1 - near] = effect.leaves(left[1 - near], false);
+            }
+        }
+        for (cable, left) in rates {
+            let cable = &cluster.cables[cable.index()];
+            let left = left.map(|rate| rate.0.max(cable.rate.0 * LEAST_SHARE));
+            for (id, left) in cable.channels.iter().zip(left).dedup_by(|a, b| a.0 == b.0) {
+                let capacity = &mut channels[id.index()].capacity;
+                *capacity = Rate(capacity.0 - cable.rate.0 + left);
+            }
+            if let Some(both) = host_of(cable.ends[0]).and_then(|host| cluster.hosts[host.index()].duplex) {
+                channels[both.index()].capacity.0 *= (left[0] + left[1]) / (2.0 * cable.rate.0);
+            }
+        }
+        channels
+    }
+}
+
+fn host_of(end: End) -> Option<HostId> {
+    if let End::Host(host) = end { Some(host) } else { None }
+}
+
+fn match_subject(fault: &Fault, cluster: &Cluster, world: usize) -> Result<Matched> {
+    let mut matched = Matched { fault: fault.clone(), hosts: Vec::new(), ranks: None, cables: Vec::new() };
+    let numbers = fault.subject.parse::<Ranges>();
+    if matches!(fault.effect, Effect::Rank(_)) || (matches!(fault.effect, Effect::Delay(_)) && numbers.is_ok()) {
+        let ranks = numbers.map_err(|error| error.or_else("use `compute=` for a host"))?;
+        if let Some(last) = ranks.max().filter(|&last| last >= world as u64) {
+            return Err(crate::placement::no_rank(last, world));
+        }
+        return Ok(Matched { ranks: Some(ranks), ..matched });
+    }
+    let on_links = fault.effect.is_on_links();
+    for name in hostlist::expand(&fault.subject)? {
+        match cluster.find(&name) {
+            Some(host) => matched.hosts.push(host),
+            None if name.eq_ignore_ascii_case("all") => matched.hosts.extend((0..cluster.hosts.len()).map(HostId::at)),
+            None if on_links => matched.cables.extend(trunk(&name, cluster)?),
+            None if numbers.is_ok() => return Err(Error::new(format!("`{name}` is not a host"), "use `rank=` for a rank")),
+            None => matched.hosts.push(cluster.host(&name)?),
+        }
+    }
+    matched.hosts = matched.hosts.into_iter().sorted().dedup().collect();
+    if on_links {
+        matched.cables.extend(matched.hosts.iter().map(|host| (cluster.hosts[host.index()].cable, 0)));
+    }
+    if matched.cables.iter().any(|(cable, _)| cluster.cables[cable.index()].rate == Rate::UNLIMITED) {
+        return Err(Error::new("that link has no limit in this cluster", "name a link between two switches"));
+    }
+    Ok(matched)
+}
+
+/// The cables between the two switches that `name` joins with a hyphen.
+fn trunk(name: &str, cluster: &Cluster) -> Result<Vec<(CableId, usize)>> {
+    let named = cluster.cables.iter().enumerate().filter_map(|(at, cable)| {
+        let [a, b] = cable.ends.map(|end| cluster.end_name(end));
+        let near = [(a, b), (b, a)].iter().position(|(a, b)| format!("{a}-{b}").eq_ignore_ascii_case(name))?;
+        Some((CableId::at(at), near))
+    });
+    let cables = named.collect_vec();
+    if cables.is_empty() {
+        let known = cluster.cables.iter().map(|cable| cluster.cable_name(cable)).dedup();
+        let cause = format!("there is no host or link `{name}` in {}", cluster.spec.label());
+        return Err(Error::new(cause, suggestion(name, known)));
+    }
+    Ok(cables)
+}

@@ -1,0 +1,118 @@
+//! MPI libraries, and the schedule that each picks when left to itself.
+
+use std::fmt;
+
+use alltoallsim_traces::Bytes;
+
+use crate::schedule::{Bruck, Empties, Linear, Pairwise, RotatedLinear, Scattered, Schedule, XorPairwise};
+
+/// `MPIR_CVAR_ALLTOALL_THROTTLE` as MPICH ships it.
+pub(crate) const MPICH_BATCH: usize = 32;
+
+/// An MPI library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Library {
+    /// Open MPI, with its version.
+    OpenMpi([u32; 3]),
+    /// MPICH.
+    Mpich,
+    /// Cray's MPICH, which has smaller batches.
+    CrayMpich,
+}
+
+impl Default for Library {
+    fn default() -> Self {
+        Self::OpenMpi([4, 1, 4])
+    }
+}
+
+impl fmt::Display for Library {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OpenMpi([major, minor, patch]) => write!(f, "Open MPI {major}.{minor}.{patch}"),
+            Self::Mpich => f.write_str("MPICH"),
+            Self::CrayMpich => f.write_str("Cray MPICH"),
+        }
+    }
+}
+
+impl Library {
+    /// The library that a text such as `Open MPI v4.1.6` or `openmpi-5` names. A part of the version that is
+    /// left out is that of a late release in the series, but for 4.1.4.
+    pub fn recognise(text: &str) -> Option<Self> {
+        let text = text.to_lowercase().replace([' ', '-', '_'], "");
+        if text.contains("mpich") {
+            return Some(if text.contains("cray") { Self::CrayMpich } else { Self::Mpich });
+        }
+        let version = text.strip_prefix("openmpi").or(text.strip_prefix("ompi"))?.trim_start_matches('v');
+        let parts: Vec<u32> = version.split(|c: char| !c.is_ascii_digit()).map_while(|part| part.parse().ok()).collect();
+        Some(match parts[..] {
+            [] if !version.is_empty() => return None,
+            [] | [4] | [4, 1] => Self::default(),
+            [major] => Self::OpenMpi([major, 0, 7]),
+            [major, minor] => Self::OpenMpi([major, minor, 7]),
+            [major, minor, patch, ..] => Self::OpenMpi([major, minor, patch]),
+        })
+    }
+
+    /// What its `linear` does with empty blocks.
+    pub(crate) fn linear_empties(self) -> Empties {
+        if matches!(self, Self::OpenMpi(version) if version >= [4, 1, 6]) { Empties::Skipped } else { Empties::Sent }
+    }
+
+    /// What its `pairwise` does with empty blocks.
+    pub(crate) fn pairwise_empties(self) -> Empties {
+        if matches!(self, Self::OpenMpi(version) if version >= [5, 0, 3]) { Empties::Skipped } else { Empties::Sent }
+    }
+
+    /// Its schedule for an alltoallv of so many members, with the name that `--algorithm` has for it.
+    pub(crate) fn alltoallv(self, members: usize) -> (&'static str, &'static dyn Schedule) {
+        let version = match self {
+            Self::OpenMpi(version) => version,
+            Self::Mpich => return ("scattered", &Scattered { batch: MPICH_BATCH }),
+            Self::CrayMpich => return ("scattered:8", &Scattered { batch: 8 }),
+        };
+        let linear = version >= [4, 1, 0] && matches!(members, 4..64 | 128..256 | 1024..);
+        match (linear, if linear { self.linear_empties() } else { self.pairwise_empties() }) {
+            (true, Empties::Sent) => ("linear", &Linear(Empties::Sent)),
+            (true, Empties::Skipped) => ("linear", &Linear(Empties::Skipped)),
+            (false, Empties::Sent) => ("pairwise", &Pairwise(Empties::Sent)),
+            (false, Empties::Skipped) => ("pairwise", &Pairwise(Empties::Skipped)),
+        }
+    }
+
+    /// Its schedule for an alltoall of so many members with blocks of this size.
+    pub(crate) fn alltoall(self, members: usize, Bytes(block): Bytes) -> &'static dyn Schedule {
+        const K: u64 = 1024;
+        const PAIRWISE: &dyn Schedule = &Pairwise(Empties::Sent);
+        if block == 0 {
+            return &Linear(Empties::Skipped);
+        }
+        let Self::OpenMpi(version) = self else {
+            return match block {
+                ..=256 if members >= 8 => &Bruck,
+                ..=32_768 => self.alltoallv(members).1,
+                _ if members.is_power_of_two() => &XorPairwise,
+                _ => PAIRWISE,
+            };
+        };
+        // `linear_sync` sends the same messages as `linear`, and with two members so does everything.
+        let (bruck, pairwise) = match members {
+            _ if version < [4, 1, 0] => (0..if members > 12 { 200 } else { 0 }, 3000..u64::MAX),
+            ..8 => (0..0, 512 * K..K * K),
+            8..16 => (0..0, 0..0),
+            16..32 => (4..512, 0..0),
+            32..64 | 1024..2048 => (0..512, 0..0),
+            64..256 => (0..K, 256 * K..u64::MAX),
+            256..512 => (0..K, 32 * K..u64::MAX),
+            512..1024 => (0..512, 256 * K..u64::MAX),
+            2048..4096 => (0..K, 0..0),
+            4096.. => (0..2 * K, 0..0),
+        };
+        match block {
+            _ if bruck.contains(&block) => &Bruck,
+            _ if pairwise.contains(&block) => PAIRWISE,
+            _ => &RotatedLinear,
+        }
+    }
+}

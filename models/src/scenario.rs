@@ -1,0 +1,47 @@
+//! Everything that a replay needs besides the workload.
+
+use std::sync::Arc;
+
+use crate::{Algorithm, Cluster, Draws, Faults, Noise, Placement};
+
+/// How closely link sharing is solved.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Precision {
+    /// With no approximation, by the plain solver.
+    Exact,
+    /// Rates may be stale for this share of a message's time on the wire.
+    Step(f64),
+}
+
+impl Default for Precision {
+    fn default() -> Self {
+        Self::Step(1.0 / 16.0)
+    }
+}
+
+/// A cluster with ranks on it, and how they behave. Cloning it shares the cluster.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    /// The hosts and links.
+    pub cluster: Arc<Cluster>,
+    /// The host of each rank.
+    pub placement: Placement,
+    /// The schedule of each call.
+    pub algorithm: Algorithm,
+    /// What is slow.
+    pub faults: Faults,
+    /// The random disturbance of gaps.
+    pub noise: Option<Noise>,
+    /// Which random numbers the noise uses.
+    pub draws: Draws,
+    /// How closely link sharing is solved.
+    pub precision: Precision,
+}
+
+impl Scenario {
+    /// A healthy scenario with no noise.
+    pub fn new(cluster: Arc<Cluster>, placement: Placement, algorithm: Algorithm) -> Self {
+        let (faults, noise, draws, precision) = Default::default();
+        Self { cluster, placement, algorithm, faults, noise, draws, precision }
+    }
+}
