@@ -1,0 +1,141 @@
+//! A whole replay: checks its size, picks the solver, and turns visits into a run.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use alltoallsim_models::{Precision, Scenario};
+use alltoallsim_traces::{Info, Origin, Result, Run, Span, Time, Times, Timing, limits, terms};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::network::{Fair, Network, Plain};
+use crate::routes::Routes;
+use crate::simulation::{Simulation, Visit};
+use crate::{Observer, Workload};
+
+/// Predicts the run of `workload` in `scenario`. The result does not depend on the number of threads.
+pub fn replay(workload: &Workload, scenario: &Scenario) -> Result<Run> {
+    replay_with_progress(workload, scenario, &|| {})
+}
+
+/// [`replay`], which calls `done` after each call.
+pub fn replay_with_progress(workload: &Workload, scenario: &Scenario, done: &(dyn Fn() + Sync)) -> Result<Run> {
+    solve(Job { workload, scenario }, Parallel(done))
+}
+
+/// [`replay`] on one thread, with an observer. With no timeline, each call's times start from zero.
+pub fn replay_observed(workload: &Workload, scenario: &Scenario, observer: &mut impl Observer) -> Result<Run> {
+    solve(Job { workload, scenario }, Observed(observer))
+}
+
+/// At most how many messages a replay has, if that is within the limits.
+pub fn message_count(workload: &Workload, scenario: &Scenario) -> Result<u64> {
+    let run = workload.run();
+    let mut total = 0u64;
+    for call in run.calls.iter() {
+        let Some(matrix) = call.matrix else { continue };
+        let schedule = scenario.algorithm.schedule(call.op, call.size(), run.matrices.total(matrix));
+        let load = schedule.load(call.size() as u64, run.matrices.blocks(matrix));
+        let checked = limits::OPEN_MESSAGES.check(load.at_once).and(limits::CALL_MESSAGES.check(load.messages));
+        total += checked.map_err(|error| error.about(format_args!("call {}", call.id)).in_file(&run.source))? as u64;
+    }
+    limits::REPLAY_MESSAGES.check(total).map(|_| total).map_err(|error| error.in_file(&run.source))
+}
+
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    workload: &'a Workload,
+    scenario: &'a Scenario,
+}
+
+/// A way to get through the rounds of a replay, on any network.
+trait Driver {
+    fn drive<N: Network>(self, job: Job, rounds: &[Range<usize>], network: impl Fn(&Routes) -> N + Sync) -> Result<Vec<Vec<Visit>>>;
+}
+
+struct Parallel<'a>(&'a (dyn Fn() + Sync));
+
+impl Driver for Parallel<'_> {
+    fn drive<N: Network>(self, job: Job, rounds: &[Range<usize>], network: impl Fn(&Routes) -> N + Sync) -> Result<Vec<Vec<Visit>>> {
+        let new = || Simulation::new(job.workload, job.scenario, &network, ());
+        let run = |simulation: &mut Simulation<N, ()>, round: &Range<usize>| simulation.run(round.clone(), self.0);
+        if let [only] = rounds {
+            return Ok(vec![run(&mut new(), only)?]);
+        }
+        // A simulation that failed is not fit for another round, so a share of the rounds stops at its first error.
+        let shares = rounds.par_chunks(rounds.len().div_ceil(8 * rayon::current_num_threads()).max(1));
+        let results = shares.map(|share| {
+            let mut simulation = new();
+            share.iter().map(|round| run(&mut simulation, round)).collect::<Result<Vec<_>>>()
+        });
+        results.collect::<Vec<_>>().into_iter().flatten_ok().collect()
+    }
+}
+
+struct Observed<'a, O>(&'a mut O);
+
+impl<O: Observer> Driver for Observed<'_, O> {
+    fn drive<N: Network>(self, job: Job, rounds: &[Range<usize>], network: impl Fn(&Routes) -> N + Sync) -> Result<Vec<Vec<Visit>>> {
+        let mut simulation = Simulation::new(job.workload, job.scenario, network, self.0);
+        rounds.iter().map(|round| simulation.run(round.clone(), &|| {})).collect()
+    }
+}
+
+fn solve(job: Job, driver: impl Driver) -> Result<Run> {
+    message_count(job.workload, job.scenario)?;
+    let rounds = job.workload.rounds();
+    let visits = match job.scenario.precision {
+        Precision::Exact => driver.drive(job, &rounds, |_| Plain::default()),
+        Precision::Step(step) => driver.drive(job, &rounds, |routes| Fair::new(routes, step)),
+    };
+    let visits = visits.map_err(|error| error.in_file(&job.workload.run().source))?;
+    let mut run = job.workload.run().with_times(times(job.workload, visits.into_iter().flatten()));
+    run.hosts = job.scenario.placement.names(&job.scenario.cluster);
+    run.info = info(job);
+    Ok(run)
+}
+
+fn times(workload: &Workload, mut visits: impl Iterator<Item = Visit>) -> Times {
+    let run = workload.run();
+    let mut times = Times::default();
+    let mut realigning = vec![Span::ZERO; run.ranks()];
+    let mut of_call = Vec::new();
+    for call in run.calls.iter() {
+        of_call.clear();
+        of_call.extend(visits.by_ref().take(call.size()));
+        let first = of_call.iter().map(|visit| visit.enter).min().filter(|_| !workload.has_timeline());
+        let last = of_call.iter().map(|visit| visit.exit).max().filter(|_| workload.realigns());
+        for ((row, rank), visit) in call.rows().zip(run.members(call)).zip(&of_call) {
+            let held = std::mem::replace(&mut realigning[rank.index()], last.unwrap_or(Time::START) - visit.exit);
+            let timing = Timing {
+                enter: Some(visit.enter - first.map_or(Span::ZERO, Time::elapsed)),
+                execution: Some(visit.exit - visit.enter),
+                gap: None,
+                other_mpi: Some(workload.gaps()[row].other_mpi + held).filter(|&span| span > Span::ZERO),
+            };
+            times.set(row, timing);
+        }
+    }
+    times
+}
+
+fn info(Job { workload, scenario }: Job) -> Info {
+    let inputs = if workload.has_timeline() { vec![terms::GAP] } else { vec![terms::LATENESS, terms::WAIT] };
+    let mut flags = BTreeMap::from([("cluster".to_owned(), scenario.cluster.spec.label())]);
+    let mut flag = |name: &str, value: Option<String>| flags.extend(value.map(|value| (name.to_owned(), value)));
+    flag("slow", (!scenario.faults.is_empty()).then(|| scenario.faults.iter().join(" ")));
+    flag("noise", scenario.noise.as_ref().map(ToString::to_string));
+    flag("seed", scenario.noise.as_ref().map(|_| scenario.draws.seed.to_string()));
+    flag("compute", workload.chaining().map(|chaining| chaining.compute.to_string()));
+    flag("realign", workload.realigns().then(|| true.to_string()));
+    flag("exact", (scenario.precision == Precision::Exact).then(|| true.to_string()));
+    Info {
+        origin: Origin::Predicted,
+        timeline: workload.has_timeline(),
+        mpi: Some(scenario.algorithm.library().to_string()),
+        algorithm: Some(scenario.algorithm.to_string()),
+        inputs: inputs.iter().map(|term| term.name.to_owned()).collect(),
+        scenario: flags,
+        ..workload.run().info.clone()
+    }
+}
