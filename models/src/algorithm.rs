@@ -78,6 +78,12 @@ impl Algorithm {
         if self.alltoallv.is_some() { &self.name } else { self.library.alltoallv(members).0 }
     }
 
+    /// Whether both give an alltoallv of so many members the same schedule.
+    pub fn acts_as(&self, other: &Self, members: usize) -> bool {
+        let [own, other] = [self, other].map(|each| format!("{:?}", each.schedule(Op::Alltoallv, members, Bytes(0))));
+        own == other
+    }
+
     /// The schedule of a call that has so many members and bytes in all.
     pub fn schedule(&self, op: Op, members: usize, total: Bytes) -> &dyn Schedule {
         match op {

@@ -1,1 +1,14 @@
-//! x
+//! Results as text for a terminal.
+//!
+//! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
+
+mod comparison;
+mod overview;
+mod page;
+mod prediction;
+mod times;
+
+pub use comparison::comparison;
+pub use overview::overview;
+pub use page::printable;
+pub use prediction::prediction;

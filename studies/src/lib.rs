@@ -1,1 +1,14 @@
-//! x
+//! Statistics, comparisons and the studies that loop round a replay.
+//!
+//! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
+
+pub mod compare;
+pub mod ensemble;
+pub mod overview;
+mod progress;
+pub mod samples;
+pub mod setup;
+pub mod summary;
+pub mod what_if;
+
+pub use progress::Progress;

@@ -1,0 +1,81 @@
+//! The text of `replay`.
+
+use alltoallsim_studies::ensemble::FIGURES;
+use alltoallsim_studies::samples::{Quantity, relative};
+use alltoallsim_studies::what_if::Prediction;
+use alltoallsim_traces::Origin;
+use alltoallsim_traces::text::counted;
+
+use crate::page::{Page, percent, row, time};
+use crate::times;
+
+const NOT_PREDICTED: &str = "not predicted: give --compute or --wall";
+
+/// A prediction: its warnings, the answer, the distributions, and the assumptions. `trace` is the trace's origin.
+pub fn prediction(prediction: &Prediction, trace: Origin) -> String {
+    let mut page = Page::default();
+    let measured = if trace == Origin::Measured { "measured" } else { "in the trace" };
+    page.warnings(&prediction.caveats.warnings);
+    if prediction.traced.is_some() {
+        change(&mut page, prediction);
+    } else {
+        headline(&mut page, prediction, measured);
+    }
+    if prediction.replicas > 1 {
+        page.line(&format!("Figures are means over {} replicas, and intervals hold them with 95% confidence.", prediction.replicas));
+    }
+    let asked = if prediction.traced.is_some() { "what-if" } else { "predicted" };
+    for quantity in Quantity::ALL {
+        let mut runs = Vec::new();
+        if prediction.timeline || quantity == Quantity::Execution {
+            runs.push((asked, &prediction.predicted));
+            runs.extend(prediction.traced.as_ref().map(|traced| ("as traced", traced)));
+            runs.push((measured, &prediction.measured));
+        } else if prediction.predicted.get(quantity).is_some_and(|values| values.mean() > 0.0) {
+            runs.push(("input", &prediction.predicted));
+        }
+        times::distributions(&mut page, quantity, &runs);
+    }
+    let mut late = vec![(if prediction.timeline { asked } else { "input" }, &prediction.last_to_arrive)];
+    late.extend(prediction.timeline.then_some((measured, &prediction.measured_last_to_arrive)));
+    times::stragglers(&mut page, &late);
+    page.list("Assumptions", &prediction.caveats.assumptions);
+    page.finish()
+}
+
+fn change(page: &mut Page, prediction: &Prediction) {
+    page.section(&format!("What if: {}", prediction.what_if.join(", ")));
+    let rows = FIGURES.iter().map(|figure| {
+        let Some(change) = prediction.change.get(figure.key) else { return row![figure.name, "", "", "", NOT_PREDICTED] };
+        let interval = change.difference_s.map_or(String::new(), |interval| {
+            let verdict = if change.within_noise == Some(true) { ", within the noise" } else { "" };
+            format!("by {} to {}{verdict}", time(interval.low), time(interval.high))
+        });
+        row![figure.name, time(change.traced_s), time(change.predicted_s), percent(change.relative), interval]
+    });
+    page.table("<>>><", std::iter::once(row!["", "as traced", "what-if", "change", ""]).chain(rows));
+    if prediction.traced_error.is_some() {
+        let error = percent(prediction.traced_error);
+        page.line(&format!("Both are predictions. As traced, the mean execution time is {error} off the measured one."));
+    }
+}
+
+fn headline(page: &mut Page, prediction: &Prediction, measured: &str) {
+    let same = prediction.what_if.is_empty();
+    let scenario = if same { "as traced".to_owned() } else { format!("with {}", prediction.what_if.join(", ")) };
+    page.section(&format!("Replayed {} {scenario}", counted(prediction.calls, "call")));
+    let compared = same && prediction.measured.get(Quantity::Execution).is_some();
+    let rows = FIGURES.iter().filter_map(|figure| {
+        if figure.needs_timeline && !prediction.timeline {
+            return Some(row![figure.name, "", "", "", NOT_PREDICTED]);
+        }
+        let interval = prediction.intervals_s.get(figure.key);
+        let value = interval.map(|interval| interval.mean).or((figure.of)(&prediction.predicted))?;
+        let real = (figure.of)(&prediction.measured).filter(|_| compared);
+        let error = real.map_or(String::new(), |real| percent(relative(value, real)));
+        let interval = interval.map_or(String::new(), |interval| format!("{} to {}", time(interval.low), time(interval.high)));
+        Some(row![figure.name, time(value), real.map(time).unwrap_or_default(), error, interval])
+    });
+    let header = if compared { row!["", "predicted", measured, "error", ""] } else { row!["", "predicted", "", "", ""] };
+    page.table("<>>><", std::iter::once(header).chain(rows));
+}

@@ -1,0 +1,52 @@
+//! The command line, with a file for each command.
+
+mod compare;
+pub mod console;
+mod convert;
+mod flags;
+mod inspect;
+mod replay;
+
+use std::process::ExitCode;
+
+use alltoallsim_traces::{Result, terms};
+use clap::{Parser, Subcommand};
+
+use self::console::Console;
+
+/// Replays MPI_Alltoallv traces on a model of a cluster, to predict execution time and late arrival
+#[derive(Parser)]
+#[command(version, after_long_help = glossary(), max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Inspect(inspect::Inspect),
+    Replay(replay::Replay),
+    Compare(compare::Compare),
+    Convert(convert::Convert),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<ExitCode> {
+        let console = &Console::new(self.json);
+        match self.command {
+            Command::Inspect(command) => command.run(console),
+            Command::Replay(command) => command.run(console),
+            Command::Compare(command) => command.run(console),
+            Command::Convert(command) => command.run(console),
+        }
+        .map(|()| ExitCode::SUCCESS)
+    }
+}
+
+fn glossary() -> String {
+    let terms = terms::ALL.map(|term| format!("  {:<16}{}\n", term.name, term.definition));
+    format!("Terms, for one rank in one call:\n{}", terms.concat())
+}

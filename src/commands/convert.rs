@@ -1,0 +1,34 @@
+//! `convert`.
+
+use std::path::PathBuf;
+
+use alltoallsim_traces::Result;
+use alltoallsim_traces::formats::layout::Destination;
+use alltoallsim_traces::text::counted;
+use serde_json::json;
+
+use super::console::{Console, complain};
+use super::inspect::Trace;
+
+/// Write a trace in the run layout: calls.csv, messages.csv and run.toml
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  alltoallsim convert profiler-folder --out my-run")]
+pub struct Convert {
+    #[command(flatten)]
+    trace: Trace,
+    /// The folder to write
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+impl Convert {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let run = self.trace.read()?;
+        Destination::new(&self.out, run.info.origin, [self.trace.run.as_path()])?.write(&run)?;
+        run.info.notes.iter().for_each(|note| complain("note", note));
+        let result = json!({ "out": self.out.to_string_lossy(), "ranks": run.ranks(), "calls": run.calls.len() });
+        console.print(&result, &[], |_| {
+            format!("Wrote {} of {} to {}\n", counted(run.calls.len(), "call"), counted(run.ranks(), "rank"), self.out.display())
+        })
+    }
+}

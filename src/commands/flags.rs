@@ -1,0 +1,103 @@
+//! The flags that every command which simulates takes.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use alltoallsim_models::cluster::{DEFAULT_PRESET, preset_names};
+use alltoallsim_models::{Algorithm, Fault, Library};
+use alltoallsim_studies::setup::Options;
+use alltoallsim_traces::{Ranges, Result, Span};
+use clap::{ArgGroup, Args};
+
+#[derive(Args)]
+#[command(next_help_heading = "Scenario", group = ArgGroup::new("gap").args(["compute", "wall"]))]
+pub struct ScenarioFlags {
+    #[arg(long, value_name = "FILE|PRESET", help = cluster_help())]
+    cluster: Option<PathBuf>,
+    /// A file with a host per rank, another run, or block, cyclic or random [default: as traced]
+    #[arg(long, value_name = "FILE|RUN|RULE")]
+    placement: Option<PathBuf>,
+    /// Take hosts that the cluster lacks onto its own, in the order of their names
+    #[arg(long)]
+    map_hosts: bool,
+    /// Ranks on each host, for a placement rule or a trace that gives no hosts
+    #[arg(long, value_name = "N")]
+    ranks_per_host: Option<NonZeroUsize>,
+    /// Swap two hosts or two ranks, as in node01,node05 or 3,7 (repeatable)
+    #[arg(long, value_name = "A,B")]
+    swap: Vec<String>,
+    #[arg(long, value_name = "NAME", value_parser = algorithm, help = algorithm_help())]
+    algorithm: Option<String>,
+    /// The algorithm that the traced run had, if it does not say
+    #[arg(long, value_name = "NAME", value_parser = algorithm)]
+    traced_algorithm: Option<String>,
+    /// A fault, as in node03:compute=2, node03:delay=5ms, node06:link=2 or leaf1-leaf2:link=1.6 (repeatable)
+    ///
+    /// On hosts: compute=2, delay=5ms, memory=2, pause=2ms/100ms. On the link of a host or between two switches:
+    /// link=2, in=2, out=2, latency=10us, load=30%. On ranks: rank=1.3, delay=5ms. A subject may be a list, such
+    /// as node[01-04], or `all`. Add @10-19 for only those calls.
+    #[arg(long, value_name = "FAULT")]
+    slow: Vec<Fault>,
+    /// Disturb each gap: normal, uniform, exponential, lognormal or pareto with a size, as in normal:3% or
+    /// exponential:200us, or a measured run to resample
+    #[arg(long, value_name = "SHAPE:SIZE|RUN")]
+    noise: Option<String>,
+    /// How many draws of the noise [default: 1]
+    #[arg(long, value_name = "N")]
+    replicas: Option<NonZeroUsize>,
+    /// The seed of the noise and of a random placement
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// The time between calls, for a trace with no timeline, as in 40ms
+    #[arg(long, value_name = "TIME")]
+    compute: Option<Span>,
+    /// The length of the whole job, from which that time follows, as in 900s
+    #[arg(long, value_name = "TIME")]
+    wall: Option<Span>,
+    /// With --compute or --wall: other MPI realigns the ranks after each call, so no skew carries over
+    #[arg(long, requires = "gap")]
+    realign: bool,
+    /// Only these calls, as in 0-9 or 1,5,20-29
+    #[arg(long, value_name = "LIST")]
+    calls: Option<Ranges>,
+    /// Share links with no approximation, which is far slower
+    #[arg(long)]
+    exact: bool,
+}
+
+fn cluster_help() -> String {
+    let presets = preset_names().collect::<Vec<_>>().join(", ");
+    format!("A cluster file, a SimGrid platform, or one of {presets} [default: {DEFAULT_PRESET} over the trace's hosts]")
+}
+
+fn algorithm_help() -> String {
+    let names = Algorithm::names().collect::<Vec<_>>().join(", ");
+    format!("For alltoallv: {names} [default: what the run recorded, else the cluster file's, else the best fit]")
+}
+
+fn algorithm(name: &str) -> Result<String> {
+    Algorithm::named(name, Library::default()).map(|_| name.to_owned())
+}
+
+impl ScenarioFlags {
+    pub fn into_options(self) -> Options {
+        Options {
+            cluster: self.cluster,
+            placement: self.placement,
+            map_hosts: self.map_hosts,
+            ranks_per_host: self.ranks_per_host,
+            swaps: self.swap,
+            algorithm: self.algorithm,
+            traced_algorithm: self.traced_algorithm,
+            slow: self.slow,
+            noise: self.noise,
+            replicas: self.replicas,
+            seed: self.seed,
+            compute: self.compute,
+            wall: self.wall,
+            realign: self.realign,
+            calls: self.calls,
+            exact: self.exact,
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! `replay`.
+
+use std::path::PathBuf;
+
+use alltoallsim_studies::setup::Setup;
+use alltoallsim_studies::what_if;
+use alltoallsim_traces::formats::layout::Destination;
+use alltoallsim_traces::{Origin, Result};
+
+use super::console::Console;
+use super::flags::ScenarioFlags;
+
+/// Predict what happens in a scenario
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  alltoallsim replay my-run --cluster cluster.toml --slow node03:compute=2")]
+pub struct Replay {
+    /// A trace in any supported format
+    run: PathBuf,
+    /// Write the predicted run to this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+}
+
+impl Replay {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let options = self.scenario.into_options();
+        let run = options.read(&self.run)?;
+        let inputs = || options.inputs().chain([self.run.as_path()]);
+        let out = self.out.map(|folder| Destination::new(&folder, Origin::Predicted, inputs())).transpose()?;
+        let prediction = what_if::predict(Setup::new(&run, &options)?, console)?;
+        out.iter().try_for_each(|out| out.write(&prediction.run))?;
+        console.print(&prediction, &prediction.caveats.warnings, |result| alltoallsim_report::prediction(result, run.info.origin))
+    }
+}

@@ -1,0 +1,107 @@
+//! What a trace holds.
+
+use std::collections::BTreeMap;
+
+use alltoallsim_traces::{Origin, Run, Span, hostlist};
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::summary::{Stragglers, Summary};
+
+/// The calls of one kind on communicators of one size.
+#[derive(Clone, Debug, Serialize)]
+pub struct CallGroup {
+    /// The kind.
+    pub op: &'static str,
+    /// The members of each.
+    pub members: usize,
+    /// How many different communicators they use.
+    pub communicators: usize,
+    /// How many there are.
+    pub calls: usize,
+    /// How many different matrices they have.
+    pub matrices: usize,
+    /// The non-empty blocks in all.
+    pub blocks: u64,
+    /// The bytes in all.
+    pub bytes: u64,
+}
+
+/// The result of `inspect`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Overview {
+    /// The format that it was read from.
+    pub format: &'static str,
+    /// Measured or predicted.
+    pub origin: Origin,
+    /// World ranks.
+    pub ranks: usize,
+    /// Hosts, if any is known.
+    pub hosts: Option<usize>,
+    /// Their names.
+    pub host_list: Option<String>,
+    /// Calls of every kind, over all communicators.
+    pub calls: usize,
+    /// Bytes sent, those to self included.
+    pub bytes: u64,
+    /// The makespan.
+    pub wall_s: Option<f64>,
+    /// The share of all ranks' time up to the makespan that the trace shows to be MPI.
+    pub mpi_percent: Option<f64>,
+    /// Whether calls are on one clock.
+    pub timeline: bool,
+    /// The MPI library.
+    pub mpi: Option<String>,
+    /// The alltoallv algorithm.
+    pub algorithm: Option<String>,
+    /// The calls by kind and size.
+    pub call_groups: Vec<CallGroup>,
+    /// The trace's times.
+    pub times: Summary,
+    /// Who arrives last.
+    pub last_to_arrive: Stragglers,
+    /// What was missing or inconsistent, and what was done about it.
+    pub notes: Vec<String>,
+}
+
+impl Overview {
+    /// Looks through a run.
+    pub fn of(run: &Run) -> Self {
+        let names = run.host_names();
+        let in_mpi = |row| [&run.times.execution, &run.times.other_mpi].map(|column| column.get(row).map_or(0.0, Span::seconds));
+        let wall_s = run.makespan().map(Span::seconds);
+        let share = |wall: f64| 100.0 * (0..run.rows()).flat_map(in_mpi).sum::<f64>() / (wall * run.ranks() as f64);
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        run.calls.iter().for_each(|call| groups.entry((call.op, call.size())).or_default().push(call));
+        let groups = groups.into_iter().map(|((op, members), calls)| {
+            let matrices = || calls.iter().filter_map(|call| call.matrix);
+            CallGroup {
+                op: op.name(),
+                members,
+                communicators: calls.iter().map(|call| call.comm).unique().count(),
+                calls: calls.len(),
+                matrices: matrices().unique().count(),
+                blocks: matrices().map(|id| run.matrices.blocks(id)).sum(),
+                bytes: matrices().map(|id| run.matrices.total(id).0).sum(),
+            }
+        });
+        Self {
+            format: run.format,
+            origin: run.info.origin,
+            ranks: run.ranks(),
+            hosts: Some(names.len()).filter(|&count| count > 0),
+            host_list: (!names.is_empty()).then(|| hostlist::compress(names.iter().map(|name| &**name))),
+            calls: run.calls.len(),
+            bytes: run.bytes().0,
+            wall_s,
+            mpi_percent: wall_s.filter(|&wall| wall > 0.0).map(share),
+            timeline: run.info.timeline,
+            mpi: run.info.mpi.clone(),
+            algorithm: run.info.algorithm.clone(),
+            call_groups: groups.collect(),
+            times: Summary::of(run),
+            last_to_arrive: Stragglers::of(run),
+            notes: run.info.notes.clone(),
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! How long work tells its caller how far it is.
+
+/// Hears of long work, from any thread. The progress `()` hears nothing.
+pub trait Progress: Sync {
+    /// A task of so many steps begins.
+    fn begin(&self, _task: &str, _steps: u64) {}
+
+    /// One step is done.
+    fn step(&self) {}
+}
+
+impl Progress for () {}

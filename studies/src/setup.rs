@@ -1,0 +1,151 @@
+//! From a run and the scenario flags to a workload and scenarios, with every assumption written down.
+
+mod algorithm;
+mod gaps;
+mod hosts;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use alltoallsim_engine::Workload;
+use alltoallsim_models::cluster::DEFAULT_PRESET;
+use alltoallsim_models::{ClusterSpec, Draws, Fault, Faults, Noise, Precision, Scenario};
+use alltoallsim_traces::formats::{self, ReadOptions};
+use alltoallsim_traces::{Error, Ranges, Result, Run, Span};
+
+pub use algorithm::{misfit, sample};
+
+/// The scenario flags.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// A cluster file, a SimGrid platform or a preset.
+    pub cluster: Option<PathBuf>,
+    /// A host file, a run, or the name of a rule.
+    pub placement: Option<PathBuf>,
+    /// Whether hosts that the cluster lacks are taken in order onto its own.
+    pub map_hosts: bool,
+    /// How many ranks a rule puts on each host.
+    pub ranks_per_host: Option<NonZeroUsize>,
+    /// Pairs of hosts or of ranks that change places.
+    pub swaps: Vec<String>,
+    /// The algorithm that is asked for.
+    pub algorithm: Option<String>,
+    /// The algorithm that the traced run had.
+    pub traced_algorithm: Option<String>,
+    /// The faults.
+    pub slow: Vec<Fault>,
+    /// A distribution, or a run to resample.
+    pub noise: Option<String>,
+    /// How many draws of the noise.
+    pub replicas: Option<NonZeroUsize>,
+    /// The seed of the noise and of a random placement.
+    pub seed: u64,
+    /// The gap that a trace with no timeline lacks.
+    pub compute: Option<Span>,
+    /// The length of the whole job, from which that gap follows.
+    pub wall: Option<Span>,
+    /// Whether ranks start those gaps together.
+    pub realign: bool,
+    /// The calls to replay.
+    pub calls: Option<Ranges>,
+    /// Whether link sharing is solved with no approximation.
+    pub exact: bool,
+}
+
+impl Options {
+    /// The cluster that is asked for, or the default.
+    pub fn cluster_spec(&self) -> Result<ClusterSpec> {
+        self.cluster.as_deref().map_or_else(|| ClusterSpec::preset(DEFAULT_PRESET), ClusterSpec::open)
+    }
+
+    /// Reads a run, with the speed of the cluster's hosts where its format needs that.
+    pub fn read(&self, path: &Path) -> Result<Run> {
+        formats::read(path, &ReadOptions { flops: self.cluster_spec()?.flops })
+    }
+
+    /// The files and folders that it reads.
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        [self.cluster.as_deref(), self.placement.as_deref(), self.noise.as_deref().map(Path::new)].into_iter().flatten()
+    }
+
+    fn noise(&self) -> Result<Option<Noise>> {
+        let read = |text: &str| if Path::new(text).exists() { Noise::resampled(&self.read(Path::new(text))?) } else { Noise::named(text) };
+        if self.noise.is_none() && self.replicas.is_some_and(|replicas| replicas.get() > 1) {
+            return Err(Error::new("with no noise, every replica would be the same", "add --noise, such as --noise normal:3%"));
+        }
+        self.noise.as_deref().map(read).transpose().map_err(|error| error.about("--noise"))
+    }
+}
+
+/// What a replay took for granted, and what may make it wrong, as sentences.
+#[derive(Clone, Debug, Default, serde::Serialize)]
+pub struct Caveats {
+    /// What may make it wrong.
+    pub warnings: Vec<String>,
+    /// What it took for granted.
+    pub assumptions: Vec<String>,
+}
+
+impl Caveats {
+    pub(crate) fn assume(&mut self, sentence: impl Into<String>) {
+        self.assumptions.push(sentence.into());
+    }
+
+    pub(crate) fn warn(&mut self, sentence: impl Into<String>) {
+        self.warnings.push(sentence.into());
+    }
+}
+
+/// A run that is ready to be replayed.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    /// The calls that are asked for.
+    pub workload: Workload,
+    /// The scenario that is asked for.
+    pub scenario: Scenario,
+    /// The scenario in which the trace was taken, unless its hosts are not in the cluster.
+    pub traced: Option<Scenario>,
+    /// How the two differ.
+    pub changes: Vec<String>,
+    /// How many draws of the noise.
+    pub replicas: u64,
+    /// What was taken for granted.
+    pub caveats: Caveats,
+}
+
+impl Setup {
+    /// Applies the flags to a run.
+    pub fn new(run: &Run, options: &Options) -> Result<Self> {
+        Self::on(run, options.cluster_spec()?, options)
+    }
+
+    /// The same, on this cluster in place of the one that the flags name.
+    pub fn on(whole: &Run, spec: ClusterSpec, options: &Options) -> Result<Self> {
+        let mut caveats = Caveats::default();
+        let run = options.calls.as_ref().map_or_else(|| Ok(whole.clone()), |calls| whole.select(calls))?;
+        let hosts = hosts::place(&run, spec, options, &mut caveats)?;
+        let faults = Faults::new(&options.slow, &hosts.cluster, run.ranks())?;
+        for fault in faults.idle(&hosts.asked.0) {
+            caveats.warn(format!("No rank runs on the host of `{fault}`, so that fault changes nothing."));
+        }
+        let placement = hosts.traced.clone().unwrap_or_else(|| hosts.asked.clone());
+        let mut base = Scenario::new(hosts.cluster, placement, algorithm::usual(&run, options)?);
+        let asked = algorithm::choose(&run, &mut base, hosts.traced.is_some(), options, &mut caveats)?;
+        let chaining = gaps::chaining(whole, &base, options, &mut caveats)?;
+        let workload = Workload::new(run, chaining);
+        base.noise = options.noise()?;
+        base.draws = Draws { seed: options.seed, replica: 0 };
+        base.precision = if options.exact { Precision::Exact } else { Precision::default() };
+        let scenario = Scenario { placement: hosts.asked, algorithm: asked.clone().unwrap_or(base.algorithm.clone()), faults, ..base.clone() };
+        gaps::describe(&workload, &scenario, &mut caveats)?;
+        caveats.assumptions.extend(workload.run().info.notes.iter().cloned());
+        let mut changes = hosts.changes;
+        changes.extend(asked.map(|asked| format!("algorithm {asked} in place of {}", base.algorithm)));
+        changes.extend(options.slow.iter().map(ToString::to_string));
+        let replicas = options.replicas.map_or(1, |replicas| replicas.get() as u64);
+        alltoallsim_traces::limits::RANK_CALLS.check(replicas.saturating_mul(workload.run().rows() as u64)).map_err(|error| {
+            error.about(format_args!("with {replicas} replicas")).or_else("ask for fewer replicas")
+        })?;
+        Ok(Self { workload, scenario, traced: hosts.traced.map(|_| base), changes, replicas, caveats })
+    }
+}

@@ -1,0 +1,128 @@
+//! The cluster, and the traced and the asked placement on it.
+
+use std::sync::Arc;
+
+use alltoallsim_models::cluster::{Routing, Sharing};
+use alltoallsim_models::placement::{HostList, Rule};
+use alltoallsim_models::{Cluster, ClusterSpec, Placement};
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Error, Result, Run, hostlist, number, suggestion};
+
+use super::{Caveats, Options};
+
+const RULES: [&str; 4] = ["traced", "block", "cyclic", "random"];
+
+pub(super) struct Hosts {
+    pub cluster: Arc<Cluster>,
+    /// None if the trace's hosts are not in the cluster.
+    pub traced: Option<Placement>,
+    pub asked: Placement,
+    pub changes: Vec<String>,
+}
+
+enum Asked {
+    Traced,
+    Rule(Rule),
+    List(HostList),
+}
+
+fn asked(run: &Run, options: &Options) -> Result<Asked> {
+    let Some(path) = &options.placement else { return Ok(Asked::Traced) };
+    let name = path.to_string_lossy();
+    Ok(match name.to_lowercase().as_str() {
+        "traced" => Asked::Traced,
+        "block" => Asked::Rule(Rule::Block),
+        "cyclic" => Asked::Rule(Rule::Cyclic),
+        "random" => Asked::Rule(Rule::Random(options.seed)),
+        _ if path.exists() => Asked::List(HostList::read(path, run.ranks())?),
+        _ => {
+            let cure = format!("check the path, or {}", suggestion(&name, RULES));
+            return Err(Error::new("there is no such placement file, run or rule", cure).in_file(path));
+        }
+    })
+}
+
+pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &mut Caveats) -> Result<Hosts> {
+    let (asked, own) = (asked(run, options)?, HostList::of(run));
+    let per_host = options.ranks_per_host.map(usize::from);
+    let given = if let Asked::List(list) = &asked { Some(list) } else { None };
+    let implied = spec.hosts.is_empty();
+    let names: Vec<String> = match own.as_ref().or(given) {
+        Some(list) => list.names().iter().map(ToString::to_string).collect(),
+        None => (1..=run.ranks().div_ceil(per_host.unwrap_or(1))).map(|number| format!("node{number:02}")).collect(),
+    };
+    let cluster = Arc::new(spec.or_hosts(names.iter().map(String::as_str)).build()?);
+    caveats.assume(describe(&cluster, implied, options.cluster.is_none()));
+
+    let resolve = |list: &HostList, caveats: &mut Caveats| {
+        if !options.map_hosts || list.names().iter().all(|name| cluster.find(name).is_some()) {
+            return list.on(&cluster);
+        }
+        let placement = list.mapped_onto(&cluster)?;
+        let (from, onto) = (list.names(), cluster.hosts.iter().map(|host| &*host.name));
+        let [from, onto] = [hostlist::compress(from.iter().map(|name| &**name)), hostlist::compress(onto.take(from.len()))];
+        caveats.assume(format!("The hosts {from} of {} stand for {onto}, in that order.", list.source.display()));
+        Ok(placement)
+    };
+    let filling = || Placement::filling(&cluster, run.ranks(), per_host).map_err(|error| error.in_file(&run.source));
+    let traced = match (&own, given) {
+        (Some(list), _) => resolve(list, caveats),
+        (None, Some(list)) => Ok(resolve(list, &mut Caveats::default())?),
+        (None, None) => Placement::deal(Rule::Block, &filling()?).checked(&cluster),
+    };
+    if let (None, None, Ok(placement)) = (&own, given, &traced) {
+        caveats.warn(format!(
+            "The trace does not give every rank's host. Ranks are assumed to fill {} in order, {} to a host. Say \
+             otherwise with --ranks-per-host or --placement.",
+            counted(placement.shares().len(), "host"),
+            placement.shares()[0].1
+        ));
+    }
+    let mut placement = match (&asked, &traced) {
+        (Asked::Traced, traced) if per_host.is_none() || own.is_none() => traced.clone()?,
+        (Asked::Traced, _) => Placement::deal(Rule::Block, &filling()?),
+        (Asked::List(list), _) => resolve(list, caveats)?,
+        (Asked::Rule(rule), Ok(traced)) if per_host.is_none() => Placement::deal(*rule, &traced.shares()),
+        (Asked::Rule(rule), _) => Placement::deal(*rule, &filling()?),
+    };
+    let traced = traced.ok();
+    let mut changes = Vec::new();
+    if traced.as_ref() != Some(&placement) {
+        let name = options.placement.as_ref().map_or("block".into(), |path| path.to_string_lossy());
+        changes.push(format!("placement {name} on {}", counted(placement.shares().len(), "host")));
+    }
+    for pair in &options.swaps {
+        placement.swap(pair, &cluster).map_err(|error| error.about(format_args!("--swap {pair}")))?;
+        changes.push(format!("swap {pair}"));
+    }
+    let asked = placement.checked(&cluster).map_err(|error| error.in_file(&run.source))?;
+    Ok(Hosts { cluster, traced, asked, changes })
+}
+
+fn describe(cluster: &Cluster, implied: bool, default: bool) -> String {
+    let (network, node) = (&cluster.spec.network, &cluster.spec.node);
+    let hosts = counted(cluster.hosts.len(), "host");
+    let switches = if cluster.switches.len() == 1 { "one switch".to_owned() } else { format!("{} switches", cluster.switches.len()) };
+    let opening = match (default, implied) {
+        (true, _) => format!("No --cluster was given, so it is {}, with the trace's {hosts}", cluster.spec.label()),
+        (false, true) => format!("The cluster is {}, with the trace's {hosts}", cluster.spec.label()),
+        (false, false) => format!("The cluster is {}, with {hosts}", cluster.spec.label()),
+    };
+    let rate = |rate: alltoallsim_traces::Rate| alltoallsim_traces::Rate(number::rounded(rate.0, 3));
+    let sharing = match network.sharing {
+        Sharing::Fair => "fair share",
+    };
+    let routing = match network.routing {
+        _ if cluster.switches.len() < 3 => "",
+        Routing::DModK => " and D-mod-k routes",
+        Routing::Hashed => " and hashed routes",
+        Routing::Pooled => " and pooled routes",
+    };
+    format!(
+        "{opening} on {switches}. The first host's link carries {}, with {sharing}{routing}. Within a host, one rank \
+         copies at {} and all together at {}.",
+        rate(cluster.cables[0].rate),
+        rate(node.copy_rate),
+        rate(node.memory_bandwidth)
+    )
+}

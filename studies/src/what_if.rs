@@ -1,0 +1,145 @@
+//! `replay`: the scenario that is asked for, beside the traced one and the measurement.
+
+use std::collections::BTreeMap;
+
+use alltoallsim_traces::{Result, Run};
+use serde::Serialize;
+
+use crate::Progress;
+use crate::compare::{call_means, warm_up};
+use crate::ensemble::{Ensemble, FIGURES, Figure, Interval};
+use crate::samples::{Mean, relative};
+use crate::setup::{Caveats, Setup};
+use crate::summary::{Stragglers, Summary};
+
+/// A traced scenario that is predicted further off than this is not to be trusted.
+const TRUSTED_ERROR: f64 = 0.15;
+
+/// How a figure moves from the traced scenario to the one that is asked for.
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    /// Predicted for the traced scenario.
+    pub traced_s: f64,
+    /// Predicted for the one that is asked for.
+    pub predicted_s: f64,
+    /// The second over the first, less one.
+    pub relative: Option<f64>,
+    /// The difference of replicas with the same draws.
+    pub difference_s: Option<Interval>,
+    /// Whether that interval holds zero.
+    pub within_noise: Option<bool>,
+}
+
+/// The result of `replay`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Prediction {
+    /// The scenario that was asked for, with the values of all replicas together.
+    pub predicted: Summary,
+    /// The trace's own times.
+    pub measured: Summary,
+    /// The traced scenario, if that is another and was replayed too.
+    pub traced: Option<Summary>,
+    /// How the scenario differs from the traced one.
+    pub what_if: Vec<String>,
+    /// How each of [`FIGURES`] moves, by key. One that is not predicted is absent.
+    pub change: BTreeMap<&'static str, Change>,
+    /// The relative error of the traced scenario's mean execution time.
+    pub traced_error: Option<f64>,
+    /// Whether lateness and waits are predicted.
+    pub timeline: bool,
+    /// The quantities that were taken from the trace.
+    pub inputs: Vec<String>,
+    /// The alltoallv algorithm.
+    pub algorithm: String,
+    /// How many calls were replayed.
+    pub calls: usize,
+    /// How many draws of the noise.
+    pub replicas: u64,
+    /// The interval of each of [`FIGURES`] over the replicas, by key.
+    pub intervals_s: BTreeMap<&'static str, Interval>,
+    /// Who arrives last in the prediction.
+    pub last_to_arrive: Stragglers,
+    /// Who did in the trace.
+    pub measured_last_to_arrive: Stragglers,
+    /// What was taken for granted, and what may make it wrong.
+    #[serde(flatten)]
+    pub caveats: Caveats,
+    /// The predicted run: the first replica.
+    #[serde(skip)]
+    pub run: Run,
+}
+
+/// Replays the scenario that is asked for and, for a what-if on a measured run, the traced one too.
+pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
+    let Setup { workload, scenario, traced, changes, replicas, mut caveats } = setup;
+    let measured = workload.run();
+    let is_what_if = !changes.is_empty();
+    if is_what_if && !measured.has_times() {
+        caveats.assume("The trace has no measured times, so the traced scenario is not replayed beside this one.");
+    } else if is_what_if && traced.is_none() {
+        caveats.warn(
+            "The trace's hosts do not fit the cluster, so the traced scenario is not replayed. The measured times \
+             belong to that scenario, and say nothing of this one's accuracy.",
+        );
+    }
+    let traced = traced.filter(|_| is_what_if && measured.has_times());
+    progress.begin("replaying", measured.calls.len() as u64 * replicas * if traced.is_some() { 2 } else { 1 });
+    let replay = |scenario| Ensemble::replay(&workload, scenario, replicas, progress);
+    let (asked, before) = match &traced {
+        Some(traced) => rayon::join(|| replay(&scenario), || replay(traced).map(Some)),
+        None => (replay(&scenario), Ok(None)),
+    };
+    let (asked, before) = (asked?, before?);
+    let as_traced = if is_what_if { before.as_ref() } else { Some(&asked) };
+    let traced_error = as_traced.and_then(|ensemble| check_fit(&ensemble.run, measured, &mut caveats));
+    let figures = || FIGURES.into_iter().filter(|figure| workload.has_timeline() || !figure.needs_timeline);
+    Ok(Prediction {
+        predicted: asked.pooled(),
+        measured: Summary::of(measured),
+        traced: before.as_ref().map(Ensemble::pooled),
+        what_if: changes,
+        change: figures().filter_map(|figure| Some((figure.key, change(figure, before.as_ref()?, &asked)?))).collect(),
+        traced_error,
+        timeline: workload.has_timeline(),
+        inputs: asked.run.info.inputs.clone(),
+        algorithm: scenario.algorithm.to_string(),
+        calls: measured.calls.len(),
+        replicas,
+        intervals_s: figures().filter_map(|figure| Some((figure.key, Interval::of(&asked.values(figure))?))).collect(),
+        last_to_arrive: Stragglers::of(&asked.run),
+        measured_last_to_arrive: Stragglers::of(measured),
+        caveats,
+        run: asked.run,
+    })
+}
+
+fn change(figure: Figure, before: &Ensemble, after: &Ensemble) -> Option<Change> {
+    let (before, after) = (before.values(figure), after.values(figure));
+    let mean = |values: &[f64]| values.iter().copied().collect::<Mean>().get();
+    let (traced_s, predicted_s) = (mean(&before)?, mean(&after)?);
+    let difference_s = Interval::of(&after.iter().zip(&before).map(|(a, b)| a - b).collect::<Vec<_>>());
+    let within_noise = difference_s.map(|interval| interval.low <= 0.0 && 0.0 <= interval.high);
+    Some(Change { traced_s, predicted_s, relative: relative(predicted_s, traced_s), difference_s, within_noise })
+}
+
+/// The error of the mean execution time over the calls that were timed. A large one is the first warning.
+fn check_fit(predicted: &Run, measured: &Run, caveats: &mut Caveats) -> Option<f64> {
+    let (expected, timed) = (call_means(predicted), call_means(measured));
+    let calls = || measured.exchanges().filter(|call| timed.contains_key(&call.id));
+    let [expected, timed] = [&expected, &timed].map(|means| calls().map(|call| means[&call.id] * call.size() as f64).sum::<f64>());
+    let error = relative(expected, timed).filter(|_| calls().next().is_some())?;
+    if error.abs() > TRUSTED_ERROR {
+        caveats.warnings.insert(
+            0,
+            format!(
+                "The traced scenario is predicted {:.0}% too {}, by its mean execution time. The cluster or the \
+                 algorithm does not describe this run, so do not rely on the figures below. Give a cluster file that \
+                 does, with --cluster.",
+                100.0 * error.abs(),
+                if error < 0.0 { "fast" } else { "slow" }
+            ),
+        );
+    }
+    caveats.warnings.extend(warm_up(predicted, measured).map(|note| format!("In the trace, {note}")));
+    Some(error)
+}
