@@ -1,10 +1,9 @@
 //! How messages share channels. A discipline knows routes and sizes, and nothing of MPI.
 
+mod agenda;
+mod earliest;
 mod fair;
 mod plain;
-
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use alltoallsim_traces::{Bytes, Span, Time};
 
@@ -15,7 +14,7 @@ use crate::Observer;
 use crate::routes::{RouteId, Routes};
 
 /// Bytes to be moved. Empty messages and control messages have none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Transfer {
     /// What the caller knows it by.
     pub token: u32,
@@ -55,33 +54,8 @@ fn foresee_fluid(routes: &Routes, id: RouteId, bytes: Bytes, at: Time) -> Option
     alone.then(|| at + route.latency + ticks(bytes.0 as f64, route.each))
 }
 
-/// The time that `bytes` take at a rate in bytes per tick, to the nearest tick. No rate takes for ever.
+/// The time that `bytes` take at a rate in bytes per tick, to the nearest tick. At no rate, it is past every limit.
 #[inline]
 fn ticks(bytes: f64, rate: f64) -> Span {
-    Span((bytes / rate + 0.5) as u64)
-}
-
-/// Transfers that have not reached the channels yet, by time and then by the order of posting.
-#[derive(Debug, Default)]
-struct Starts {
-    heap: BinaryHeap<Reverse<(Time, u64, Transfer)>>,
-    posted: u64,
-}
-
-impl Starts {
-    #[inline]
-    fn push(&mut self, at: Time, transfer: Transfer) {
-        self.posted += 1;
-        self.heap.push(Reverse((at, self.posted, transfer)));
-    }
-
-    #[inline]
-    fn next(&self) -> Time {
-        self.heap.peek().map_or(Time::NEVER, |first| first.0.0)
-    }
-
-    #[inline]
-    fn pop_due(&mut self, now: Time) -> Option<Transfer> {
-        if self.next() > now { None } else { self.heap.pop().map(|first| first.0.2) }
-    }
+    Span((bytes / rate + 0.5).max(0.0) as i64 as u64)
 }

@@ -13,18 +13,31 @@ use crate::routes::Routes;
 use crate::simulation::{Simulation, Visit};
 use crate::{Observer, Workload};
 
+/// The errors of this many messages from one rank in one call cancel well enough for the whole step.
+const MANY_BLOCKS: f64 = 384.0;
+/// The share of the step that is taken however few they are.
+const LEAST_OF_STEP: f64 = 1.0 / 12.0;
+
 /// Predicts the run of `workload` in `scenario`. The result does not depend on the number of threads.
 pub fn replay(workload: &Workload, scenario: &Scenario) -> Result<Run> {
     replay_with_progress(workload, scenario, &|| {})
 }
 
 /// [`replay`], which calls `done` after each call.
-pub fn replay_with_progress(workload: &Workload, scenario: &Scenario, done: &(dyn Fn() + Sync)) -> Result<Run> {
+pub fn replay_with_progress(
+    workload: &Workload,
+    scenario: &Scenario,
+    done: &(dyn Fn() + Sync),
+) -> Result<Run> {
     solve(Job { workload, scenario }, Parallel(done))
 }
 
 /// [`replay`] on one thread, with an observer. With no timeline, each call's times start from zero.
-pub fn replay_observed(workload: &Workload, scenario: &Scenario, observer: &mut impl Observer) -> Result<Run> {
+pub fn replay_observed(
+    workload: &Workload,
+    scenario: &Scenario,
+    observer: &mut impl Observer,
+) -> Result<Run> {
     solve(Job { workload, scenario }, Observed(observer))
 }
 
@@ -36,8 +49,11 @@ pub fn message_count(workload: &Workload, scenario: &Scenario) -> Result<u64> {
         let Some(matrix) = call.matrix else { continue };
         let schedule = scenario.algorithm.schedule(call.op, call.size(), run.matrices.total(matrix));
         let load = schedule.load(call.size() as u64, run.matrices.blocks(matrix));
-        let checked = limits::OPEN_MESSAGES.check(load.at_once).and(limits::CALL_MESSAGES.check(load.messages));
-        total += checked.map_err(|error| error.about(format_args!("call {}", call.id)).in_file(&run.source))? as u64;
+        let checked =
+            limits::OPEN_MESSAGES.check(load.at_once).and(limits::CALL_MESSAGES.check(load.messages));
+        total += checked
+            .map_err(|error| error.about(format_args!("call {}", call.id)).in_file(&run.source))?
+            as u64;
     }
     limits::REPLAY_MESSAGES.check(total).map(|_| total).map_err(|error| error.in_file(&run.source))
 }
@@ -50,15 +66,26 @@ struct Job<'a> {
 
 /// A way to get through the rounds of a replay, on any network.
 trait Driver {
-    fn drive<N: Network>(self, job: Job, rounds: &[Range<usize>], network: impl Fn(&Routes) -> N + Sync) -> Result<Vec<Vec<Visit>>>;
+    fn drive<N: Network>(
+        self,
+        job: Job,
+        rounds: &[Range<usize>],
+        network: impl Fn(&Routes) -> N + Sync,
+    ) -> Result<Vec<Vec<Visit>>>;
 }
 
 struct Parallel<'a>(&'a (dyn Fn() + Sync));
 
 impl Driver for Parallel<'_> {
-    fn drive<N: Network>(self, job: Job, rounds: &[Range<usize>], network: impl Fn(&Routes) -> N + Sync) -> Result<Vec<Vec<Visit>>> {
+    fn drive<N: Network>(
+        self,
+        job: Job,
+        rounds: &[Range<usize>],
+        network: impl Fn(&Routes) -> N + Sync,
+    ) -> Result<Vec<Vec<Visit>>> {
         let new = || Simulation::new(job.workload, job.scenario, &network, ());
-        let run = |simulation: &mut Simulation<N, ()>, round: &Range<usize>| simulation.run(round.clone(), self.0);
+        let run =
+            |simulation: &mut Simulation<N, ()>, round: &Range<usize>| simulation.run(round.clone(), self.0);
         if let [only] = rounds {
             return Ok(vec![run(&mut new(), only)?]);
         }
@@ -75,7 +102,12 @@ impl Driver for Parallel<'_> {
 struct Observed<'a, O>(&'a mut O);
 
 impl<O: Observer> Driver for Observed<'_, O> {
-    fn drive<N: Network>(self, job: Job, rounds: &[Range<usize>], network: impl Fn(&Routes) -> N + Sync) -> Result<Vec<Vec<Visit>>> {
+    fn drive<N: Network>(
+        self,
+        job: Job,
+        rounds: &[Range<usize>],
+        network: impl Fn(&Routes) -> N + Sync,
+    ) -> Result<Vec<Vec<Visit>>> {
         let mut simulation = Simulation::new(job.workload, job.scenario, network, self.0);
         rounds.iter().map(|round| simulation.run(round.clone(), &|| {})).collect()
     }
@@ -86,13 +118,21 @@ fn solve(job: Job, driver: impl Driver) -> Result<Run> {
     let rounds = job.workload.rounds();
     let visits = match job.scenario.precision {
         Precision::Exact => driver.drive(job, &rounds, |_| Plain::default()),
-        Precision::Step(step) => driver.drive(job, &rounds, |routes| Fair::new(routes, step)),
+        Precision::Step(step) => {
+            let step = step * (blocks_per_member(job.workload.run()) / MANY_BLOCKS).clamp(LEAST_OF_STEP, 1.0);
+            driver.drive(job, &rounds, |routes| Fair::new(routes, step))
+        }
     };
     let visits = visits.map_err(|error| error.in_file(&job.workload.run().source))?;
     let mut run = job.workload.run().with_times(times(job.workload, visits.into_iter().flatten()));
     run.hosts = job.scenario.placement.names(&job.scenario.cluster);
     run.info = info(job);
     Ok(run)
+}
+
+/// The mean number of non-empty blocks that a member sends in a call.
+fn blocks_per_member(run: &Run) -> f64 {
+    run.blocks() as f64 / run.rows() as f64
 }
 
 fn times(workload: &Workload, mut visits: impl Iterator<Item = Visit>) -> Times {
@@ -106,7 +146,8 @@ fn times(workload: &Workload, mut visits: impl Iterator<Item = Visit>) -> Times 
         let first = of_call.iter().map(|visit| visit.enter).min().filter(|_| !workload.has_timeline());
         let last = of_call.iter().map(|visit| visit.exit).max().filter(|_| workload.realigns());
         for ((row, rank), visit) in call.rows().zip(run.members(call)).zip(&of_call) {
-            let held = std::mem::replace(&mut realigning[rank.index()], last.unwrap_or(Time::START) - visit.exit);
+            let held =
+                std::mem::replace(&mut realigning[rank.index()], last.unwrap_or(Time::START) - visit.exit);
             let timing = Timing {
                 enter: Some(visit.enter - first.map_or(Span::ZERO, Time::elapsed)),
                 execution: Some(visit.exit - visit.enter),
@@ -122,7 +163,8 @@ fn times(workload: &Workload, mut visits: impl Iterator<Item = Visit>) -> Times 
 fn info(Job { workload, scenario }: Job) -> Info {
     let inputs = if workload.has_timeline() { vec![terms::GAP] } else { vec![terms::LATENESS, terms::WAIT] };
     let mut flags = BTreeMap::from([("cluster".to_owned(), scenario.cluster.spec.label())]);
-    let mut flag = |name: &str, value: Option<String>| flags.extend(value.map(|value| (name.to_owned(), value)));
+    let mut flag =
+        |name: &str, value: Option<String>| flags.extend(value.map(|value| (name.to_owned(), value)));
     flag("slow", (!scenario.faults.is_empty()).then(|| scenario.faults.iter().join(" ")));
     flag("noise", scenario.noise.as_ref().map(ToString::to_string));
     flag("seed", scenario.noise.as_ref().map(|_| scenario.draws.seed.to_string()));

@@ -33,6 +33,8 @@ pub(crate) struct Route {
     pub each: f64,
     /// The top rate of all of them together.
     pub together: f64,
+    /// The claim of each on a fair share. It is a whole number, so that sums of claims are exact.
+    pub claim: f64,
     /// Its channels in `Routes::paths`: all of them, and those that have a limit.
     all: Range<u32>,
     limited: Range<u32>,
@@ -56,7 +58,15 @@ impl<'a> Routes<'a> {
         let (routes, paths, between_hosts) = Default::default();
         let call = CallId(0);
         let channels = scenario.faults.channels(&scenario.cluster, call);
-        Self { scenario, call, channels, routes, paths, between_hosts, of_rank: vec![[None; 2]; scenario.placement.0.len()] }
+        Self {
+            scenario,
+            call,
+            channels,
+            routes,
+            paths,
+            between_hosts,
+            of_rank: vec![[None; 2]; scenario.placement.0.len()],
+        }
     }
 
     /// Puts the faults of `call` in force. True if that changed anything.
@@ -98,7 +108,11 @@ impl<'a> Routes<'a> {
             return self.within_host(dst, 1, Way::Local);
         }
         let hashed = spec.network.routing == Routing::Hashed;
-        let lane = if hashed { (src.0.wrapping_mul(0x9e37_79b1) ^ dst.0).wrapping_mul(0x85eb_ca6b) / (u32::MAX / LANES + 1) } else { 0 };
+        let lane = if hashed {
+            (src.0.wrapping_mul(0x9e37_79b1) ^ dst.0).wrapping_mul(0x85eb_ca6b) / (u32::MAX / LANES + 1)
+        } else {
+            0
+        };
         let key = u64::from(from.0) << 40 | u64::from(to.0) << 8 | u64::from(lane);
         match self.between_hosts.get(&key) {
             Some(&id) => id,
@@ -133,7 +147,14 @@ impl<'a> Routes<'a> {
             limited = all.end..all.end + kept.len() as u32;
             self.paths.extend(kept);
         }
-        self.routes.push(Route { way, latency: Span::ZERO, each: 0.0, together: 0.0, all, limited });
+        let latency: Span =
+            self.paths[start..all.end as usize].iter().map(|id| cluster.channels[id.index()].latency).sum();
+        let claim = if cluster.spec.network.favour_near {
+            ((1 << 40) / latency.0.max(1 << 14)).max(1) as f64
+        } else {
+            1.0
+        };
+        self.routes.push(Route { way, latency: Span::ZERO, each: 0.0, together: 0.0, claim, all, limited });
         self.measure(self.routes.len() - 1);
         RouteId::at(self.routes.len() - 1)
     }
@@ -152,7 +173,8 @@ impl<'a> Routes<'a> {
             Way::Network(..) => {
                 let path = &self.paths[route.all.start as usize..route.all.end as usize];
                 route.latency = path.iter().map(|id| self.channels[id.index()].latency).sum();
-                (route.each, route.together) = (cluster.spec.network.stream_bandwidth.per_tick(), f64::INFINITY);
+                (route.each, route.together) =
+                    (cluster.spec.network.stream_bandwidth.per_tick(), f64::INFINITY);
             }
         }
     }

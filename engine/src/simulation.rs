@@ -85,7 +85,12 @@ pub(crate) struct Simulation<'a, N, O> {
 }
 
 impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
-    pub fn new(workload: &'a Workload, scenario: &'a Scenario, network: impl FnOnce(&Routes) -> N, observer: O) -> Self {
+    pub fn new(
+        workload: &'a Workload,
+        scenario: &'a Scenario,
+        network: impl FnOnce(&Routes) -> N,
+        observer: O,
+    ) -> Self {
         let routes = Routes::new(scenario);
         let (runnable, entries, open, open_by_call, messages, steps, next_seat, visits) = Default::default();
         Self {
@@ -155,7 +160,8 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
         for at in calls.rev() {
             let call = &run.calls[at];
             for (member, (row, &rank)) in call.rows().zip(run.members(call)).enumerate() {
-                let later = self.ranks[rank.index()].seat.replace(Seat { call: at as u32, member: member as u32 });
+                let later =
+                    self.ranks[rank.index()].seat.replace(Seat { call: at as u32, member: member as u32 });
                 self.next_seat[row - self.first_row] = later;
                 taking_part.extend(later.is_none().then_some(rank));
             }
@@ -184,12 +190,14 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
     fn compute(&mut self, rank: Rank, start: Time) {
         let Some(seat) = self.ranks[rank.index()].seat else { return };
         let (call, Scenario { faults, noise, placement, draws, .. }) = (self.call(seat), self.scenario);
-        let (gap, host) = (self.workload.gaps()[call.rows().start + seat.member as usize], placement.host(rank));
+        let (gap, host) =
+            (self.workload.gaps()[call.rows().start + seat.member as usize], placement.host(rank));
         let (mut compute, delay) = faults.stretch(call.id, rank, host, gap.compute);
         if let Some(noise) = noise {
             // An arrival offset counts from no real zero, so noise may make it earlier than that.
             let room = if self.workload.has_timeline() { 0.0 } else { 1.0 };
-            compute = Span::from_seconds(room + compute.seconds() + noise.draw(*draws, rank, call.id, compute));
+            compute =
+                Span::from_seconds(room + compute.seconds() + noise.draw(*draws, rank, call.id, compute));
         }
         let enter = faults.after_pauses(call.id, rank, host, start, compute + delay + gap.other_mpi);
         self.entries.push(Reverse((enter, rank)));
@@ -202,7 +210,15 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
             self.put_in_force(call.id, now);
         }
         self.visit(seat).enter = now;
-        let state = RankState { seat: Some(seat), open, phase: None, pending: 0, posted: now, ready: now, peer: rank };
+        let state = RankState {
+            seat: Some(seat),
+            open,
+            phase: None,
+            pending: 0,
+            posted: now,
+            ready: now,
+            peer: rank,
+        };
         self.open[open].to_enter -= 1;
         if self.open[open].work.is_some() {
             self.ranks[rank.index()] = RankState { phase: Some(0), ..state };
@@ -224,7 +240,10 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
         }
         let (call, matrices) = (self.call(seat), &self.workload.run().matrices);
         let work = call.matrix.map(|id| {
-            Ok((matrices.load(id)?, self.scenario.algorithm.schedule(call.op, call.size(), matrices.total(id))))
+            Ok((
+                matrices.load(id)?,
+                self.scenario.algorithm.schedule(call.op, call.size(), matrices.total(id)),
+            ))
         });
         let id = self.open.claim(OpenCall::default);
         let open = &mut self.open[id];
@@ -267,7 +286,13 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
             }
             let mut clock = ready.max(posted);
             if self.pauses {
-                clock = self.scenario.faults.after_pauses(call.id, rank, self.scenario.placement.host(rank), clock, Span::ZERO);
+                clock = self.scenario.faults.after_pauses(
+                    call.id,
+                    rank,
+                    self.scenario.placement.host(rank),
+                    clock,
+                    Span::ZERO,
+                );
             }
             let (Some(phase), Some((matrix, schedule))) = (phase, &self.open[open].work) else {
                 self.leave(rank, seat, clock, done);
@@ -282,7 +307,8 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
             }
             self.steps = steps;
             let state = &mut self.ranks[rank.index()];
-            (state.phase, state.posted, state.pending) = (next.map(|next| next as u32), clock, state.pending - 1);
+            (state.phase, state.posted, state.pending) =
+                (next.map(|next| next as u32), clock, state.pending - 1);
             if state.pending > 0 {
                 return Ok(());
             }

@@ -27,7 +27,8 @@ const ENTRIES: [Entry; 8] = [
     Entry { name: "scattered", parameter: Some(MPICH_BATCH), make: |_, batch| Arc::new(Scattered { batch }) },
 ];
 
-const LIBRARY_NAMES: [&str; 6] = ["default", "openmpi-4.0", "openmpi-4.1", "openmpi-5", "mpich", "cray-mpich"];
+const LIBRARY_NAMES: [&str; 6] =
+    ["default", "openmpi-4.0", "openmpi-4.1", "openmpi-5", "mpich", "cray-mpich"];
 
 /// The schedules of a scenario: one for alltoallv, or a library's own choice, which alltoall always follows.
 #[derive(Clone, Debug)]
@@ -41,20 +42,27 @@ impl Algorithm {
     /// The algorithm with this name, in `library` unless the name is another library's.
     pub fn named(name: &str, library: Library) -> Result<Self> {
         let name = name.trim().to_lowercase().replace('_', "-");
-        let (base, parameter) = name.split_once(':').map_or((&name[..], None), |(base, value)| (base, Some(value)));
+        let (base, parameter) =
+            name.split_once(':').map_or((&name[..], None), |(base, value)| (base, Some(value)));
         let base = if base == "basic-linear" { "linear" } else { base };
         if let Some(entry) = ENTRIES.iter().find(|entry| entry.name == base) {
             let parameter = match (parameter, entry.parameter) {
                 (None, usual) => usual.unwrap_or(0),
                 (Some(given), Some(usual)) => given.parse().map_err(|_| {
-                    Error::new(format!("`{given}` is not a whole number"), format!("write it as in {base}:{usual}"))
+                    Error::new(
+                        format!("`{given}` is not a whole number"),
+                        format!("write it as in {base}:{usual}"),
+                    )
                 })?,
-                (Some(_), None) => return Err(Error::new(format!("`{base}` takes no number"), "leave it out")),
+                (Some(_), None) => {
+                    return Err(Error::new(format!("`{base}` takes no number"), "leave it out"));
+                }
             };
             return Ok(Self::custom(name.clone(), (entry.make)(library, parameter), library));
         }
         let library = if name == "default" { Some(library) } else { Library::recognise(&name) };
-        let unknown = || Error::new(format!("there is no algorithm `{name}`"), suggestion(&name, Self::names()));
+        let unknown =
+            || Error::new(format!("there is no algorithm `{name}`"), suggestion(&name, Self::names()));
         Ok(Self { library: library.ok_or_else(unknown)?, name, alltoallv: None })
     }
 
@@ -80,7 +88,8 @@ impl Algorithm {
 
     /// Whether both give an alltoallv of so many members the same schedule.
     pub fn acts_as(&self, other: &Self, members: usize) -> bool {
-        let [own, other] = [self, other].map(|each| format!("{:?}", each.schedule(Op::Alltoallv, members, Bytes(0))));
+        let [own, other] =
+            [self, other].map(|each| format!("{:?}", each.schedule(Op::Alltoallv, members, Bytes(0))));
         own == other
     }
 
@@ -88,7 +97,9 @@ impl Algorithm {
     pub fn schedule(&self, op: Op, members: usize, total: Bytes) -> &dyn Schedule {
         match op {
             Op::Alltoallv => self.alltoallv.as_deref().unwrap_or_else(|| self.library.alltoallv(members).1),
-            Op::Alltoall => self.library.alltoall(members, Bytes(total.0.div_ceil((members * members) as u64))),
+            Op::Alltoall => {
+                self.library.alltoall(members, Bytes(total.0.div_ceil((members * members) as u64)))
+            }
             Op::Send | Op::Allreduce | Op::Barrier => &Linear(Empties::Skipped),
         }
     }

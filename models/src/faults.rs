@@ -2,7 +2,7 @@
 
 mod syntax;
 
-use alltoallsim_traces::{CallId, Error, Rank, Ranges, Rate, Result, Span, Time, hostlist, suggestion};
+use alltoallsim_traces::{CallId, Error, Ranges, Rank, Rate, Result, Span, Time, hostlist, suggestion};
 use itertools::Itertools;
 
 pub use syntax::{Effect, Fault, Taken};
@@ -59,7 +59,9 @@ impl Faults {
 
     /// The faults on hosts that none of `used` is among.
     pub fn idle<'a>(&'a self, used: &'a [HostId]) -> impl Iterator<Item = &'a Fault> {
-        let idle = |m: &&Matched| !m.hosts.is_empty() && !used.iter().any(|host| m.hosts.binary_search(host).is_ok());
+        let idle = |m: &&Matched| {
+            !m.hosts.is_empty() && !used.iter().any(|host| m.hosts.binary_search(host).is_ok())
+        };
         self.0.iter().filter(idle).map(|matched| &matched.fault)
     }
 
@@ -85,7 +87,8 @@ impl Faults {
                 let shift = period.scaled((f64::from(host.0 + 1) * 0.618_033_988_749_895).fract());
                 let (phase, running) = ((start + shift).0 % period.0, period.0 - length.0);
                 let worked = phase.saturating_sub(length.0).saturating_add(work.0);
-                let end = (worked / running).saturating_mul(period.0).saturating_add(length.0 + worked % running);
+                let end =
+                    (worked / running).saturating_mul(period.0).saturating_add(length.0 + worked % running);
                 work = Span(end - phase);
             }
         }
@@ -104,8 +107,13 @@ impl Faults {
 
     /// The factor by which a host's copies are slowed during a call.
     pub fn memory_factor(&self, call: CallId, host: HostId) -> f64 {
-        let on_host = self.0.iter().filter(|matched| matched.during(call) && matched.hosts.binary_search(&host).is_ok());
-        on_host.map(|matched| if let Effect::Memory(factor) = matched.fault.effect { factor } else { 1.0 }).product()
+        let on_host = self
+            .0
+            .iter()
+            .filter(|matched| matched.during(call) && matched.hosts.binary_search(&host).is_ok());
+        on_host
+            .map(|matched| if let Effect::Memory(factor) = matched.fault.effect { factor } else { 1.0 })
+            .product()
     }
 
     /// The cluster's channels during a call.
@@ -115,7 +123,9 @@ impl Faults {
         for matched in self.0.iter().filter(|matched| matched.during(call)) {
             let effect = matched.fault.effect;
             if let Effect::Memory(factor) = effect {
-                matched.hosts.iter().for_each(|host| channels[cluster.hosts[host.index()].memory.index()].capacity.0 /= factor);
+                matched.hosts.iter().for_each(|host| {
+                    channels[cluster.hosts[host.index()].memory.index()].capacity.0 /= factor
+                });
             }
             if let Effect::Latency(extra) = effect {
                 let ids = matched.cables.iter().flat_map(|(cable, _)| cluster.cables[cable.index()].channels);
@@ -150,7 +160,9 @@ fn host_of(end: End) -> Option<HostId> {
 fn match_subject(fault: &Fault, cluster: &Cluster, world: usize) -> Result<Matched> {
     let mut matched = Matched { fault: fault.clone(), hosts: Vec::new(), ranks: None, cables: Vec::new() };
     let numbers = fault.subject.parse::<Ranges>();
-    if matches!(fault.effect, Effect::Rank(_)) || (matches!(fault.effect, Effect::Delay(_)) && numbers.is_ok()) {
+    if matches!(fault.effect, Effect::Rank(_))
+        || (matches!(fault.effect, Effect::Delay(_)) && numbers.is_ok())
+    {
         let ranks = numbers.map_err(|error| error.or_else("use `compute=` for a host"))?;
         if let Some(last) = ranks.max().filter(|&last| last >= world as u64) {
             return Err(crate::placement::no_rank(last, world));
@@ -161,9 +173,13 @@ fn match_subject(fault: &Fault, cluster: &Cluster, world: usize) -> Result<Match
     for name in hostlist::expand(&fault.subject)? {
         match cluster.find(&name) {
             Some(host) => matched.hosts.push(host),
-            None if name.eq_ignore_ascii_case("all") => matched.hosts.extend((0..cluster.hosts.len()).map(HostId::at)),
+            None if name.eq_ignore_ascii_case("all") => {
+                matched.hosts.extend((0..cluster.hosts.len()).map(HostId::at))
+            }
             None if on_links => matched.cables.extend(trunk(&name, cluster)?),
-            None if numbers.is_ok() => return Err(Error::new(format!("`{name}` is not a host"), "use `rank=` for a rank")),
+            None if numbers.is_ok() => {
+                return Err(Error::new(format!("`{name}` is not a host"), "use `rank=` for a rank"));
+            }
             None => matched.hosts.push(cluster.host(&name)?),
         }
     }
@@ -181,7 +197,8 @@ fn match_subject(fault: &Fault, cluster: &Cluster, world: usize) -> Result<Match
 fn trunk(name: &str, cluster: &Cluster) -> Result<Vec<(CableId, usize)>> {
     let named = cluster.cables.iter().enumerate().filter_map(|(at, cable)| {
         let [a, b] = cable.ends.map(|end| cluster.end_name(end));
-        let near = [(a, b), (b, a)].iter().position(|(a, b)| format!("{a}-{b}").eq_ignore_ascii_case(name))?;
+        let near =
+            [(a, b), (b, a)].iter().position(|(a, b)| format!("{a}-{b}").eq_ignore_ascii_case(name))?;
         Some((CableId::at(at), near))
     });
     let cables = named.collect_vec();

@@ -45,7 +45,8 @@ impl Library {
             return Some(if text.contains("cray") { Self::CrayMpich } else { Self::Mpich });
         }
         let version = text.strip_prefix("openmpi").or(text.strip_prefix("ompi"))?.trim_start_matches('v');
-        let parts: Vec<u32> = version.split(|c: char| !c.is_ascii_digit()).map_while(|part| part.parse().ok()).collect();
+        let parts: Vec<u32> =
+            version.split(|c: char| !c.is_ascii_digit()).map_while(|part| part.parse().ok()).collect();
         Some(match parts[..] {
             [] if !version.is_empty() => return None,
             [] | [4] | [4, 1] => Self::default(),
@@ -57,12 +58,20 @@ impl Library {
 
     /// What its `linear` does with empty blocks.
     pub(crate) fn linear_empties(self) -> Empties {
-        if matches!(self, Self::OpenMpi(version) if version >= [4, 1, 6]) { Empties::Skipped } else { Empties::Sent }
+        if matches!(self, Self::OpenMpi(version) if version >= [4, 1, 6]) {
+            Empties::Skipped
+        } else {
+            Empties::Sent
+        }
     }
 
     /// What its `pairwise` does with empty blocks.
     pub(crate) fn pairwise_empties(self) -> Empties {
-        if matches!(self, Self::OpenMpi(version) if version >= [5, 0, 3]) { Empties::Skipped } else { Empties::Sent }
+        if matches!(self, Self::OpenMpi(version) if version >= [5, 0, 3]) {
+            Empties::Skipped
+        } else {
+            Empties::Sent
+        }
     }
 
     /// Its schedule for an alltoallv of so many members, with the name that `--algorithm` has for it.

@@ -67,12 +67,19 @@ impl Noise {
             let cure = "write it as in normal:3% or exponential:200us, or give a measured run's folder";
             Error::new(format!("`{text}` is neither a distribution nor a run"), cure)
         })?;
-        let (_, quantile) = SHAPES.into_iter().find(|known| known.0.eq_ignore_ascii_case(shape.trim())).ok_or_else(|| {
-            Error::new(format!("there is no distribution `{shape}`"), suggestion(shape, SHAPES.map(|known| known.0)))
-        })?;
+        let (_, quantile) =
+            SHAPES.into_iter().find(|known| known.0.eq_ignore_ascii_case(shape.trim())).ok_or_else(|| {
+                Error::new(
+                    format!("there is no distribution `{shape}`"),
+                    suggestion(shape, SHAPES.map(|known| known.0)),
+                )
+            })?;
         let source = match size.trim().strip_suffix('%') {
             Some(percent) => Source::Relative(quantile, number::real(percent.trim())? / 100.0),
-            None => Source::Absolute(quantile, size.parse().map_err(|error: Error| error.or_else("give a share, as in 3%"))?),
+            None => Source::Absolute(
+                quantile,
+                size.parse().map_err(|error: Error| error.or_else("give a share, as in 3%"))?,
+            ),
         };
         Ok(Self { name: text.to_owned(), source })
     }
@@ -81,14 +88,21 @@ impl Noise {
     /// for its call and for its rank.
     pub fn resampled(run: &Run) -> Result<Self> {
         let gaps = run.gaps();
-        let value = |row: usize| Some(gaps.as_ref().map_or(run.times.enter.get(row)?, |gaps| gaps[row].compute).seconds());
-        let median = |values: &[f64]| values.iter().copied().sorted_by(f64::total_cmp).nth(values.len() / 2).unwrap_or(0.0);
+        let value = |row: usize| {
+            Some(gaps.as_ref().map_or(run.times.enter.get(row)?, |gaps| gaps[row].compute).seconds())
+        };
+        let median = |values: &[f64]| {
+            values.iter().copied().sorted_by(f64::total_cmp).nth(values.len() / 2).unwrap_or(0.0)
+        };
         let mut by_rank = vec![Vec::new(); run.ranks()];
         // The first call holds the start of the job.
         for call in run.exchanges().skip(1) {
             let Some(values) = call.rows().map(value).collect::<Option<Vec<f64>>>() else { continue };
             let usual = median(&values);
-            run.members(call).iter().zip(values).for_each(|(rank, value)| by_rank[rank.index()].push(value - usual));
+            run.members(call)
+                .iter()
+                .zip(values)
+                .for_each(|(rank, value)| by_rank[rank.index()].push(value - usual));
         }
         let deviations = by_rank.iter().filter(|values| values.len() > 1).flat_map(|values| {
             let usual = median(values);

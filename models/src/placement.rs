@@ -47,7 +47,8 @@ impl HostList {
     /// Reads the hosts of `ranks` ranks from a host file or another run.
     pub fn read(path: &Path, ranks: usize) -> Result<Self> {
         let list = if path.is_dir() || formats::is_run(path) {
-            let unknown = || Error::new("this run does not give every rank's host", "give a file with a host per rank");
+            let unknown =
+                || Error::new("this run does not give every rank's host", "give a file with a host per rank");
             Self::of(&formats::read(path, &ReadOptions::default())?).ok_or_else(|| unknown().in_file(path))?
         } else {
             Self { source: path.to_owned(), hosts: file::read(path, ranks)? }
@@ -74,17 +75,26 @@ impl HostList {
                 error.or_else("take its hosts in order onto the cluster's, with --map-hosts").near_line(*line)
             }),
         });
-        hosts.try_collect().and_then(|hosts| Placement(hosts).checked(cluster)).map_err(|error| error.in_file(&self.source))
+        hosts
+            .try_collect()
+            .and_then(|hosts| Placement(hosts).checked(cluster))
+            .map_err(|error| error.in_file(&self.source))
     }
 
     /// The placement in which its first host in natural order is the cluster's first, and so on.
     pub fn mapped_onto(&self, cluster: &Cluster) -> Result<Placement> {
         let names = self.names();
         if names.len() > cluster.hosts.len() {
-            let cause = format!("it has {} hosts, and {} has {}", names.len(), cluster.spec.label(), cluster.hosts.len());
+            let cause = format!(
+                "it has {} hosts, and {} has {}",
+                names.len(),
+                cluster.spec.label(),
+                cluster.hosts.len()
+            );
             return Err(Error::new(cause, "give a larger cluster with --cluster").in_file(&self.source));
         }
-        let order: FxHashMap<_, _> = names.iter().enumerate().map(|(at, name)| (name.to_lowercase(), at)).collect();
+        let order: FxHashMap<_, _> =
+            names.iter().enumerate().map(|(at, name)| (name.to_lowercase(), at)).collect();
         let hosts = self.hosts.iter().map(|host| HostId::at(order[&host.0.to_lowercase()])).collect();
         Placement(hosts).checked(cluster).map_err(|error| error.in_file(&self.source))
     }
@@ -93,14 +103,17 @@ impl HostList {
 impl Placement {
     /// Deals ranks by `rule` to hosts, each of which takes the number of ranks that `shares` gives it.
     pub fn deal(rule: Rule, shares: &[(HostId, usize)]) -> Self {
-        let mut seats = shares.iter().flat_map(|&(host, count)| (0..count).map(move |turn| (turn, host))).collect_vec();
+        let mut seats =
+            shares.iter().flat_map(|&(host, count)| (0..count).map(move |turn| (turn, host))).collect_vec();
         match rule {
             Rule::Block => {}
             Rule::Cyclic => seats.sort_by_key(|seat| seat.0),
             Rule::Random(seed) => {
                 // `rand`'s own shuffle may change between its versions, and a seed must keep its meaning.
                 let mut random = ChaCha8Rng::seed_from_u64(seed);
-                (1..seats.len()).rev().for_each(|at| seats.swap(at, (random.next_u64() % (at as u64 + 1)) as usize));
+                (1..seats.len())
+                    .rev()
+                    .for_each(|at| seats.swap(at, (random.next_u64() % (at as u64 + 1)) as usize));
             }
         }
         Self(seats.into_iter().map(|seat| seat.1).collect())
@@ -118,7 +131,8 @@ impl Placement {
             left -= share;
         }
         if left > 0 {
-            let cause = format!("there are {ranks} ranks, and {} has {} slots", cluster.spec.label(), ranks - left);
+            let cause =
+                format!("there are {ranks} ranks, and {} has {} slots", cluster.spec.label(), ranks - left);
             return Err(Error::new(cause, "add hosts or slots to the cluster"));
         }
         Ok(shares)
@@ -141,7 +155,11 @@ impl Placement {
             let host = &cluster.hosts[id.index()];
             if let Some(slots) = host.slots.filter(|&slots| ranks > slots as usize) {
                 return Err(Error::new(
-                    format!("{ranks} ranks are on `{}`, which has {slots} slots in {}", host.name, cluster.spec.label()),
+                    format!(
+                        "{ranks} ranks are on `{}`, which has {slots} slots in {}",
+                        host.name,
+                        cluster.spec.label()
+                    ),
                     "move some ranks, or raise `slots`",
                 ));
             }
@@ -159,7 +177,15 @@ impl Placement {
             (Some(a), Some(b)) => return Err(no_rank(a.max(b), self.0.len())),
             _ => {
                 let (a, b) = (cluster.host(&a)?, cluster.host(&b)?);
-                self.0.iter_mut().for_each(|host| *host = if *host == a { b } else if *host == b { a } else { *host });
+                self.0.iter_mut().for_each(|host| {
+                    *host = if *host == a {
+                        b
+                    } else if *host == b {
+                        a
+                    } else {
+                        *host
+                    }
+                });
             }
         }
         Ok(())

@@ -9,13 +9,14 @@ use crate::{Algorithm, Cluster, Draws, Faults, Noise, Placement};
 pub enum Precision {
     /// With no approximation, by the plain solver.
     Exact,
-    /// Rates may be stale for this share of a message's time on the wire.
+    /// Rates may be stale for up to this share of a message's time on the wire. The whole of it is used only
+    /// where each rank sends hundreds of messages in a call, so that errors cancel.
     Step(f64),
 }
 
 impl Default for Precision {
     fn default() -> Self {
-        Self::Step(1.0 / 16.0)
+        Self::Step(1.0)
     }
 }
 

@@ -33,7 +33,15 @@ pub fn overview(overview: &Overview) -> String {
     page.table("<<", facts.into_iter().filter_map(|(name, value)| Some(row![name, value?])));
     page.section("Calls");
     let groups = overview.call_groups.iter().map(|group| {
-        row![group.op, group.members, group.communicators, group.calls, group.matrices, group.blocks, size(group.bytes)]
+        row![
+            group.op,
+            group.members,
+            group.communicators,
+            group.calls,
+            group.matrices,
+            group.blocks,
+            size(group.bytes)
+        ]
     });
     let header = row!["", "members", "communicators", "calls", "matrices", "non-empty blocks", "sent"];
     page.table("<>>>>>>", std::iter::once(header).chain(groups));

@@ -15,7 +15,8 @@ pub(crate) struct Page(String);
 
 impl Page {
     fn wrap(&mut self, text: &str, first: &str, rest: &str) {
-        let options = textwrap::Options::new(WIDTH).initial_indent(first).subsequent_indent(rest).break_words(false);
+        let options =
+            textwrap::Options::new(WIDTH).initial_indent(first).subsequent_indent(rest).break_words(false);
         self.0 += &textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation));
         self.0.push('\n');
     }
@@ -72,7 +73,9 @@ pub(crate) use row;
 pub(crate) fn time(seconds: f64) -> String {
     let seconds = alltoallsim_traces::number::rounded(seconds, 3);
     let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns")];
-    let Some((size, name)) = units.into_iter().find(|unit| seconds.abs() >= unit.0) else { return "0".to_owned() };
+    let Some((size, name)) = units.into_iter().find(|unit| seconds.abs() >= unit.0) else {
+        return "0".to_owned();
+    };
     let value = seconds / size;
     format!("{value:.*} {name}", [99.95, 9.995].iter().filter(|&&bound| value.abs() < bound).count())
 }

@@ -22,7 +22,10 @@ pub fn prediction(prediction: &Prediction, trace: Origin) -> String {
         headline(&mut page, prediction, measured);
     }
     if prediction.replicas > 1 {
-        page.line(&format!("Figures are means over {} replicas, and intervals hold them with 95% confidence.", prediction.replicas));
+        page.line(&format!(
+            "Figures are means over {} replicas, and intervals hold them with 95% confidence.",
+            prediction.replicas
+        ));
     }
     let asked = if prediction.traced.is_some() { "what-if" } else { "predicted" };
     for quantity in Quantity::ALL {
@@ -46,7 +49,9 @@ pub fn prediction(prediction: &Prediction, trace: Origin) -> String {
 fn change(page: &mut Page, prediction: &Prediction) {
     page.section(&format!("What if: {}", prediction.what_if.join(", ")));
     let rows = FIGURES.iter().map(|figure| {
-        let Some(change) = prediction.change.get(figure.key) else { return row![figure.name, "", "", "", NOT_PREDICTED] };
+        let Some(change) = prediction.change.get(figure.key) else {
+            return row![figure.name, "", "", "", NOT_PREDICTED];
+        };
         let interval = change.difference_s.map_or(String::new(), |interval| {
             let verdict = if change.within_noise == Some(true) { ", within the noise" } else { "" };
             format!("by {} to {}{verdict}", time(interval.low), time(interval.high))
@@ -56,13 +61,16 @@ fn change(page: &mut Page, prediction: &Prediction) {
     page.table("<>>><", std::iter::once(row!["", "as traced", "what-if", "change", ""]).chain(rows));
     if prediction.traced_error.is_some() {
         let error = percent(prediction.traced_error);
-        page.line(&format!("Both are predictions. As traced, the mean execution time is {error} off the measured one."));
+        page.line(&format!(
+            "Both are predictions. As traced, the mean execution time is {error} off the measured one."
+        ));
     }
 }
 
 fn headline(page: &mut Page, prediction: &Prediction, measured: &str) {
     let same = prediction.what_if.is_empty();
-    let scenario = if same { "as traced".to_owned() } else { format!("with {}", prediction.what_if.join(", ")) };
+    let scenario =
+        if same { "as traced".to_owned() } else { format!("with {}", prediction.what_if.join(", ")) };
     page.section(&format!("Replayed {} {scenario}", counted(prediction.calls, "call")));
     let compared = same && prediction.measured.get(Quantity::Execution).is_some();
     let rows = FIGURES.iter().filter_map(|figure| {
@@ -73,9 +81,14 @@ fn headline(page: &mut Page, prediction: &Prediction, measured: &str) {
         let value = interval.map(|interval| interval.mean).or((figure.of)(&prediction.predicted))?;
         let real = (figure.of)(&prediction.measured).filter(|_| compared);
         let error = real.map_or(String::new(), |real| percent(relative(value, real)));
-        let interval = interval.map_or(String::new(), |interval| format!("{} to {}", time(interval.low), time(interval.high)));
+        let interval = interval
+            .map_or(String::new(), |interval| format!("{} to {}", time(interval.low), time(interval.high)));
         Some(row![figure.name, time(value), real.map(time).unwrap_or_default(), error, interval])
     });
-    let header = if compared { row!["", "predicted", measured, "error", ""] } else { row!["", "predicted", "", "", ""] };
+    let header = if compared {
+        row!["", "predicted", measured, "error", ""]
+    } else {
+        row!["", "predicted", "", "", ""]
+    };
     page.table("<>>><", std::iter::once(header).chain(rows));
 }

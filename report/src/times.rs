@@ -22,7 +22,10 @@ pub(crate) fn distributions(page: &mut Page, quantity: Quantity, runs: &[(&str, 
         let figures = [d.mean, d.min, d.p50, d.p90, d.p99, d.max].map(time);
         row![name].into_iter().chain(figures).chain([bars(samples, low, high)]).collect()
     });
-    page.table("<>>>>>><", std::iter::once(row!["", "mean", "min", "p50", "p90", "p99", "max", axis]).chain(rows));
+    page.table(
+        "<>>>>>><",
+        std::iter::once(row!["", "mean", "min", "p50", "p90", "p99", "max", axis]).chain(rows),
+    );
 }
 
 fn bars(samples: &Samples, low: f64, high: f64) -> String {
@@ -34,12 +37,23 @@ fn bars(samples: &Samples, low: f64, high: f64) -> String {
 /// The latest ranks and hosts of each run that has any.
 pub(crate) fn stragglers(page: &mut Page, runs: &[(&str, &Stragglers)]) {
     let describe = |late: &Straggler| match &late.host {
-        Some(host) => format!("{} on {} ({})", late.subject, alltoallsim_traces::hostlist::short(host), time(late.lateness_s)),
+        Some(host) => format!(
+            "{} on {} ({})",
+            late.subject,
+            alltoallsim_traces::hostlist::short(host),
+            time(late.lateness_s)
+        ),
         None => format!("{} ({})", alltoallsim_traces::hostlist::short(&late.subject), time(late.lateness_s)),
     };
     let hosts = runs.iter().map(|(name, late)| ("hosts", name, &late.hosts));
-    let lists = hosts.chain(runs.iter().map(|(name, late)| ("ranks", name, &late.ranks))).filter(|list| !list.2.is_empty());
-    let rows = lists.map(|(kind, name, late)| row![format!("{kind}, {name}"), late.iter().take(3).map(describe).join(", ")]).collect_vec();
+    let lists = hosts
+        .chain(runs.iter().map(|(name, late)| ("ranks", name, &late.ranks)))
+        .filter(|list| !list.2.is_empty());
+    let rows = lists
+        .map(|(kind, name, late)| {
+            row![format!("{kind}, {name}"), late.iter().take(3).map(describe).join(", ")]
+        })
+        .collect_vec();
     if !rows.is_empty() {
         page.section("Last to arrive, by mean lateness");
         page.table("<<", rows);

@@ -29,6 +29,8 @@ impl Compare {
         };
         let comparison = compare(&read(&self.first)?, &read(&self.second)?)?;
         let names = [&self.first, &self.second].map(|path| path.to_string_lossy());
-        console.print(&comparison, &comparison.notes, |result| alltoallsim_report::comparison(result, [&names[0], &names[1]]))
+        console.print(&comparison, &comparison.notes, |result| {
+            alltoallsim_report::comparison(result, [&names[0], &names[1]])
+        })
     }
 }

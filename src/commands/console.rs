@@ -36,7 +36,12 @@ impl Console {
     }
 
     /// Prints a result as JSON or as text. The text holds its warnings; with JSON they also go to standard error.
-    pub fn print<T: Serialize>(&self, result: &T, warnings: &[String], text: impl FnOnce(&T) -> String) -> Result<()> {
+    pub fn print<T: Serialize>(
+        &self,
+        result: &T,
+        warnings: &[String],
+        text: impl FnOnce(&T) -> String,
+    ) -> Result<()> {
         self.bar.finish_and_clear();
         let failed = |error: &dyn std::fmt::Display| Error::writing(Path::new("standard output"), error);
         let text = if self.json {
@@ -67,7 +72,10 @@ impl Progress for Console {
         } else if !self.terminal && logged.elapsed() > LOG_EVERY {
             *logged = Instant::now();
             let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0));
-            complain(&self.bar.message(), &format!("{done} of {all} steps, about {} left", HumanDuration(self.bar.eta())));
+            complain(
+                &self.bar.message(),
+                &format!("{done} of {all} steps, about {} left", HumanDuration(self.bar.eta())),
+            );
         }
     }
 }

@@ -26,9 +26,15 @@ impl Convert {
         let run = self.trace.read()?;
         Destination::new(&self.out, run.info.origin, [self.trace.run.as_path()])?.write(&run)?;
         run.info.notes.iter().for_each(|note| complain("note", note));
-        let result = json!({ "out": self.out.to_string_lossy(), "ranks": run.ranks(), "calls": run.calls.len() });
+        let result =
+            json!({ "out": self.out.to_string_lossy(), "ranks": run.ranks(), "calls": run.calls.len() });
         console.print(&result, &[], |_| {
-            format!("Wrote {} of {} to {}\n", counted(run.calls.len(), "call"), counted(run.ranks(), "rank"), self.out.display())
+            format!(
+                "Wrote {} of {} to {}\n",
+                counted(run.calls.len(), "call"),
+                counted(run.ranks(), "rank"),
+                self.out.display()
+            )
         })
     }
 }

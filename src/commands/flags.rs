@@ -67,12 +67,16 @@ pub struct ScenarioFlags {
 
 fn cluster_help() -> String {
     let presets = preset_names().collect::<Vec<_>>().join(", ");
-    format!("A cluster file, a SimGrid platform, or one of {presets} [default: {DEFAULT_PRESET} over the trace's hosts]")
+    format!(
+        "A cluster file, a SimGrid platform, or one of {presets} [default: {DEFAULT_PRESET} over the trace's hosts]"
+    )
 }
 
 fn algorithm_help() -> String {
     let names = Algorithm::names().collect::<Vec<_>>().join(", ");
-    format!("For alltoallv: {names} [default: what the run recorded, else the cluster file's, else the best fit]")
+    format!(
+        "For alltoallv: {names} [default: what the run recorded, else the cluster file's, else the best fit]"
+    )
 }
 
 fn algorithm(name: &str) -> Result<String> {

@@ -12,7 +12,9 @@ use super::flags::ScenarioFlags;
 
 /// Predict what happens in a scenario
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  alltoallsim replay my-run --cluster cluster.toml --slow node03:compute=2")]
+#[command(
+    after_help = "Example:\n  alltoallsim replay my-run --cluster cluster.toml --slow node03:compute=2"
+)]
 pub struct Replay {
     /// A trace in any supported format
     run: PathBuf,
@@ -28,9 +30,12 @@ impl Replay {
         let options = self.scenario.into_options();
         let run = options.read(&self.run)?;
         let inputs = || options.inputs().chain([self.run.as_path()]);
-        let out = self.out.map(|folder| Destination::new(&folder, Origin::Predicted, inputs())).transpose()?;
+        let out =
+            self.out.map(|folder| Destination::new(&folder, Origin::Predicted, inputs())).transpose()?;
         let prediction = what_if::predict(Setup::new(&run, &options)?, console)?;
         out.iter().try_for_each(|out| out.write(&prediction.run))?;
-        console.print(&prediction, &prediction.caveats.warnings, |result| alltoallsim_report::prediction(result, run.info.origin))
+        console.print(&prediction, &prediction.caveats.warnings, |result| {
+            alltoallsim_report::prediction(result, run.info.origin)
+        })
     }
 }

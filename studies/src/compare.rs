@@ -103,8 +103,16 @@ pub fn compare(first: &Run, second: &Run) -> Result<Comparison> {
     let mut runs = [first.clone(), second.clone()];
     if timed[0].len() != shared || timed[1].len() != shared {
         let subset = shared > 0 && shared == timed[0].len().min(timed[1].len());
-        let covered = if subset { "Only those are compared." } else { "The distributions cover all the calls of each." };
-        notes.push(format!("The runs have {} and {} timed calls, with {shared} in common. {covered}", timed[0].len(), timed[1].len()));
+        let covered = if subset {
+            "Only those are compared."
+        } else {
+            "The distributions cover all the calls of each."
+        };
+        notes.push(format!(
+            "The runs have {} and {} timed calls, with {shared} in common. {covered}",
+            timed[0].len(),
+            timed[1].len()
+        ));
         if subset {
             runs = runs.map(|run| run.filter(|call| common(&call.id)));
         }
@@ -121,7 +129,8 @@ pub fn compare(first: &Run, second: &Run) -> Result<Comparison> {
     notes.extend(warm_up(first, second).map(|note| format!("In the second run, {note}")));
     notes.extend(warm_up(second, first).map(|note| format!("In the first run, {note}")));
     let summaries = [first, second].map(Summary::of);
-    let [execution, lateness, wait] = Quantity::ALL.map(|quantity| Difference::of(quantity, &summaries[0], &summaries[1]));
+    let [execution, lateness, wait] =
+        Quantity::ALL.map(|quantity| Difference::of(quantity, &summaries[0], &summaries[1]));
     let ranks = [first, second].map(|run| Quantity::Execution.by_rank(run));
     let hosts = [first, second].map(|run| by_host(Quantity::Execution, run));
     let makespans = first.makespan().zip(second.makespan()).filter(|_| whole);
@@ -135,8 +144,12 @@ pub fn compare(first: &Run, second: &Run) -> Result<Comparison> {
         wait,
         inputs: first.info.inputs.iter().chain(&second.info.inputs).unique().cloned().collect(),
         calls: furthest(timed[0].iter().map(|(id, &mean)| (id, Some(mean), timed[1].get(id).copied()))),
-        ranks: furthest(ranks[0].iter().zip(&ranks[1]).enumerate().map(|(rank, (a, b))| (rank, a.get(), b.get()))),
-        hosts: furthest(hosts[0].iter().map(|(key, a)| (a.0, a.1.get(), hosts[1].get(key).and_then(|b| b.1.get())))),
+        ranks: furthest(
+            ranks[0].iter().zip(&ranks[1]).enumerate().map(|(rank, (a, b))| (rank, a.get(), b.get())),
+        ),
+        hosts: furthest(
+            hosts[0].iter().map(|(key, a)| (a.0, a.1.get(), hosts[1].get(key).and_then(|b| b.1.get()))),
+        ),
         notes,
     })
 }
@@ -149,7 +162,9 @@ pub fn call_means(run: &Run) -> BTreeMap<CallId, f64> {
 fn furthest<S: ToString>(means: impl Iterator<Item = (S, Option<f64>, Option<f64>)>) -> Vec<Outlier> {
     let apart = means.filter_map(|(subject, a, b)| Some((subject, a?, b?))).filter(|(_, a, b)| a != b);
     let apart = apart.sorted_by(|x, y| (y.1 - y.2).abs().total_cmp(&(x.1 - x.2).abs())).take(5);
-    apart.map(|(subject, first_s, second_s)| Outlier { subject: subject.to_string(), first_s, second_s }).collect()
+    apart
+        .map(|(subject, first_s, second_s)| Outlier { subject: subject.to_string(), first_s, second_s })
+        .collect()
 }
 
 /// Says so if the first call of `measured` is far slower, next to `expected`, than its later calls are.
@@ -162,7 +177,12 @@ pub fn warm_up(expected: &Run, measured: &Run) -> Option<String> {
     let (id, took, ratio) = ratios.next().filter(|first| first.0.0 == 0)?;
     let later = Samples::new(ratios.map(|call| call.2));
     let took = Span::from_seconds(alltoallsim_traces::number::rounded(took, 3));
-    let cure = if later.is_some() { format!(" Leave it out with --calls 1-{}.", measured.keys().last()?) } else { String::new() };
-    (ratio > WARM_UP * later.map_or(1.0, |later| later.median()))
-        .then(|| format!("call {id} took {took}, which looks like warm-up: a first call opens connections.{cure}"))
+    let cure = if later.is_some() {
+        format!(" Leave it out with --calls 1-{}.", measured.keys().last()?)
+    } else {
+        String::new()
+    };
+    (ratio > WARM_UP * later.map_or(1.0, |later| later.median())).then(|| {
+        format!("call {id} took {took}, which looks like warm-up: a first call opens connections.{cure}")
+    })
 }

@@ -27,7 +27,8 @@ impl Interval {
     /// The interval of the mean of two values or more.
     pub fn of(values: &[f64]) -> Option<Self> {
         let count = values.len() as f64;
-        let half = StudentsT::new(0.0, 1.0, count - 1.0).ok()?.inverse_cdf(0.975) * values.std_dev() / count.sqrt();
+        let half =
+            StudentsT::new(0.0, 1.0, count - 1.0).ok()?.inverse_cdf(0.975) * values.std_dev() / count.sqrt();
         Some(Self { mean: values.mean(), low: values.mean() - half, high: values.mean() + half })
     }
 }
@@ -47,10 +48,30 @@ pub struct Figure {
 
 /// The figures by which two scenarios are compared.
 pub const FIGURES: [Figure; 5] = [
-    Figure { key: "execution_mean", name: "mean execution time", needs_timeline: false, of: |s| Some(s.get(Quantity::Execution)?.mean()) },
-    Figure { key: "execution_p99", name: "p99 execution time", needs_timeline: false, of: |s| Some(s.get(Quantity::Execution)?.quantile(0.99)) },
-    Figure { key: "wait_mean", name: "mean wait", needs_timeline: true, of: |s| Some(s.get(Quantity::Wait)?.mean()) },
-    Figure { key: "wait_p99", name: "p99 wait", needs_timeline: true, of: |s| Some(s.get(Quantity::Wait)?.quantile(0.99)) },
+    Figure {
+        key: "execution_mean",
+        name: "mean execution time",
+        needs_timeline: false,
+        of: |s| Some(s.get(Quantity::Execution)?.mean()),
+    },
+    Figure {
+        key: "execution_p99",
+        name: "p99 execution time",
+        needs_timeline: false,
+        of: |s| Some(s.get(Quantity::Execution)?.quantile(0.99)),
+    },
+    Figure {
+        key: "wait_mean",
+        name: "mean wait",
+        needs_timeline: true,
+        of: |s| Some(s.get(Quantity::Wait)?.mean()),
+    },
+    Figure {
+        key: "wait_p99",
+        name: "p99 wait",
+        needs_timeline: true,
+        of: |s| Some(s.get(Quantity::Wait)?.quantile(0.99)),
+    },
     Figure { key: "makespan", name: "makespan", needs_timeline: true, of: |s| s.makespan },
 ];
 
@@ -65,7 +86,12 @@ pub struct Ensemble {
 
 impl Ensemble {
     /// Replays a scenario so many times, in parallel, each with its own draws.
-    pub fn replay(workload: &Workload, scenario: &Scenario, replicas: u64, progress: &dyn Progress) -> Result<Self> {
+    pub fn replay(
+        workload: &Workload,
+        scenario: &Scenario,
+        replicas: u64,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let replica = |replica| {
             let scenario = Scenario { draws: Draws { replica, ..scenario.draws }, ..scenario.clone() };
             replay_with_progress(workload, &scenario, &|| progress.step())
@@ -74,7 +100,12 @@ impl Ensemble {
             let run = replica(0)?;
             return Ok(Self { replicas: vec![Summary::of(&run)], run });
         }
-        let others = || (1..replicas).into_par_iter().map(|number| Ok(Summary::of(&replica(number)?))).collect::<Result<Vec<_>>>();
+        let others = || {
+            (1..replicas)
+                .into_par_iter()
+                .map(|number| Ok(Summary::of(&replica(number)?)))
+                .collect::<Result<Vec<_>>>()
+        };
         let (run, others) = rayon::join(|| replica(0), others);
         let run = run?;
         Ok(Self { replicas: std::iter::once(Summary::of(&run)).chain(others?).collect(), run })

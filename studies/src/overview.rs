@@ -68,9 +68,13 @@ impl Overview {
     /// Looks through a run.
     pub fn of(run: &Run) -> Self {
         let names = run.host_names();
-        let in_mpi = |row| [&run.times.execution, &run.times.other_mpi].map(|column| column.get(row).map_or(0.0, Span::seconds));
+        let in_mpi = |row| {
+            [&run.times.execution, &run.times.other_mpi]
+                .map(|column| column.get(row).map_or(0.0, Span::seconds))
+        };
         let wall_s = run.makespan().map(Span::seconds);
-        let share = |wall: f64| 100.0 * (0..run.rows()).flat_map(in_mpi).sum::<f64>() / (wall * run.ranks() as f64);
+        let share =
+            |wall: f64| 100.0 * (0..run.rows()).flat_map(in_mpi).sum::<f64>() / (wall * run.ranks() as f64);
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         run.calls.iter().for_each(|call| groups.entry((call.op, call.size())).or_default().push(call));
         let groups = groups.into_iter().map(|((op, members), calls)| {

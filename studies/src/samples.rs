@@ -177,7 +177,8 @@ impl Samples {
         let [own, others] = sides;
         for (value, side) in itertools::merge(own.map(|&value| (value, 0)), others.map(|&value| (value, 1))) {
             if value > last {
-                let apart = (below[0] as f64 / self.0.len() as f64 - below[1] as f64 / other.0.len() as f64).abs();
+                let apart =
+                    (below[0] as f64 / self.0.len() as f64 - below[1] as f64 / other.0.len() as f64).abs();
                 (area, height) = (area + apart * (value - last), height.max(apart));
             }
             (below[side], last) = (below[side] + 1, value);
@@ -188,7 +189,11 @@ impl Samples {
 
 /// `value / reference - 1`, which is absent where the reference is zero and the value is not.
 pub fn relative(value: f64, reference: f64) -> Option<f64> {
-    if value == reference { Some(0.0) } else { Some(value / reference - 1.0).filter(|change| change.is_finite()) }
+    if value == reference {
+        Some(0.0)
+    } else {
+        Some(value / reference - 1.0).filter(|change| change.is_finite())
+    }
 }
 
 #[cfg(test)]

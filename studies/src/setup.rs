@@ -65,13 +65,24 @@ impl Options {
 
     /// The files and folders that it reads.
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
-        [self.cluster.as_deref(), self.placement.as_deref(), self.noise.as_deref().map(Path::new)].into_iter().flatten()
+        [self.cluster.as_deref(), self.placement.as_deref(), self.noise.as_deref().map(Path::new)]
+            .into_iter()
+            .flatten()
     }
 
     fn noise(&self) -> Result<Option<Noise>> {
-        let read = |text: &str| if Path::new(text).exists() { Noise::resampled(&self.read(Path::new(text))?) } else { Noise::named(text) };
+        let read = |text: &str| {
+            if Path::new(text).exists() {
+                Noise::resampled(&self.read(Path::new(text))?)
+            } else {
+                Noise::named(text)
+            }
+        };
         if self.noise.is_none() && self.replicas.is_some_and(|replicas| replicas.get() > 1) {
-            return Err(Error::new("with no noise, every replica would be the same", "add --noise, such as --noise normal:3%"));
+            return Err(Error::new(
+                "with no noise, every replica would be the same",
+                "add --noise, such as --noise normal:3%",
+            ));
         }
         self.noise.as_deref().map(read).transpose().map_err(|error| error.about("--noise"))
     }
@@ -122,6 +133,7 @@ impl Setup {
     /// The same, on this cluster in place of the one that the flags name.
     pub fn on(whole: &Run, spec: ClusterSpec, options: &Options) -> Result<Self> {
         let mut caveats = Caveats::default();
+        let whole = &*gaps::open_to_a_gap(whole, options);
         let run = options.calls.as_ref().map_or_else(|| Ok(whole.clone()), |calls| whole.select(calls))?;
         let hosts = hosts::place(&run, spec, options, &mut caveats)?;
         let faults = Faults::new(&options.slow, &hosts.cluster, run.ranks())?;
@@ -136,14 +148,21 @@ impl Setup {
         base.noise = options.noise()?;
         base.draws = Draws { seed: options.seed, replica: 0 };
         base.precision = if options.exact { Precision::Exact } else { Precision::default() };
-        let scenario = Scenario { placement: hosts.asked, algorithm: asked.clone().unwrap_or(base.algorithm.clone()), faults, ..base.clone() };
+        let scenario = Scenario {
+            placement: hosts.asked,
+            algorithm: asked.clone().unwrap_or(base.algorithm.clone()),
+            faults,
+            ..base.clone()
+        };
         gaps::describe(&workload, &scenario, &mut caveats)?;
         caveats.assumptions.extend(workload.run().info.notes.iter().cloned());
         let mut changes = hosts.changes;
         changes.extend(asked.map(|asked| format!("algorithm {asked} in place of {}", base.algorithm)));
         changes.extend(options.slow.iter().map(ToString::to_string));
         let replicas = options.replicas.map_or(1, |replicas| replicas.get() as u64);
-        alltoallsim_traces::limits::RANK_CALLS.check(replicas.saturating_mul(workload.run().rows() as u64)).map_err(|error| {
+        alltoallsim_traces::limits::RANK_CALLS
+            .check(replicas.saturating_mul(workload.run().rows() as u64))
+            .map_err(|error| {
             error.about(format_args!("with {replicas} replicas")).or_else("ask for fewer replicas")
         })?;
         Ok(Self { workload, scenario, traced: hosts.traced.map(|_| base), changes, replicas, caveats })

@@ -20,12 +20,17 @@ pub struct Summary {
 impl Summary {
     /// Summarises a run.
     pub fn of(run: &Run) -> Self {
-        Self { makespan: run.makespan().map(Span::seconds), samples: Quantity::ALL.map(|quantity| Samples::of(quantity, run)) }
+        Self {
+            makespan: run.makespan().map(Span::seconds),
+            samples: Quantity::ALL.map(|quantity| Samples::of(quantity, run)),
+        }
     }
 
     /// The values of several runs together, with their mean makespan.
     pub fn pooled(summaries: &[Self]) -> Self {
-        let values = |quantity| summaries.iter().filter_map(move |summary| summary.get(quantity)).flat_map(Samples::values);
+        let values = |quantity| {
+            summaries.iter().filter_map(move |summary| summary.get(quantity)).flat_map(Samples::values)
+        };
         Self {
             makespan: summaries.iter().filter_map(|summary| summary.makespan).collect::<Mean>().get(),
             samples: Quantity::ALL.map(|quantity| Samples::new(values(quantity).copied())),
@@ -87,15 +92,26 @@ pub struct Stragglers {
 impl Stragglers {
     /// Finds those of a run.
     pub fn of(run: &Run) -> Self {
-        fn latest<'a, S: ToString>(means: impl Iterator<Item = (S, Option<&'a str>, Mean)>) -> Vec<Straggler> {
-            let late = means.filter_map(|(subject, host, mean)| Some((subject, host, mean.get().filter(|&mean| mean > 0.0)?)));
+        fn latest<'a, S: ToString>(
+            means: impl Iterator<Item = (S, Option<&'a str>, Mean)>,
+        ) -> Vec<Straggler> {
+            let late = means.filter_map(|(subject, host, mean)| {
+                Some((subject, host, mean.get().filter(|&mean| mean > 0.0)?))
+            });
             let late = late.sorted_by(|a, b| b.2.total_cmp(&a.2)).take(4);
-            late.map(|(subject, host, lateness_s)| Straggler { subject: subject.to_string(), host: host.map(Into::into), lateness_s }).collect()
+            late.map(|(subject, host, lateness_s)| Straggler {
+                subject: subject.to_string(),
+                host: host.map(Into::into),
+                lateness_s,
+            })
+            .collect()
         }
         let ranks = Quantity::Lateness.by_rank(run).into_iter().enumerate();
         Self {
             ranks: latest(ranks.map(|(rank, mean)| (rank, run.hosts[rank].as_deref(), mean))),
-            hosts: latest(by_host(Quantity::Lateness, run).into_values().map(|(name, mean)| (name, None, mean))),
+            hosts: latest(
+                by_host(Quantity::Lateness, run).into_values().map(|(name, mean)| (name, None, mean)),
+            ),
         }
     }
 }

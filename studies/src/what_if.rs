@@ -75,7 +75,9 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
     let measured = workload.run();
     let is_what_if = !changes.is_empty();
     if is_what_if && !measured.has_times() {
-        caveats.assume("The trace has no measured times, so the traced scenario is not replayed beside this one.");
+        caveats.assume(
+            "The trace has no measured times, so the traced scenario is not replayed beside this one.",
+        );
     } else if is_what_if && traced.is_none() {
         caveats.warn(
             "The trace's hosts do not fit the cluster, so the traced scenario is not replayed. The measured times \
@@ -83,7 +85,8 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
         );
     }
     let traced = traced.filter(|_| is_what_if && measured.has_times());
-    progress.begin("replaying", measured.calls.len() as u64 * replicas * if traced.is_some() { 2 } else { 1 });
+    progress
+        .begin("replaying", measured.calls.len() as u64 * replicas * if traced.is_some() { 2 } else { 1 });
     let replay = |scenario| Ensemble::replay(&workload, scenario, replicas, progress);
     let (asked, before) = match &traced {
         Some(traced) => rayon::join(|| replay(&scenario), || replay(traced).map(Some)),
@@ -98,14 +101,18 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
         measured: Summary::of(measured),
         traced: before.as_ref().map(Ensemble::pooled),
         what_if: changes,
-        change: figures().filter_map(|figure| Some((figure.key, change(figure, before.as_ref()?, &asked)?))).collect(),
+        change: figures()
+            .filter_map(|figure| Some((figure.key, change(figure, before.as_ref()?, &asked)?)))
+            .collect(),
         traced_error,
         timeline: workload.has_timeline(),
         inputs: asked.run.info.inputs.clone(),
         algorithm: scenario.algorithm.to_string(),
         calls: measured.calls.len(),
         replicas,
-        intervals_s: figures().filter_map(|figure| Some((figure.key, Interval::of(&asked.values(figure))?))).collect(),
+        intervals_s: figures()
+            .filter_map(|figure| Some((figure.key, Interval::of(&asked.values(figure))?)))
+            .collect(),
         last_to_arrive: Stragglers::of(&asked.run),
         measured_last_to_arrive: Stragglers::of(measured),
         caveats,
@@ -119,14 +126,21 @@ fn change(figure: Figure, before: &Ensemble, after: &Ensemble) -> Option<Change>
     let (traced_s, predicted_s) = (mean(&before)?, mean(&after)?);
     let difference_s = Interval::of(&after.iter().zip(&before).map(|(a, b)| a - b).collect::<Vec<_>>());
     let within_noise = difference_s.map(|interval| interval.low <= 0.0 && 0.0 <= interval.high);
-    Some(Change { traced_s, predicted_s, relative: relative(predicted_s, traced_s), difference_s, within_noise })
+    Some(Change {
+        traced_s,
+        predicted_s,
+        relative: relative(predicted_s, traced_s),
+        difference_s,
+        within_noise,
+    })
 }
 
 /// The error of the mean execution time over the calls that were timed. A large one is the first warning.
 fn check_fit(predicted: &Run, measured: &Run, caveats: &mut Caveats) -> Option<f64> {
     let (expected, timed) = (call_means(predicted), call_means(measured));
     let calls = || measured.exchanges().filter(|call| timed.contains_key(&call.id));
-    let [expected, timed] = [&expected, &timed].map(|means| calls().map(|call| means[&call.id] * call.size() as f64).sum::<f64>());
+    let [expected, timed] = [&expected, &timed]
+        .map(|means| calls().map(|call| means[&call.id] * call.size() as f64).sum::<f64>());
     let error = relative(expected, timed).filter(|_| calls().next().is_some())?;
     if error.abs() > TRUSTED_ERROR {
         caveats.warnings.insert(

@@ -9,12 +9,15 @@ use crate::Bytes;
 pub struct Row {
     pub(crate) peers: Vec<u32>,
     pub(crate) bytes: Vec<u64>,
+    /// How many peers come before the first hole, and the stretch of consecutive peers that ends the row.
+    head: u32,
+    tail: std::ops::Range<u32>,
 }
 
 impl Row {
     /// A row with room for so many blocks.
     pub fn with_capacity(blocks: usize) -> Self {
-        Self { peers: Vec::with_capacity(blocks), bytes: Vec::with_capacity(blocks) }
+        Self { peers: Vec::with_capacity(blocks), bytes: Vec::with_capacity(blocks), head: 0, tail: 0..0 }
     }
 
     /// A row with a block for each peer in turn.
@@ -29,18 +32,26 @@ impl Row {
     pub fn push(&mut self, peer: usize, bytes: Bytes) {
         debug_assert!(self.peers.last().is_none_or(|&last| (last as usize) < peer));
         if bytes.0 > 0 {
+            self.head += u32::from(peer == self.peers.len());
+            self.tail =
+                if self.tail.end == peer as u32 { self.tail.start } else { peer as u32 }..peer as u32 + 1;
             self.peers.push(peer as u32);
             self.bytes.push(bytes.0);
         }
     }
 
-    /// The block for `peer`: in constant time for a nearly full row, else by bisection.
+    /// The block for `peer`: in constant time for a row that is full or has one hole, else by bisection.
     #[inline]
     pub fn get(&self, peer: usize) -> Bytes {
-        let Some(&last) = self.peers.last() else { return Bytes(0) };
+        let holes = self.tail.end as usize - self.bytes.len();
+        if peer < self.head as usize {
+            return Bytes(self.bytes[peer]);
+        }
+        if peer >= self.tail.start as usize {
+            return Bytes(self.bytes.get(peer - holes).copied().unwrap_or(0));
+        }
         // Peers are distinct and ascend, so a peer stands at most the row's number of holes before its own index.
-        let holes = last as usize + 1 - self.peers.len();
-        let from = peer.saturating_sub(holes).min(self.peers.len());
+        let from = peer.saturating_sub(holes);
         let window = &self.peers[from..self.peers.len().min(peer + 1)];
         Bytes(window.binary_search(&(peer as u32)).map_or(0, |at| self.bytes[from + at]))
     }

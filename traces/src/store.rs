@@ -148,10 +148,12 @@ impl MatrixStore {
         };
         let file = self.scratch.as_ref().ok_or(std::io::ErrorKind::NotFound)?;
         let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut row = Row { peers: vec![0; stored.blocks], bytes: vec![0; stored.blocks] };
+        let (mut peers, mut bytes) = (vec![0u32; stored.blocks], vec![0u64; stored.blocks]);
         file.seek(SeekFrom::Start(offset))?;
-        file.read_exact(bytemuck::cast_slice_mut(&mut row.peers))?;
-        file.read_exact(bytemuck::cast_slice_mut(&mut row.bytes))?;
+        file.read_exact(bytemuck::cast_slice_mut(&mut peers))?;
+        file.read_exact(bytemuck::cast_slice_mut(&mut bytes))?;
+        let mut row = Row::with_capacity(stored.blocks);
+        peers.into_iter().zip(bytes).for_each(|(peer, bytes)| row.push(peer as usize, Bytes(bytes)));
         Ok(Arc::new(row))
     }
 

@@ -4,38 +4,39 @@
 //! - A bundle keeps the rate that it was granted while its flows come and go. A new one takes what its channels
 //!   have spare. So no channel is ever over its capacity.
 //! - A change that leaves the shares fair costs no solve. Other changes are counted, and the shares are solved
-//!   when they reach `step` of the flows, or when one of them has stood for `step` of its flow's time.
-//!   With few flows, that is at every change.
+//!   when they reach `step` of the bundles, or when one has stood for `step` of its flow's time. With few
+//!   bundles, that is at every change.
 
 mod bundle;
 mod shares;
-
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use alltoallsim_traces::{Bytes, Span, Time};
 
 use self::bundle::Bundle;
 use self::shares::Shares;
-use super::{Network, Starts, Transfer, foresee_fluid};
+use super::agenda::Agenda;
+use super::earliest::Earliest;
+use super::{Network, Transfer, foresee_fluid};
 use crate::Observer;
 use crate::routes::{RouteId, Routes};
 use crate::slab::Slab;
 
 const NONE: u32 = u32::MAX;
+/// With fewer bundles than this the step shrinks in proportion, since a solve is cheap and each error counts.
+const MANY_BUNDLES: f64 = 64.0;
 
 pub(crate) struct Fair {
     step: f64,
-    starts: Starts,
+    starts: Agenda<Transfer>,
     bundles: Slab<Bundle>,
     /// The bundles that have flows.
     active: Vec<u32>,
     bundle_of: Vec<u32>,
     shares: Shares,
-    /// When each bundle's first flow ends. An entry that differs from its bundle's `due` is out of date.
-    ends: BinaryHeap<Reverse<(Time, u32)>>,
-    flows: usize,
-    changes: usize,
+    /// When each of those has its first flow end.
+    ends: Earliest,
+    /// How many bundles' worth of flows have come and gone unfairly since the last solve.
+    changes: f64,
     solve_by: Time,
 }
 
@@ -43,7 +44,7 @@ impl Fair {
     pub fn new(routes: &Routes, step: f64) -> Self {
         let (starts, bundles, active, bundle_of, ends) = Default::default();
         let shares = Shares::new(routes.channels());
-        Self { step, starts, bundles, active, bundle_of, shares, ends, flows: 0, changes: 0, solve_by: Time::NEVER }
+        Self { step, starts, bundles, active, bundle_of, shares, ends, changes: 0.0, solve_by: Time::NEVER }
     }
 
     fn start(&mut self, routes: &Routes, transfer: Transfer, now: Time, observer: &mut impl Observer) {
@@ -52,15 +53,14 @@ impl Fair {
         let bundle = &mut self.bundles[id];
         bundle.settle(path, now, observer);
         bundle.add(transfer, now);
-        self.flows += 1;
-        let (spare, share) = self.shares.add_flow(path);
+        let (spare, share) = self.shares.add_flow(path, bundle.claim, bundle.top());
         let wanted = bundle.wanted();
         let granted = wanted.min(bundle.granted + spare);
         self.shares.take(path, granted - bundle.granted);
-        self.ends.push(Reverse((bundle.grant(granted), id)));
+        self.ends.set(bundle.place, bundle.grant(granted));
         if granted < wanted {
-            let rate = share.min(bundle.top());
-            self.note_change(now, transfer.bytes.0 as f64 / rate);
+            let (rate, count) = (share.min(bundle.top()), bundle.count());
+            self.note_change(now, transfer.bytes.0 as f64 / rate, count);
         }
     }
 
@@ -82,9 +82,9 @@ impl Fair {
         let bundle = &mut self.bundles[id];
         let path = routes.path(bundle.route);
         bundle.settle(path, now, observer);
+        let count = bundle.count();
         let (token, started) = bundle.remove_first()?;
-        self.flows -= 1;
-        let contended = self.shares.remove_flow(path);
+        let contended = self.shares.remove_flow(path, bundle.claim);
         let granted = bundle.granted.min(bundle.wanted());
         self.shares.take(path, granted - bundle.granted);
         let due = bundle.grant(granted);
@@ -96,45 +96,36 @@ impl Fair {
             self.active.swap_remove(place);
             if let Some(&moved) = self.active.get(place) {
                 self.bundles[moved].place = place;
+                self.ends.set(place, self.bundles[moved].due);
             }
+            self.ends.set(self.active.len(), Time::NEVER);
         } else {
-            self.ends.push(Reverse((due, id)));
+            self.ends.set(bundle.place, due);
         }
-        if contended {
-            self.note_change(now, (now - started).0 as f64);
+        // Until the next solve, a channel may have room to spare and flows that want it.
+        if contended || self.changes > 0.0 {
+            self.note_change(now, (now - started).0 as f64, count);
         }
         Some(token)
     }
 
-    /// Counts a change that left the shares unfair, by a flow that takes so many ticks.
-    fn note_change(&mut self, now: Time, ticks: f64) {
-        self.changes += 1;
-        let enough = self.changes as f64 >= self.step * self.flows as f64;
-        self.solve_by = self.solve_by.min(if enough { now } else { now + Span((self.step * ticks) as u64) });
+    /// Counts a change that left the shares unfair, by a flow that takes so many ticks and is one of so many.
+    fn note_change(&mut self, now: Time, ticks: f64, one_of: f64) {
+        self.changes += 1.0 / one_of;
+        let bundles = f64::from(self.active.len() as u32);
+        let step = self.step * (bundles / MANY_BUNDLES).min(1.0);
+        let enough = self.changes >= step * bundles;
+        self.solve_by = self.solve_by.min(if enough { now } else { now + Span((step * ticks) as u64) });
     }
 
     fn solve(&mut self, routes: &Routes, now: Time, observer: &mut impl Observer) {
         self.shares.solve(routes, &self.active, &self.bundles);
-        let mut ends = std::mem::take(&mut self.ends).into_vec();
-        ends.clear();
-        for &id in &self.active {
+        self.ends.fill(self.active.iter().map(|&id| {
             let bundle = &mut self.bundles[id];
             bundle.settle(routes.path(bundle.route), now, observer);
-            ends.push(Reverse((bundle.grant(self.shares.granted(id)), id)));
-        }
-        self.ends = ends.into();
-        (self.changes, self.solve_by) = (0, Time::NEVER);
-    }
-
-    #[inline]
-    fn first_end(&mut self) -> Option<(Time, u32)> {
-        while let Some(&Reverse((due, id))) = self.ends.peek() {
-            if self.bundles[id].due == due && due != Time::NEVER {
-                return Some((due, id));
-            }
-            self.ends.pop();
-        }
-        None
+            bundle.grant(self.shares.granted(id))
+        }));
+        (self.changes, self.solve_by) = (0.0, Time::NEVER);
     }
 }
 
@@ -151,13 +142,13 @@ impl Network for Fair {
 
     #[inline]
     fn next_event(&mut self, _: &Routes) -> Time {
-        self.first_end().map_or(Time::NEVER, |end| end.0).min(self.starts.next()).min(self.solve_by)
+        self.ends.first().0.min(self.starts.next()).min(self.solve_by)
     }
 
     fn advance(&mut self, routes: &Routes, now: Time, observer: &mut impl Observer) -> Option<u32> {
-        if let Some((_, id)) = self.first_end().filter(|end| end.0 <= now) {
-            self.ends.pop();
-            return self.finish(routes, id, now, observer);
+        let (due, place) = self.ends.first();
+        if due <= now {
+            return self.finish(routes, self.active[place], now, observer);
         }
         match self.starts.pop_due(now) {
             Some(transfer) => self.start(routes, transfer, now, observer),
@@ -168,6 +159,7 @@ impl Network for Fair {
 
     fn retune(&mut self, routes: &Routes, now: Time, observer: &mut impl Observer) {
         self.shares.set_capacities(routes.channels());
+        self.shares.forget_tops();
         for &id in &self.active {
             let route = routes.get(self.bundles[id].route);
             self.bundles[id].set_tops(route);
@@ -177,7 +169,6 @@ impl Network for Fair {
 
     fn reset(&mut self) {
         self.bundles.reset();
-        self.ends.clear();
-        (self.changes, self.solve_by) = (0, Time::NEVER);
+        (self.changes, self.solve_by) = (0.0, Time::NEVER);
     }
 }

@@ -1,11 +1,12 @@
 //! Max-min fair share, solved afresh for every flow at every change. It is the reference for the fast solver.
 //!
-//! Rates rise together from zero. A flow stops rising when a limit that it is under is used up.
+//! Rates rise together from zero, each in proportion to its claim. A flow stops rising when a limit that it is under is used up.
 
 use alltoallsim_traces::{Bytes, Time};
 use rustc_hash::FxHashMap;
 
-use super::{Network, Starts, Transfer, foresee_fluid, ticks};
+use super::agenda::Agenda;
+use super::{Network, Transfer, foresee_fluid, ticks};
 use crate::Observer;
 use crate::routes::{RouteId, Routes};
 
@@ -22,7 +23,7 @@ struct Flow {
 
 #[derive(Debug, Default)]
 pub(crate) struct Plain {
-    starts: Starts,
+    starts: Agenda<Transfer>,
     flows: Vec<Flow>,
     now: Time,
     stale: bool,
@@ -42,18 +43,22 @@ impl Plain {
     }
 
     fn solve(&mut self, routes: &Routes) {
-        // For each channel, the capacity that settled flows leave, and the number of rising flows.
-        let mut channels: Vec<(f64, f64)> = routes.channels().iter().map(|channel| (channel.capacity.per_tick(), 0.0)).collect();
+        // For each channel, the capacity that settled flows leave, and the claims of rising flows.
+        let mut channels: Vec<(f64, f64)> =
+            routes.channels().iter().map(|channel| (channel.capacity.per_tick(), 0.0)).collect();
         let mut on_route: FxHashMap<RouteId, f64> = FxHashMap::default();
         for flow in &self.flows {
-            routes.path(flow.transfer.route).iter().for_each(|id| channels[id.index()].1 += 1.0);
+            routes
+                .path(flow.transfer.route)
+                .iter()
+                .for_each(|id| channels[id.index()].1 += routes.get(flow.transfer.route).claim);
             *on_route.entry(flow.transfer.route).or_default() += 1.0;
         }
         let mut rising: Vec<(&mut Flow, f64)> = Vec::new();
         for flow in &mut self.flows {
             let route = routes.get(flow.transfer.route);
             let top = route.each.min(route.together / on_route[&flow.transfer.route]);
-            rising.push((flow, top));
+            rising.push((flow, top / route.claim));
         }
         while !rising.is_empty() {
             for (flow, top) in &mut rising {
@@ -62,10 +67,12 @@ impl Plain {
             }
             let level = rising.iter().map(|(flow, _)| flow.rate).fold(f64::INFINITY, f64::min);
             for (flow, _) in rising.extract_if(.., |(flow, _)| flow.rate <= level * SAME_LEVEL) {
+                let claim = routes.get(flow.transfer.route).claim;
+                flow.rate *= claim;
                 flow.ends = self.now + ticks(flow.left.max(0.0), flow.rate);
                 for id in routes.path(flow.transfer.route) {
                     let (left, count) = channels[id.index()];
-                    channels[id.index()] = (left - flow.rate, count - 1.0);
+                    channels[id.index()] = (left - flow.rate, count - claim);
                 }
             }
         }

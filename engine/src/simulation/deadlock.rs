@@ -19,14 +19,19 @@ impl<N, O> Simulation<'_, N, O> {
                 let id = run.calls[call as usize].id;
                 match *half {
                     Half::Receive(_) => waits.push((id, dst, src, "send")),
-                    Half::Send(message) if self.messages[message].holds_its_sender() => waits.push((id, src, dst, "receive")),
+                    Half::Send(message) if self.messages[message].holds_its_sender() => {
+                        waits.push((id, src, dst, "receive"))
+                    }
                     Half::Send(_) | Half::Delivered(_) => {}
                 }
             }
         }
         let shown = waits.iter().sorted().take(SHOWN);
-        let mut shown = shown.map(|(call, rank, peer, verb)| format!("in call {call}, rank {rank} waits for rank {peer} to {verb}"));
-        let more = if waits.len() > SHOWN { format!("; and {} more", waits.len() - SHOWN) } else { String::new() };
+        let mut shown = shown.map(|(call, rank, peer, verb)| {
+            format!("in call {call}, rank {rank} waits for rank {peer} to {verb}")
+        });
+        let more =
+            if waits.len() > SHOWN { format!("; and {} more", waits.len() - SHOWN) } else { String::new() };
         Error::new(
             format!("the replay cannot finish: {}{more}", shown.join("; ")),
             "check that the algorithm posts a receive for every send, in a phase that both sides reach",

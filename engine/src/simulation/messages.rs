@@ -95,8 +95,16 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
 
     /// Posts a step of `rank` at `clock`, and gives the time at which it can post the next.
     #[inline]
-    pub(super) fn post(&mut self, rank: Rank, open: u32, members: &[Rank], step: Step, clock: Time) -> Result<Time> {
-        let peer = |member: usize| members.get(member).copied().ok_or_else(|| bad_schedule("names no member"));
+    pub(super) fn post(
+        &mut self,
+        rank: Rank,
+        open: u32,
+        members: &[Rank],
+        step: Step,
+        clock: Time,
+    ) -> Result<Time> {
+        let peer =
+            |member: usize| members.get(member).copied().ok_or_else(|| bad_schedule("names no member"));
         match step {
             Step::Send { to, bytes, tag } => {
                 let dst = peer(to)?;
@@ -112,7 +120,17 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
             Step::Copy(bytes) => {
                 let route = self.routes.copy(rank);
                 let (src, dst, stage) = (rank, rank, Stage::Copy);
-                let copy = Message { bytes, time: clock, src, dst, route, stage, matched: true, stalled: false, sent: true };
+                let copy = Message {
+                    bytes,
+                    time: clock,
+                    src,
+                    dst,
+                    route,
+                    stage,
+                    matched: true,
+                    stalled: false,
+                    sent: true,
+                };
                 let id = self.messages.insert(copy);
                 self.ranks[rank.index()].pending += 1;
                 self.dispatch(id, stage, clock);
@@ -125,14 +143,17 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
     fn post_send(&mut self, open: u32, envelope: Envelope, bytes: Bytes, at: Time) -> Result<()> {
         let ((src, dst), spec) = (envelope.ends(), &self.scenario.cluster.spec);
         let route = self.routes.between(src, dst);
-        let eager = bytes <= if self.is_local(src, dst) { spec.node.eager_limit } else { spec.network.eager_limit };
+        let eager =
+            bytes <= if self.is_local(src, dst) { spec.node.eager_limit } else { spec.network.eager_limit };
         let stage = match spec.network.protocol {
             Protocol::Simgrid => Stage::Held,
             _ if eager => Stage::Eager,
             _ => Stage::Notice,
         };
-        let foreseen = if stage == Stage::Eager { self.network.foresee(&self.routes, route, bytes, at) } else { None };
-        let mut message = Message { bytes, time: at, src, dst, route, stage, matched: false, stalled: false, sent: eager };
+        let foreseen =
+            if stage == Stage::Eager { self.network.foresee(&self.routes, route, bytes, at) } else { None };
+        let mut message =
+            Message { bytes, time: at, src, dst, route, stage, matched: false, stalled: false, sent: eager };
         let id = match (self.open[open].unmatched.entry(envelope), foreseen) {
             (Entry::Vacant(entry), Some(arrival)) => {
                 entry.insert(Half::Delivered(arrival));
@@ -144,7 +165,9 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
                 id
             }
             (Entry::Occupied(entry), _) => {
-                let Half::Receive(posted) = entry.remove() else { return Err(bad_schedule("sends twice with one tag")) };
+                let Half::Receive(posted) = entry.remove() else {
+                    return Err(bad_schedule("sends twice with one tag"));
+                };
                 if let Some(arrival) = foreseen {
                     self.complete(dst, arrival.max(posted), src);
                     return Ok(());
@@ -154,7 +177,11 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
             }
         };
         self.ranks[src.index()].pending += u32::from(!eager);
-        if stage == Stage::Held { self.arrive(id, at) } else { self.dispatch(id, stage, at) }
+        if stage == Stage::Held {
+            self.arrive(id, at)
+        } else {
+            self.dispatch(id, stage, at)
+        }
         Ok(())
     }
 

@@ -63,7 +63,9 @@ impl ClusterSpec {
         let switches = self.hosts.iter().filter(|group| group.switch.is_some()).map(|group| group.line);
         if let Some(line) = switches.chain(self.links.iter().map(|link| link.line)).next() {
             let cause = "switches are listed here, and [topology] generates its own";
-            return Err(Error::new(cause, "remove [topology], or every `switch` and [[links]]").near_line(line));
+            return Err(
+                Error::new(cause, "remove [topology], or every `switch` and [[links]]").near_line(line)
+            );
         }
         generator.fabric(hosts.len())
     }
@@ -94,7 +96,8 @@ impl Cluster {
     /// The payload rate of a cable that has this rate of its own, or none.
     fn payload(&self, own: Option<Rate>) -> Result<Rate> {
         let network = &self.spec.network;
-        let cure = "give `bandwidth = \"100 Gbit/s\"` under [network], or a preset such as `preset = \"edr\"`";
+        let cure =
+            "give `bandwidth = \"100 Gbit/s\"` under [network], or a preset such as `preset = \"edr\"`";
         let rate = own.or(network.bandwidth).ok_or_else(|| Error::new("a link has no bandwidth", cure))?;
         Ok(Rate(rate.0 * network.efficiency.0))
     }
@@ -116,7 +119,8 @@ impl Cluster {
             copy_rate: group.copy_rate.unwrap_or(self.spec.node.copy_rate),
             switch,
             cable: CableId::at(self.cables.len()),
-            memory: self.add_channel(group.memory_bandwidth.unwrap_or(self.spec.node.memory_bandwidth), Span::ZERO),
+            memory: self
+                .add_channel(group.memory_bandwidth.unwrap_or(self.spec.node.memory_bandwidth), Span::ZERO),
             duplex: (both_ways < 1.0).then(|| self.add_channel(Rate(2.0 * both_ways * rate.0), Span::ZERO)),
         };
         self.cables.push(Cable { ends, rate, channels });
@@ -127,7 +131,8 @@ impl Cluster {
     fn add_trunk(&mut self, trunk: &Trunk) -> Result<()> {
         let ([a, b], rate) = (trunk.ends, self.payload(trunk.bandwidth)?);
         for _ in 0..trunk.count {
-            let pool = self.router.channels(a, b).first().copied().zip(self.router.channels(b, a).first().copied());
+            let pool =
+                self.router.channels(a, b).first().copied().zip(self.router.channels(b, a).first().copied());
             let channels = match pool.filter(|_| self.spec.network.routing == Routing::Pooled) {
                 Some((out, back)) => {
                     [out, back].iter().dedup().for_each(|id| self.channels[id.index()].capacity.0 += rate.0);
@@ -173,7 +178,9 @@ impl Cluster {
                 let [a, b] = [first, cut_off].map(|host| &self.switches[host.switch.index()]);
                 Err(Error::new(
                     format!("no links lead from `{}` on `{a}` to `{}` on `{b}`", first.name, cut_off.name),
-                    format!("check the switches' spelling, or add [[links]] with between = [\"{a}\", \"{b}\"]"),
+                    format!(
+                        "check the switches' spelling, or add [[links]] with between = [\"{a}\", \"{b}\"]"
+                    ),
                 ))
             }
         }

@@ -84,6 +84,8 @@ pub struct Network {
     pub protocol: Protocol,
     /// How messages share a link.
     pub sharing: Sharing,
+    /// Whether a fair share is in inverse proportion to its route's latency, as in SimGrid.
+    pub favour_near: bool,
     /// How they choose among equal routes.
     pub routing: Routing,
 }
@@ -103,6 +105,7 @@ impl Default for Network {
             eager_limit: Bytes(12_288),
             protocol: Protocol::Get,
             sharing: Sharing::Fair,
+            favour_near: false,
             routing: Routing::DModK,
         }
     }

@@ -59,7 +59,8 @@ impl Router {
     /// The channels from one switch to another.
     pub fn channels(&mut self, from: SwitchId, to: SwitchId) -> &mut Vec<ChannelId> {
         let (from, to) = (self.node_of[from.index()], self.node_of[to.index()]);
-        let edge = self.graph.find_edge(from, to).unwrap_or_else(|| self.graph.add_edge(from, to, Vec::new()));
+        let edge =
+            self.graph.find_edge(from, to).unwrap_or_else(|| self.graph.add_edge(from, to, Vec::new()));
         &mut self.graph[edge]
     }
 
@@ -88,7 +89,9 @@ impl Router {
                 ways.extend(self.graph.edges(at).filter(|edge| edge.target().index() == next));
             } else {
                 let hops = self.hops(to);
-                ways.extend(self.graph.edges(at).filter(|edge| hops[edge.target().index()] < hops[at.index()]));
+                ways.extend(
+                    self.graph.edges(at).filter(|edge| hops[edge.target().index()] < hops[at.index()]),
+                );
                 ways.sort_unstable_by_key(EdgeRef::target);
             }
             if self.routing == Routing::Hashed {
@@ -128,7 +131,13 @@ fn twins(fabric: &Fabric) -> Vec<usize> {
     let mut level: Vec<usize> = fabric.leaves.iter().map(|leaf| leaf.index()).unique().collect();
     while !level.is_empty() {
         level.iter().for_each(|&switch| placed[switch] = true);
-        level = level.iter().flat_map(|&switch| &neighbours[switch]).copied().filter(|&next| !placed[next]).unique().collect();
+        level = level
+            .iter()
+            .flat_map(|&switch| &neighbours[switch])
+            .copied()
+            .filter(|&next| !placed[next])
+            .unique()
+            .collect();
         let mut first_with = FxHashMap::default();
         for &switch in &level {
             let below = neighbours[switch].iter().filter(|&&next| placed[next]).map(|&next| class[next]);

@@ -42,7 +42,8 @@ pub(super) fn parse(text: &str) -> Result<ClusterSpec> {
             "platform" | "zone" | "AS" | "config" | "prop" => {}
             "cluster" if cluster.is_none() => cluster = Some(node),
             other => {
-                let cause = format!("only a platform of one <cluster> is read, and here is a further <{other}>");
+                let cause =
+                    format!("only a platform of one <cluster> is read, and here is a further <{other}>");
                 return Err(Error::new(cause, USE_TOML).on_line(line(node)));
             }
         }
@@ -73,6 +74,7 @@ fn convert(cluster: &Element) -> Result<ClusterSpec> {
         overhead: Span::ZERO,
         eager_limit: EAGER_LIMIT,
         protocol: Protocol::Simgrid,
+        favour_near: true,
         ..Default::default()
     };
     let topology = topology(cluster, &mut hosts, &mut network)?;
@@ -87,7 +89,14 @@ fn convert(cluster: &Element) -> Result<ClusterSpec> {
         shared_memory: loopback.is_some(),
     };
     let flops = Some(flops(cluster.text("speed")?)?);
-    Ok(ClusterSpec { hosts: vec![hosts], topology: Some(topology), network, node, flops, ..Default::default() })
+    Ok(ClusterSpec {
+        hosts: vec![hosts],
+        topology: Some(topology),
+        network,
+        node,
+        flops,
+        ..Default::default()
+    })
 }
 
 fn topology(cluster: &Element, hosts: &mut HostGroup, network: &mut Network) -> Result<Topology> {
@@ -114,7 +123,9 @@ fn topology(cluster: &Element, hosts: &mut HostGroup, network: &mut Network) -> 
         parameters.split(';').map(|list| list.split(',').map(count).try_collect()).try_collect()?;
     let lengths = lists.iter().map(Vec::len).collect_vec();
     match (kind, &lists[..]) {
-        ("FAT_TREE", [levels, down, up, cables]) if lengths[1..].iter().all(|&n| n == levels[0].get() as usize) => {
+        ("FAT_TREE", [levels, down, up, cables])
+            if lengths[1..].iter().all(|&n| n == levels[0].get() as usize) =>
+        {
             if up[0].get() > 1 {
                 return Err(unsupported("a FAT_TREE whose hosts hang on several switches"));
             }
@@ -152,7 +163,9 @@ fn unsupported(what: &str) -> Error {
 }
 
 fn count(text: &str) -> Result<NonZeroU32> {
-    text.trim().parse().map_err(|_| Error::new(format!("`{text}` is not a count"), "give a whole number from 1"))
+    text.trim()
+        .parse()
+        .map_err(|_| Error::new(format!("`{text}` is not a count"), "give a whole number from 1"))
 }
 
 /// The first of a list of speeds such as `1Gf,500Mf`.

@@ -121,7 +121,8 @@ impl ClusterSpec {
             });
         }
         let text = text::read(name)?;
-        let spec = if text.trim_start().starts_with('<') { simgrid::parse(&text) } else { Self::parse(&text) };
+        let spec =
+            if text.trim_start().starts_with('<') { simgrid::parse(&text) } else { Self::parse(&text) };
         Ok(Self { source: Some(name.to_owned()), ..spec.map_err(|error| error.in_file(name))? })
     }
 
@@ -140,14 +141,17 @@ impl ClusterSpec {
         }
         let mut spec = Self { format: Some(FORMAT), ..text::from_toml(text)? };
         if let Some(preset) = outline.preset {
-            let base = presets::text(preset.get_ref()).map_err(|error| error.on_line(line(preset.span().start)))?;
+            let base =
+                presets::text(preset.get_ref()).map_err(|error| error.on_line(line(preset.span().start)))?;
             spec.network = overlay(base, text, "network")?;
             spec.node = overlay(base, text, "node")?;
         }
         let places: Places = text::from_toml(text)?;
         let lines = spec.hosts.iter_mut().map(|group| &mut group.line);
         let lines = lines.chain(spec.links.iter_mut().map(|link| &mut link.line));
-        lines.zip(places.hosts.iter().chain(&places.links)).for_each(|(at, place)| *at = Some(line(place.span().start)));
+        lines
+            .zip(places.hosts.iter().chain(&places.links))
+            .for_each(|(at, place)| *at = Some(line(place.span().start)));
         Ok(spec)
     }
 
@@ -164,7 +168,10 @@ impl ClusterSpec {
     #[must_use]
     pub fn or_hosts<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
         if self.hosts.is_empty() {
-            self.hosts.push(HostGroup { names: alltoallsim_traces::hostlist::compress(names), ..Default::default() });
+            self.hosts.push(HostGroup {
+                names: alltoallsim_traces::hostlist::compress(names),
+                ..Default::default()
+            });
         }
         self
     }

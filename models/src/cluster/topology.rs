@@ -82,7 +82,14 @@ impl Fabric {
         Ok(Self { switches, leaves, ..Self::default() })
     }
 
-    fn join(&mut self, a: usize, b: usize, count: u32, bandwidth: Option<Rate>, latency: Option<Span>) -> Result<()> {
+    fn join(
+        &mut self,
+        a: usize,
+        b: usize,
+        count: u32,
+        bandwidth: Option<Rate>,
+        latency: Option<Span>,
+    ) -> Result<()> {
         self.cables += u64::from(count);
         limits::CABLES.check(self.cables)?;
         self.trunks.push(Trunk { ends: [SwitchId::at(a), SwitchId::at(b)], count, bandwidth, latency });
@@ -92,5 +99,6 @@ impl Fabric {
 
 /// The product of a topology's extents, as a number of switches.
 fn switch_count(extents: impl IntoIterator<Item = std::num::NonZeroU32>) -> Result<usize> {
-    limits::SWITCHES.check(extents.into_iter().fold(1, |product: u64, n| product.saturating_mul(n.get().into())))
+    limits::SWITCHES
+        .check(extents.into_iter().fold(1, |product: u64, n| product.saturating_mul(n.get().into())))
 }

@@ -6,7 +6,8 @@ use std::str::FromStr;
 use alltoallsim_traces::{Error, Ranges, Rate, Result, Span, number, suggestion};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-const KINDS: [&str; 10] = ["compute", "delay", "link", "in", "out", "latency", "load", "memory", "pause", "rank"];
+const KINDS: [&str; 10] =
+    ["compute", "delay", "link", "in", "out", "latency", "load", "memory", "pause", "rank"];
 
 /// How much of a link other traffic takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -79,23 +80,48 @@ impl Effect {
             "out" => Self::Out(factor(value)?),
             "latency" => Self::Latency(value.parse()?),
             "memory" => Self::Memory(factor(value)?),
-            "load" => Self::Load(match value.strip_suffix('%').map(|percent| number::real(percent.trim())).transpose()? {
-                Some(percent) if percent < 100.0 => Taken::Share(percent / 100.0),
-                Some(_) => return Err(Error::new("that load leaves nothing of the link", "give less than 100%")),
-                None => Taken::Rate(value.parse().map_err(|error: Error| error.or_else("give a share, as in 30%"))?),
-            }),
+            "load" => Self::Load(
+                match value.strip_suffix('%').map(|percent| number::real(percent.trim())).transpose()? {
+                    Some(percent) if percent < 100.0 => Taken::Share(percent / 100.0),
+                    Some(_) => {
+                        return Err(Error::new(
+                            "that load leaves nothing of the link",
+                            "give less than 100%",
+                        ));
+                    }
+                    None => Taken::Rate(
+                        value.parse().map_err(|error: Error| error.or_else("give a share, as in 30%"))?,
+                    ),
+                },
+            ),
             "pause" => match value.split_once('/').map(|(length, period)| (length.parse(), period.parse())) {
                 Some((Ok(length), Ok(period))) if length < period => Self::Pause { length, period },
-                _ => return Err(Error::new(format!("`{value}` is not a pause"), "write 2ms/100ms for 2 ms in every 100")),
+                _ => {
+                    return Err(Error::new(
+                        format!("`{value}` is not a pause"),
+                        "write 2ms/100ms for 2 ms in every 100",
+                    ));
+                }
             },
-            _ => return Err(Error::new(format!("there is no kind of fault `{kind}`"), suggestion(kind, KINDS))),
+            _ => {
+                return Err(Error::new(
+                    format!("there is no kind of fault `{kind}`"),
+                    suggestion(kind, KINDS),
+                ));
+            }
         })
     }
 }
 
 fn factor(text: &str) -> Result<f64> {
-    let value = number::real(text.trim_end_matches(['x', 'X'])).ok().filter(|value| (1e-3..=1e6).contains(value));
-    value.ok_or_else(|| Error::new(format!("`{text}` is not a factor"), "give a number from 0.001 to 1000000: 1.5 is 50% slower"))
+    let value =
+        number::real(text.trim_end_matches(['x', 'X'])).ok().filter(|value| (1e-3..=1e6).contains(value));
+    value.ok_or_else(|| {
+        Error::new(
+            format!("`{text}` is not a factor"),
+            "give a number from 0.001 to 1000000: 1.5 is 50% slower",
+        )
+    })
 }
 
 /// A fault, not yet matched with a cluster.
@@ -115,9 +141,13 @@ impl FromStr for Fault {
     fn from_str(text: &str) -> Result<Self> {
         let (what, calls) = text.split_once('@').map_or((text, None), |(what, calls)| (what, Some(calls)));
         let parts = what.split_once('=').and_then(|(left, value)| Some((left.rsplit_once(':')?, value)));
-        let ((subject, kind), value) = parts.filter(|parts| !parts.0.0.trim().is_empty()).ok_or_else(|| {
-            Error::new(format!("`{text}` is not a fault"), "write subject:kind=value, as in node03:compute=2")
-        })?;
+        let ((subject, kind), value) =
+            parts.filter(|parts| !parts.0.0.trim().is_empty()).ok_or_else(|| {
+                Error::new(
+                    format!("`{text}` is not a fault"),
+                    "write subject:kind=value, as in node03:compute=2",
+                )
+            })?;
         Ok(Self {
             subject: subject.trim().to_owned(),
             effect: Effect::parse(&kind.trim().to_lowercase(), value.trim())?,

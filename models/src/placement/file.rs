@@ -21,10 +21,18 @@ pub(super) fn read(path: &Path, ranks: usize) -> Result<Vec<Seat>> {
                 by_rank.push((number::whole(rank.trim())?, (HostName::from(checked(host)?), line)));
                 continue;
             }
-            let (settings, names): (Vec<&str>, Vec<&str>) = entry.split_whitespace().partition(|word| word.contains('='));
-            let slots = settings.iter().find_map(|word| text::after(word, "slots=")).map(number::whole).transpose()?;
+            let (settings, names): (Vec<&str>, Vec<&str>) =
+                entry.split_whitespace().partition(|word| word.contains('='));
+            let slots = settings
+                .iter()
+                .find_map(|word| text::after(word, "slots="))
+                .map(number::whole)
+                .transpose()?;
             if let Some(unknown) = settings.iter().find(|word| !word.to_lowercase().contains("slots=")) {
-                return Err(Error::new(format!("`{}` is not understood", text::excerpt(unknown)), "write `host slots=n`"));
+                return Err(Error::new(
+                    format!("`{}` is not understood", text::excerpt(unknown)),
+                    "write `host slots=n`",
+                ));
             }
             if names.iter().all(|name| name.trim_matches(',').is_empty()) {
                 continue;
@@ -52,7 +60,9 @@ pub(super) fn read(path: &Path, ranks: usize) -> Result<Vec<Seat>> {
     let in_order = by_rank.into_iter().sorted_by_key(|entry| entry.0).zip(0..);
     let seats = in_order.map(|((rank, seat), expected)| match rank.cmp(&expected) {
         std::cmp::Ordering::Equal => Ok(seat),
-        std::cmp::Ordering::Less => Err(Error::new(format!("rank {rank} is placed twice"), cure).near_line(seat.1)),
+        std::cmp::Ordering::Less => {
+            Err(Error::new(format!("rank {rank} is placed twice"), cure).near_line(seat.1))
+        }
         std::cmp::Ordering::Greater => Err(Error::new(format!("rank {expected} is not placed"), cure)),
     });
     seats.try_collect().map_err(|error: Error| error.in_file(path))

@@ -21,7 +21,8 @@ impl Schedule for Scattered {
         let (first, end) = ((phase * batch).max(1), ((phase + 1) * batch).min(size));
         let receiving = |least| next_after(size, member, least, matrix.senders(member));
         let sending = |least| next_before(size, member, least, matrix.row(member).peers());
-        let receives = successors(receiving(first), |offset| receiving(offset + 1)).take_while(|&at| at < end);
+        let receives =
+            successors(receiving(first), |offset| receiving(offset + 1)).take_while(|&at| at < end);
         steps.extend(receives.map(|offset| receive(ring(size, member, offset).0)));
         if phase == 0 {
             steps.push(own_copy(matrix, member));
@@ -32,7 +33,8 @@ impl Schedule for Scattered {
     }
 
     fn load(&self, members: u64, blocks: u64) -> Load {
-        let at_once = if self.batch == 0 { blocks } else { blocks.min(members.saturating_mul(self.batch as u64)) };
+        let at_once =
+            if self.batch == 0 { blocks } else { blocks.min(members.saturating_mul(self.batch as u64)) };
         Load { messages: blocks, at_once }
     }
 }

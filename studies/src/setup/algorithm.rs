@@ -21,24 +21,42 @@ pub(super) fn usual(run: &Run, options: &Options) -> Result<Algorithm> {
 }
 
 /// Sets the traced run's algorithm in `base`, and gives the one that is asked for if it is another.
-pub(super) fn choose(run: &Run, base: &mut Scenario, can_fit: bool, options: &Options, caveats: &mut Caveats) -> Result<Option<Algorithm>> {
+pub(super) fn choose(
+    run: &Run,
+    base: &mut Scenario,
+    can_fit: bool,
+    options: &Options,
+    caveats: &mut Caveats,
+) -> Result<Option<Algorithm>> {
     let (library, spec) = (base.algorithm.library(), base.cluster.spec.clone());
-    let named = |name: &Option<String>| name.as_deref().map(|name| Algorithm::named(name, library)).transpose();
+    let named =
+        |name: &Option<String>| name.as_deref().map(|name| Algorithm::named(name, library)).transpose();
     let asked = named(&options.algorithm)?;
     let recorded = named(&run.info.algorithm).map_err(|error| error.in_file(&run.source))?;
     let of_cluster = named(&spec.mpi.algorithm).map_err(|error| error.about(spec.label()))?;
-    let sizes = run.calls.iter().filter(|call| call.op == Op::Alltoallv).map(|call| call.size()).unique().sorted().collect_vec();
+    let sizes = run
+        .calls
+        .iter()
+        .filter(|call| call.op == Op::Alltoallv)
+        .map(|call| call.size())
+        .unique()
+        .sorted()
+        .collect_vec();
     let same = |a: &Algorithm, b: &Algorithm| sizes.iter().all(|&size| a.acts_as(b, size));
     let (traced, reason) = if let Some(told) = named(&options.traced_algorithm)? {
         (told, "as --traced-algorithm says".to_owned())
     } else if let Some(recorded) = recorded {
         (recorded, "as the run recorded".to_owned())
-    } else if let Some(usual) = of_cluster.clone().filter(|usual| asked.as_ref().is_none_or(|asked| same(asked, usual))) {
+    } else if let Some(usual) =
+        of_cluster.clone().filter(|usual| asked.as_ref().is_none_or(|asked| same(asked, usual)))
+    {
         (usual, "as the cluster file says".to_owned())
     } else if can_fit && run.has_times() && !sizes.is_empty() {
         let others = ["linear", "pairwise"].map(|name| Algorithm::named(name, library));
         let mut candidates: Vec<Algorithm> = Vec::new();
-        for candidate in asked.iter().chain(&of_cluster).cloned().map(Ok).chain(others).chain([Ok(base.algorithm.clone())]) {
+        for candidate in
+            asked.iter().chain(&of_cluster).cloned().map(Ok).chain(others).chain([Ok(base.algorithm.clone())])
+        {
             let candidate = candidate?;
             if !candidates.iter().any(|known| same(known, &candidate)) {
                 candidates.push(candidate);
@@ -57,7 +75,8 @@ pub(super) fn choose(run: &Run, base: &mut Scenario, can_fit: bool, options: &Op
         let choice = if names == traced.to_string() { "" } else { ", the library's own choice" };
         caveats.assume(format!("{whose} is {names}{choice}, {reason}."));
     }
-    let unknown = run.info.mpi.iter().chain(&spec.mpi.library).find(|text| Library::recognise(text).is_none());
+    let unknown =
+        run.info.mpi.iter().chain(&spec.mpi.library).find(|text| Library::recognise(text).is_none());
     if let Some(unknown) = unknown {
         caveats.warn(format!("The schedules of `{unknown}` are not known, so those of {library} stand in."));
     }
@@ -78,7 +97,10 @@ fn best_fit(run: &Run, base: &Scenario, candidates: Vec<Algorithm>) -> Result<(A
     let (fits, errors): (Vec<_>, Vec<_>) = fits.collect::<Vec<Result<_>>>().into_iter().partition_result();
     let fits = fits.into_iter().sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
     let Some((_, best)) = fits.first() else {
-        return errors.into_iter().next().map_or(Ok((base.algorithm.clone(), "since nothing names one".to_owned())), Err);
+        return errors
+            .into_iter()
+            .next()
+            .map_or(Ok((base.algorithm.clone(), "since nothing names one".to_owned())), Err);
     };
     let errors = fits.iter().map(|(misfit, name)| format!("{name} {:.0}%", 100.0 * misfit)).join(", ");
     let reason = format!(
@@ -92,9 +114,12 @@ fn best_fit(run: &Run, base: &Scenario, candidates: Vec<Algorithm>) -> Result<(A
 /// The mean distance between a predicted and a measured execution time, over the mean of the measured ones.
 pub fn misfit(predicted: &Run, measured: &Run) -> f64 {
     let rows = measured.exchanges().flat_map(|call| call.rows());
-    let pairs = rows.filter_map(|row| Some((predicted.times.execution.get(row)?.seconds(), measured.times.execution.get(row)?.seconds())));
+    let pairs = rows.filter_map(|row| {
+        Some((predicted.times.execution.get(row)?.seconds(), measured.times.execution.get(row)?.seconds()))
+    });
     let (apart, usual): (Vec<f64>, Vec<f64>) = pairs.map(|(a, b)| ((a - b).abs(), b)).unzip();
-    let [apart, usual] = [apart, usual].map(|values| values.into_iter().collect::<Mean>().get().unwrap_or(0.0));
+    let [apart, usual] =
+        [apart, usual].map(|values| values.into_iter().collect::<Mean>().get().unwrap_or(0.0));
     if apart == 0.0 { 0.0 } else { apart / usual }
 }
 
@@ -102,7 +127,8 @@ pub fn misfit(predicted: &Run, measured: &Run) -> f64 {
 ///
 /// With a timeline they are consecutive, so that skew carries. With none, each matrix gives its share in turn.
 pub fn sample(run: &Run, messages: usize, calls: usize) -> Run {
-    let timed = |call: &&alltoallsim_traces::Call| call.rows().any(|row| run.times.execution.get(row).is_some());
+    let timed =
+        |call: &&alltoallsim_traces::Call| call.rows().any(|row| run.times.execution.get(row).is_some());
     let mut order = run.exchanges().filter(timed).collect_vec();
     if order.len() > 1 && order[0].id.0 == 0 {
         order.remove(0);
@@ -112,7 +138,8 @@ pub fn sample(run: &Run, messages: usize, calls: usize) -> Run {
         let turns = groups.into_values().flat_map(|group| {
             // Steps of a golden section spread any number of picks evenly over the run.
             let place = |at: usize| ((at + 1) as f64 * 0.618_033_988_749_895).fract();
-            let spread = group.into_iter().enumerate().sorted_by(move |a, b| place(a.0).total_cmp(&place(b.0)));
+            let spread =
+                group.into_iter().enumerate().sorted_by(move |a, b| place(a.0).total_cmp(&place(b.0)));
             spread.map(|pick| pick.1).enumerate()
         });
         order = turns.sorted_by_key(|&(turn, call)| (turn, call.id)).map(|pick| pick.1).collect();
@@ -124,7 +151,9 @@ pub fn sample(run: &Run, messages: usize, calls: usize) -> Run {
     });
     let kept = within.map(|call| call.id).sorted().collect_vec();
     match (kept.first(), kept.last()) {
-        (Some(&first), Some(&last)) if run.info.timeline => run.filter(|call| (first..=last).contains(&call.id)),
+        (Some(&first), Some(&last)) if run.info.timeline => {
+            run.filter(|call| (first..=last).contains(&call.id))
+        }
         (Some(_), _) => run.filter(|call| kept.binary_search(&call.id).is_ok()),
         _ => run.clone(),
     }

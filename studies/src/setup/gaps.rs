@@ -1,5 +1,7 @@
 //! The time between calls: where it comes from, and what can be asked without it.
 
+use std::borrow::Cow;
+
 use alltoallsim_engine::{Chaining, Workload, replay};
 use alltoallsim_models::Scenario;
 use alltoallsim_traces::{Error, Op, Origin, Result, Run, Span, number};
@@ -8,14 +10,29 @@ use super::{Caveats, Options};
 
 /// The user is warned when more than this share of the gaps is other MPI.
 const MUCH_MPI: f64 = 0.1;
-const GIVE_THE_GAP: &str = "give the time between calls with --compute 40ms, or the job's length with --wall 900s";
+const GIVE_THE_GAP: &str =
+    "give the time between calls with --compute 40ms, or the job's length with --wall 900s";
 
 fn rounded(seconds: f64) -> Span {
     Span::from_seconds(number::rounded(seconds, 3))
 }
 
+/// A timeline with no time on it is none, if the flags supply a gap.
+pub(super) fn open_to_a_gap<'a>(run: &'a Run, options: &Options) -> Cow<'a, Run> {
+    let mut run = Cow::Borrowed(run);
+    if options.compute.or(options.wall).is_some() && run.times.enter.is_empty() && run.times.gap.is_empty() {
+        run.to_mut().info.timeline = false;
+    }
+    run
+}
+
 /// The gap that the flags supply. `whole` has all the calls of the trace, since `--wall` covers them all.
-pub(super) fn chaining(whole: &Run, base: &Scenario, options: &Options, caveats: &mut Caveats) -> Result<Option<Chaining>> {
+pub(super) fn chaining(
+    whole: &Run,
+    base: &Scenario,
+    options: &Options,
+    caveats: &mut Caveats,
+) -> Result<Option<Chaining>> {
     let compute = match (options.compute, options.wall) {
         (None, None) => return Ok(None),
         _ if whole.info.timeline => {
@@ -28,13 +45,22 @@ pub(super) fn chaining(whole: &Run, base: &Scenario, options: &Options, caveats:
             let all_timed = (0..whole.rows()).all(|row| whole.times.execution.get(row).is_some());
             let timed = if all_timed { whole.clone() } else { replay(&independent, base)? };
             let rows = independent.gaps().iter().enumerate();
-            let busy: f64 = rows.map(|(row, offset)| (offset.compute + timed.times.execution.get(row).unwrap_or_default()).seconds()).sum();
+            let busy: f64 = rows
+                .map(|(row, offset)| {
+                    (offset.compute + timed.times.execution.get(row).unwrap_or_default()).seconds()
+                })
+                .sum();
             let (ranks, rows) = (whole.ranks() as f64, whole.rows() as f64);
             if busy > wall.seconds() * ranks {
-                let cause = format!("--wall {wall} is shorter than the {} that its calls take", rounded(busy / ranks));
+                let cause = format!(
+                    "--wall {wall} is shorter than the {} that its calls take",
+                    rounded(busy / ranks)
+                );
                 return Err(Error::new(cause, "give the length of the whole job").in_file(&whole.source));
             }
-            caveats.assume(format!("What --wall {wall} leaves after the calls is spread evenly over them, as compute."));
+            caveats.assume(format!(
+                "What --wall {wall} leaves after the calls is spread evenly over them, as compute."
+            ));
             Span::from_seconds((wall.seconds() * ranks - busy) / rows)
         }
     };
@@ -58,8 +84,9 @@ pub(super) fn describe(workload: &Workload, scenario: &Scenario, caveats: &mut C
         ));
     } else if workload.has_timeline() {
         caveats.assume("The trace has a timeline. Its gaps are the input, and execution times, lateness and waits are predicted.");
-        let [all, mpi] = [|gap: &alltoallsim_traces::Gap| gap.total(), |gap: &alltoallsim_traces::Gap| gap.other_mpi]
-            .map(|part| workload.gaps().iter().map(|gap| part(gap).seconds()).sum::<f64>());
+        let [all, mpi] =
+            [|gap: &alltoallsim_traces::Gap| gap.total(), |gap: &alltoallsim_traces::Gap| gap.other_mpi]
+                .map(|part| workload.gaps().iter().map(|gap| part(gap).seconds()).sum::<f64>());
         if run.times.other_mpi.is_empty() {
             caveats.assume("Each gap is taken to be all compute, which no placement or link changes.");
         } else if mpi > MUCH_MPI * all {
@@ -70,23 +97,37 @@ pub(super) fn describe(workload: &Workload, scenario: &Scenario, caveats: &mut C
             ));
         }
     } else {
-        let arrivals = if offsets { "arrival offsets are an input" } else { "ranks are taken to arrive together" };
+        let arrivals =
+            if offsets { "arrival offsets are an input" } else { "ranks are taken to arrive together" };
         caveats.assume(format!(
             "The trace has no timeline, so calls are independent and {arrivals}. Lateness and waits are not predicted. \
              To predict them, {GIVE_THE_GAP}."
         ));
-        let fault = scenario.faults.iter().find(|fault| fault.effect.needs_gaps()).map(|fault| format!("--slow {fault}"));
-        let noise = scenario.noise.as_ref().filter(|noise| noise.needs_gaps()).map(|noise| format!("--noise {noise}"));
+        let fault = scenario
+            .faults
+            .iter()
+            .find(|fault| fault.effect.needs_gaps())
+            .map(|fault| format!("--slow {fault}"));
+        let noise = scenario
+            .noise
+            .as_ref()
+            .filter(|noise| noise.needs_gaps())
+            .map(|noise| format!("--noise {noise}"));
         if let Some(flag) = fault.or(noise) {
             let cause = format!("{flag} acts on the time between calls, which this trace does not hold");
             return Err(Error::new(cause, GIVE_THE_GAP).in_file(&run.source));
         }
     }
     if run.calls.iter().any(|call| matches!(call.op, Op::Barrier | Op::Allreduce)) {
-        caveats.assume("A barrier or an allreduce ends a few latencies after its last member enters, and loads no link.");
+        caveats.assume(
+            "A barrier or an allreduce ends a few latencies after its last member enters, and loads no link.",
+        );
     }
     if let Some(noise) = &scenario.noise {
-        caveats.assume(format!("The noise {noise} adds to whatever noise the trace's gaps hold, with seed {}.", scenario.draws.seed));
+        caveats.assume(format!(
+            "The noise {noise} adds to whatever noise the trace's gaps hold, with seed {}.",
+            scenario.draws.seed
+        ));
     }
     if run.info.origin == Origin::Predicted {
         caveats.assume("The trace is itself a prediction. Its times stand where measured ones would, and its gaps hold any slow compute that it had.");

@@ -49,7 +49,9 @@ pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &m
     let implied = spec.hosts.is_empty();
     let names: Vec<String> = match own.as_ref().or(given) {
         Some(list) => list.names().iter().map(ToString::to_string).collect(),
-        None => (1..=run.ranks().div_ceil(per_host.unwrap_or(1))).map(|number| format!("node{number:02}")).collect(),
+        None => (1..=run.ranks().div_ceil(per_host.unwrap_or(1)))
+            .map(|number| format!("node{number:02}"))
+            .collect(),
     };
     let cluster = Arc::new(spec.or_hosts(names.iter().map(String::as_str)).build()?);
     caveats.assume(describe(&cluster, implied, options.cluster.is_none()));
@@ -60,11 +62,16 @@ pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &m
         }
         let placement = list.mapped_onto(&cluster)?;
         let (from, onto) = (list.names(), cluster.hosts.iter().map(|host| &*host.name));
-        let [from, onto] = [hostlist::compress(from.iter().map(|name| &**name)), hostlist::compress(onto.take(from.len()))];
-        caveats.assume(format!("The hosts {from} of {} stand for {onto}, in that order.", list.source.display()));
+        let [from, onto] =
+            [hostlist::compress(from.iter().map(|name| &**name)), hostlist::compress(onto.take(from.len()))];
+        caveats.assume(format!(
+            "The hosts {from} of {} stand for {onto}, in that order.",
+            list.source.display()
+        ));
         Ok(placement)
     };
-    let filling = || Placement::filling(&cluster, run.ranks(), per_host).map_err(|error| error.in_file(&run.source));
+    let filling =
+        || Placement::filling(&cluster, run.ranks(), per_host).map_err(|error| error.in_file(&run.source));
     let traced = match (&own, given) {
         (Some(list), _) => resolve(list, caveats),
         (None, Some(list)) => Ok(resolve(list, &mut Caveats::default())?),
@@ -102,9 +109,15 @@ pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &m
 fn describe(cluster: &Cluster, implied: bool, default: bool) -> String {
     let (network, node) = (&cluster.spec.network, &cluster.spec.node);
     let hosts = counted(cluster.hosts.len(), "host");
-    let switches = if cluster.switches.len() == 1 { "one switch".to_owned() } else { format!("{} switches", cluster.switches.len()) };
+    let switches = if cluster.switches.len() == 1 {
+        "one switch".to_owned()
+    } else {
+        format!("{} switches", cluster.switches.len())
+    };
     let opening = match (default, implied) {
-        (true, _) => format!("No --cluster was given, so it is {}, with the trace's {hosts}", cluster.spec.label()),
+        (true, _) => {
+            format!("No --cluster was given, so it is {}, with the trace's {hosts}", cluster.spec.label())
+        }
         (false, true) => format!("The cluster is {}, with the trace's {hosts}", cluster.spec.label()),
         (false, false) => format!("The cluster is {}, with {hosts}", cluster.spec.label()),
     };

@@ -21,6 +21,8 @@ pub(super) struct Bundle {
     pub granted: f64,
     /// When its first flow ends at that rate.
     pub due: Time,
+    /// The claim of each of its flows.
+    pub claim: f64,
     served: f64,
     settled: Time,
     each: f64,
@@ -38,7 +40,7 @@ impl Bundle {
 
     #[inline]
     pub fn set_tops(&mut self, route: &Route) {
-        (self.each, self.together) = (route.each, route.together);
+        (self.each, self.together, self.claim) = (route.each, route.together, route.claim);
     }
 
     #[inline]
@@ -47,20 +49,20 @@ impl Bundle {
     }
 
     #[inline]
-    pub fn weight(&self) -> f64 {
+    pub fn count(&self) -> f64 {
         f64::from(self.flows.len() as u32)
     }
 
     /// The most that its flows could use together.
     #[inline]
     pub fn wanted(&self) -> f64 {
-        if self.is_empty() { 0.0 } else { self.together.min(self.each * self.weight()) }
+        if self.is_empty() { 0.0 } else { self.together.min(self.each * self.count()) }
     }
 
     /// The most that one of them could use.
     #[inline]
     pub fn top(&self) -> f64 {
-        self.wanted() / self.weight()
+        self.wanted() / self.count()
     }
 
     /// Brings the virtual clock up to `now`.
@@ -69,7 +71,7 @@ impl Bundle {
         if now > self.settled {
             let moved = self.granted * (now - self.settled).0 as i64 as f64;
             observer.carried(path, self.settled, now, moved);
-            self.served += moved / self.weight();
+            self.served += moved / self.count();
             self.settled = now;
         }
     }
@@ -91,7 +93,7 @@ impl Bundle {
         self.granted = rate;
         self.due = match self.flows.peek() {
             Some(first) if rate > 0.0 => {
-                self.settled + ticks((f64::from_bits(first.0.0) - self.served) * self.weight(), rate)
+                self.settled + ticks((f64::from_bits(first.0.0) - self.served) * self.count(), rate)
             }
             _ => Time::NEVER,
         };

@@ -6,17 +6,15 @@
 //! sum of n(b) r(b) over the bundles on a channel <= its capacity      r(b) <= top(b)
 //! ```
 //!
-//! and no rate can rise without lowering one that is no larger. The channel that offers its unsettled flows the
-//! least settles them at that share. That only raises the offers of the others, so a heap of old offers will do.
-
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
+//! and no rate can rise without lowering one that is no larger for its claim. The channel that offers its unsettled flows the
+//! least settles them at that share. That only raises the offers of the others, so old offers serve as lower bounds.
 
 use alltoallsim_models::ChannelId;
 use alltoallsim_models::cluster::Channel;
+use alltoallsim_traces::Time;
 
 use super::bundle::Bundle;
+use crate::network::earliest::Earliest;
 use crate::routes::Routes;
 use crate::slab::Slab;
 
@@ -28,8 +26,8 @@ const UNSETTLED: f64 = -1.0;
 struct Load {
     capacity: f64,
     spare: f64,
-    flows: f64,
-    /// While solving, the flows that have no rate yet.
+    claims: f64,
+    /// While solving, the claims of the flows that have no rate yet.
     unsettled: f64,
 }
 
@@ -41,17 +39,26 @@ pub(super) struct Shares {
     busy: Vec<ChannelId>,
     place: Vec<u32>,
     granted: Vec<f64>,
-    offers: Vec<Reverse<(u64, ChannelId)>>,
+    /// No flow has had a lower top rate for its claim, so no bundle wants less than a share below it.
+    least_top: f64,
+    /// What each busy channel offered when last asked.
+    offers: Earliest,
 }
 
 impl Shares {
     pub fn new(channels: &[Channel]) -> Self {
         let count = channels.len();
         let (busy, granted, offers) = Default::default();
-        let (loads, bundles_on, place) = (vec![Load::default(); count], vec![Vec::new(); count], vec![0; count]);
-        let mut shares = Self { loads, bundles_on, busy, place, granted, offers };
+        let (loads, bundles_on, place) =
+            (vec![Load::default(); count], vec![Vec::new(); count], vec![0; count]);
+        let mut shares = Self { loads, bundles_on, busy, place, granted, least_top: f64::INFINITY, offers };
         shares.set_capacities(channels);
         shares
+    }
+
+    /// Notes that top rates may have fallen.
+    pub fn forget_tops(&mut self) {
+        self.least_top = 0.0;
     }
 
     /// Sets the capacities. Busy channels must then be solved.
@@ -95,21 +102,22 @@ impl Shares {
 
     /// Counts a new flow. Gives the rate that its path has spare, and its least equal share of a channel.
     #[inline]
-    pub fn add_flow(&mut self, path: &[ChannelId]) -> (f64, f64) {
+    pub fn add_flow(&mut self, path: &[ChannelId], claim: f64, top: f64) -> (f64, f64) {
+        self.least_top = self.least_top.min(top / claim);
         path.iter().fold((f64::INFINITY, f64::INFINITY), |(spare, share), id| {
             let load = &mut self.loads[id.index()];
-            load.flows += 1.0;
-            (spare.min(load.spare.max(0.0)), share.min(load.capacity / load.flows))
+            load.claims += claim;
+            (spare.min(load.spare.max(0.0)), share.min(load.capacity * claim / load.claims))
         })
     }
 
     /// Counts a flow out. True if it leaves others on a full channel.
     #[inline]
-    pub fn remove_flow(&mut self, path: &[ChannelId]) -> bool {
+    pub fn remove_flow(&mut self, path: &[ChannelId], claim: f64) -> bool {
         path.iter().fold(false, |contended, id| {
             let load = &mut self.loads[id.index()];
-            load.flows -= 1.0;
-            contended | (load.flows > 0.0 && load.spare < FULL * load.capacity)
+            load.claims -= claim;
+            contended | (load.claims > 0.0 && load.spare < FULL * load.capacity)
         })
     }
 
@@ -126,60 +134,63 @@ impl Shares {
     }
 
     pub fn solve(&mut self, routes: &Routes, active: &[u32], bundles: &Slab<Bundle>) {
+        // The bits of positive numbers order as the numbers do.
+        let key = |share: f64| Time(share.to_bits());
         active.iter().for_each(|&id| self.granted[id as usize] = UNSETTLED);
-        let mut offers = std::mem::take(&mut self.offers);
-        offers.extend(self.busy.iter().map(|&id| {
+        self.offers.fill(self.busy.iter().map(|&id| {
             let load = &mut self.loads[id.index()];
-            (load.spare, load.unsettled) = (load.capacity, load.flows);
-            Reverse(((load.spare / load.unsettled).to_bits(), id))
+            (load.spare, load.unsettled) = (load.capacity, load.claims);
+            key(load.spare / load.unsettled)
         }));
-        let mut offers = BinaryHeap::from(offers);
-        while let Some(mut least) = offers.peek_mut() {
-            let (offered, id) = least.0;
-            let load = self.loads[id.index()];
+        let mut unsettled = active.len();
+        while let (offered, place) = self.offers.first()
+            && unsettled > 0
+        {
+            if offered == Time::NEVER {
+                // These have no channel, only their own top rate.
+                let rest = active.iter().filter(|&&id| routes.path(bundles[id].route).is_empty());
+                return rest.for_each(|&id| self.granted[id as usize] = bundles[id].wanted());
+            }
+            let load = self.loads[self.busy[place].index()];
+            let share = load.spare.max(0.0) / load.unsettled;
             if load.unsettled == 0.0 {
-                PeekMut::pop(least);
-                continue;
-            }
-            let share = load.spare / load.unsettled;
-            if share > f64::from_bits(offered) {
-                least.0.0 = share.to_bits();
+                self.offers.set(place, Time::NEVER);
+            } else if key(share) > offered {
+                self.offers.set(place, key(share));
             } else {
-                self.settle(routes, bundles, id, share);
-            }
-        }
-        self.offers = offers.into_vec();
-        for &id in active {
-            if self.granted[id as usize] == UNSETTLED {
-                self.granted[id as usize] = bundles[id].wanted();
+                unsettled -= self.settle(routes, bundles, self.busy[place], share);
             }
         }
     }
 
-    /// Settles the bundles on a channel that want less than `share` a flow, or all of them if none does.
-    fn settle(&mut self, routes: &Routes, bundles: &Slab<Bundle>, channel: ChannelId, share: f64) {
-        for modest_only in [true, false] {
-            let mut any = false;
+    /// Settles the bundles on a channel that want less than `share` a flow, or all of them if none does, and
+    /// counts them.
+    fn settle(&mut self, routes: &Routes, bundles: &Slab<Bundle>, channel: ChannelId, share: f64) -> usize {
+        let mut count = 0;
+        for modest_only in [true, false].into_iter().skip(usize::from(share <= self.least_top)) {
             for &id in &self.bundles_on[channel.index()] {
                 if self.granted[id as usize] != UNSETTLED {
                     continue;
                 }
                 let bundle = &bundles[id];
-                let (wanted, offered) = (bundle.wanted(), share * bundle.weight());
+                let claims = bundle.claim * bundle.count();
+                let (wanted, offered) = (bundle.wanted(), share * claims);
                 if modest_only && wanted >= offered {
                     continue;
                 }
-                any = true;
-                self.granted[id as usize] = wanted.min(offered);
+                count += 1;
+                let granted = if wanted < offered { wanted } else { offered };
+                self.granted[id as usize] = granted;
                 for id in routes.path(bundle.route) {
                     let load = &mut self.loads[id.index()];
-                    load.spare -= wanted.min(offered);
-                    load.unsettled -= bundle.weight();
+                    load.spare -= granted;
+                    load.unsettled -= claims;
                 }
             }
-            if any {
-                return;
+            if count > 0 {
+                break;
             }
         }
+        count
     }
 }

@@ -42,7 +42,9 @@ impl FatTree {
             let width = switch_count(up[..level].iter().copied())?;
             let count = switch_count(down[level + 1..].iter().chain(&up[..level]).copied())?;
             limits::SWITCHES.check((switches.len() + count) as u64)?;
-            let kind = ["leaf", "spine", "core"].get(level).map_or(format!("level{}_", level + 1), |&kind| kind.into());
+            let kind = ["leaf", "spine", "core"]
+                .get(level)
+                .map_or(format!("level{}_", level + 1), |&kind| kind.into());
             levels.push((switches.len(), count / width, width));
             switches.extend((1..=count).map(|number| format!("{kind}{number}")));
         }
@@ -51,7 +53,8 @@ impl FatTree {
             let ((first, pods, width), (first_above, _, width_above)) = (pair[0], pair[1]);
             let count = cables.get(level).map_or(1, |count| count.get());
             for (pod, place, parent) in iproduct!(0..pods, 0..width, 0..up[level].get() as usize) {
-                let above = first_above + pod / down[level + 1].get() as usize * width_above + parent * width + place;
+                let above =
+                    first_above + pod / down[level + 1].get() as usize * width_above + parent * width + place;
                 fabric.join(first + pod * width + place, above, count, self.bandwidth, None)?;
             }
         }

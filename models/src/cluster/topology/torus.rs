@@ -31,13 +31,20 @@ impl Torus {
     pub(super) fn fabric(&self, hosts: usize) -> Result<Fabric> {
         let count = switch_count(self.dims.iter().copied())?;
         let names = (1..=count).map(|number| format!("router{number}")).collect();
-        let mut fabric = Fabric::filled(names, count, self.hosts_per_router.map_or(1, |n| n.get() as usize), hosts)?;
+        let mut fabric =
+            Fabric::filled(names, count, self.hosts_per_router.map_or(1, |n| n.get() as usize), hosts)?;
         for (extent, stride) in self.axes() {
             for at in 0..count {
                 let place = at / stride % extent;
                 // A ring of two has one cable, not two.
                 if place + 1 < extent || extent > 2 {
-                    fabric.join(at, at - place * stride + (place + 1) % extent * stride, 1, self.bandwidth, None)?;
+                    fabric.join(
+                        at,
+                        at - place * stride + (place + 1) % extent * stride,
+                        1,
+                        self.bandwidth,
+                        None,
+                    )?;
                 }
             }
         }

@@ -1,0 +1,77 @@
+//! The readers, the solvers and whole replays: `cargo bench --bench parts`.
+#![allow(missing_docs, clippy::unwrap_used)]
+
+use std::path::Path;
+use std::sync::Arc;
+
+use alltoallsim_engine::{Workload, message_count, replay};
+use alltoallsim_models::{Algorithm, ClusterSpec, HostId, Library, Placement, Precision, Scenario};
+use alltoallsim_studies::setup::{Options, Setup};
+use alltoallsim_studies::what_if::predict;
+use alltoallsim_traces::{Bytes, CallId, Op, Rank, Row, Run, RunBuilder};
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+
+const LAYOUT: &str = "examples/testbed/whatif/skewed/linear-block";
+const PROFILER: &str = "examples/testbed/profiler/skewed/pairwise-block";
+
+fn readers(criterion: &mut Criterion) {
+    let folder = tempfile::tempdir().unwrap();
+    let counts =
+        |rank: usize| format!("{rank} alltoallv 12800000 {0}12800000 {0}6 6\n", "100000 ".repeat(128));
+    std::fs::write(folder.path().join("trace.txt"), (0..128).map(counts).collect::<String>()).unwrap();
+    let simgrid = folder.path().join("trace.txt");
+    for (name, path) in
+        [("layout", Path::new(LAYOUT)), ("profiler", Path::new(PROFILER)), ("simgrid", &simgrid)]
+    {
+        criterion.bench_function(&format!("read/{name}"), |bench| {
+            bench.iter(|| Options::default().read(path).unwrap())
+        });
+    }
+}
+
+/// One call in which every block has its own size.
+fn dense(ranks: usize) -> Run {
+    let mut run = RunBuilder::new(Path::new("dense"), "generated");
+    let comm = run.comm("world", (0..ranks).map(Rank::at).collect()).unwrap();
+    let row =
+        |src| Row::dense((0..ranks).map(|dst| Bytes(65_536 + (src * ranks + dst) as u64 * 7919 % 131_071)));
+    let matrix = run.matrices.add((0..ranks).map(row)).unwrap();
+    run.call(CallId(0), Op::Alltoallv, comm, Some(matrix)).unwrap();
+    run.finish().unwrap()
+}
+
+fn solvers(criterion: &mut Criterion) {
+    let tree = "preset = 'edr'\nhosts = [{ names = 'n[1-64]' }]\ntopology = { kind = 'fat-tree', down = [4, 16], up = [2] }";
+    let cluster = Arc::new(ClusterSpec::parse(tree).unwrap().build().unwrap());
+    let mut group = criterion.benchmark_group("solve");
+    group.sample_size(10);
+    for (ranks, precision) in
+        [(48, Precision::Exact), (48, Precision::default()), (512, Precision::default())]
+    {
+        for name in ["linear", "pairwise"] {
+            let placement = Placement((0..ranks).map(|rank| HostId::at(rank / 8)).collect());
+            let base = Scenario::new(
+                cluster.clone(),
+                placement,
+                Algorithm::named(name, Library::default()).unwrap(),
+            );
+            let (workload, scenario) = (Workload::new(dense(ranks), None), Scenario { precision, ..base });
+            group.throughput(Throughput::Elements(message_count(&workload, &scenario).unwrap()));
+            group.bench_function(format!("{name}/{ranks}/{precision:?}"), |bench| {
+                bench.iter(|| replay(&workload, &scenario).unwrap())
+            });
+        }
+    }
+}
+
+fn what_ifs(criterion: &mut Criterion) {
+    let cluster = Some("examples/testbed/cluster.toml".into());
+    let options = Options { cluster, slow: vec!["node06:link=2".parse().unwrap()], ..Options::default() };
+    for (name, path) in [("timeline", LAYOUT), ("independent", PROFILER)] {
+        let whole = || predict(Setup::new(&options.read(Path::new(path))?, &options)?, &());
+        criterion.bench_function(&format!("what-if/{name}"), |bench| bench.iter(|| whole().unwrap()));
+    }
+}
+
+criterion_group!(benches, readers, solvers, what_ifs);
+criterion_main!(benches);

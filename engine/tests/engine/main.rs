@@ -1,0 +1,6 @@
+//! The engine against closed forms, and the properties that every replay has.
+#![allow(clippy::unwrap_used)]
+
+mod closed_form;
+mod properties;
+mod support;

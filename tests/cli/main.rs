@@ -1,0 +1,10 @@
+//! The program, as its users run it.
+#![allow(clippy::unwrap_used)]
+
+mod bad_input;
+mod formats;
+mod readme;
+mod replay;
+mod samples;
+mod simgrid;
+mod support;

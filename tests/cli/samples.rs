@@ -1,0 +1,52 @@
+//! Public captures from real clusters. They are not ours to ship, so these tests look in `../shared`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::support::{Desk, number};
+
+pub fn desk() -> Desk {
+    let desk = Desk::new();
+    desk.link("shared", "../shared");
+    desk.link("captures", "../shared/samples/collective_profiler");
+    desk
+}
+
+fn folders_with_counts(folder: &Path, found: &mut Vec<PathBuf>) {
+    let entries: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let is_counts = |name: &str| {
+        name == "calls.csv" || name.starts_with("send-counters") || name.starts_with("counts.rank")
+    };
+    if entries.iter().any(|path| is_counts(&path.file_name().unwrap().to_string_lossy())) {
+        found.push(folder.to_owned());
+    }
+    entries.iter().filter(|path| path.is_dir()).for_each(|path| folders_with_counts(path, found));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn every_folder_with_counts_replays() {
+    let (desk, mut folders) = (desk(), Vec::new());
+    ["captures", "shared/runs"].iter().for_each(|name| folders_with_counts(&desk.path(name), &mut folders));
+    assert!(folders.len() > 130);
+    for folder in folders.iter().map(|folder| folder.display().to_string()) {
+        if folder.contains("allgatherv") {
+            desk.refuses(&format!("inspect {folder}"), 1, &["allgatherv calls"]);
+        } else {
+            assert_eq!(
+                desk.json(&format!("replay {folder}"))["calls"],
+                desk.json(&format!("inspect {folder}"))["calls"]
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn wrf_has_its_published_size() {
+    let desk = desk();
+    let run = desk.json("inspect captures/ustc160_wrf_run1");
+    assert_eq!(["ranks", "hosts", "calls"].map(|key| number(&run, key)), [160.0, 4.0, 964.0]);
+    assert_eq!(desk.json("inspect captures/ustc160_wrf_run1 --calls 0")["bytes"], 578_085_200);
+    assert_eq!(desk.json("inspect captures/alltoallv_bigcounts_c")["calls"], 1_000_000);
+}
