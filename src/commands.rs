@@ -5,6 +5,7 @@ pub mod console;
 mod convert;
 mod flags;
 mod inspect;
+mod record;
 mod replay;
 
 use std::process::ExitCode;
@@ -30,6 +31,7 @@ enum Command {
     Inspect(inspect::Inspect),
     Replay(replay::Replay),
     Compare(compare::Compare),
+    Record(record::Record),
     Convert(convert::Convert),
 }
 
@@ -40,6 +42,7 @@ impl Cli {
             Command::Inspect(command) => command.run(console),
             Command::Replay(command) => command.run(console),
             Command::Compare(command) => command.run(console),
+            Command::Record(command) => return command.run(console),
             Command::Convert(command) => command.run(console),
         }
         .map(|()| ExitCode::SUCCESS)

@@ -178,6 +178,7 @@ fn info(Job { workload, scenario }: Job) -> Info {
         algorithm: Some(scenario.algorithm.to_string()),
         inputs: inputs.iter().map(|term| term.name.to_owned()).collect(),
         scenario: flags,
+        clock_uncertainty_s: None,
         ..workload.run().info.clone()
     }
 }

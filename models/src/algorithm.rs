@@ -7,7 +7,7 @@ use alltoallsim_traces::{Bytes, Error, Op, Result, suggestion};
 
 use crate::Library;
 use crate::library::MPICH_BATCH;
-use crate::schedule::{Empties, Linear, Pairwise, Scattered, Schedule, XorPairwise};
+use crate::schedule::{Bruck, Empties, Linear, Pairwise, RotatedLinear, Scattered, Schedule, XorPairwise};
 
 struct Entry {
     name: &'static str,
@@ -30,12 +30,14 @@ const ENTRIES: [Entry; 8] = [
 const LIBRARY_NAMES: [&str; 6] =
     ["default", "openmpi-4.0", "openmpi-4.1", "openmpi-5", "mpich", "cray-mpich"];
 
-/// The schedules of a scenario: one for alltoallv, or a library's own choice, which alltoall always follows.
+/// The schedules of a scenario: one for alltoallv, or a library's own choice. Alltoall follows the
+/// library unless the run forced it.
 #[derive(Clone, Debug)]
 pub struct Algorithm {
     name: String,
     library: Library,
     alltoallv: Option<Arc<dyn Schedule>>,
+    alltoall: Option<&'static dyn Schedule>,
 }
 
 impl Algorithm {
@@ -63,12 +65,30 @@ impl Algorithm {
         let library = if name == "default" { Some(library) } else { Library::recognise(&name) };
         let unknown =
             || Error::new(format!("there is no algorithm `{name}`"), suggestion(&name, Self::names()));
-        Ok(Self { library: library.ok_or_else(unknown)?, name, alltoallv: None })
+        Ok(Self { library: library.ok_or_else(unknown)?, name, alltoallv: None, alltoall: None })
     }
 
     /// Any schedule for alltoallv.
     pub fn custom(name: String, schedule: Arc<dyn Schedule>, library: Library) -> Self {
-        Self { name, library, alltoallv: Some(schedule) }
+        Self { name, library, alltoallv: Some(schedule), alltoall: None }
+    }
+
+    /// The same, with alltoall forced to `linear`, `pairwise`, `bruck` or `scattered`.
+    pub fn with_alltoall(self, name: &str) -> Result<Self> {
+        let known: [(&str, &dyn Schedule); 4] = [
+            ("linear", &RotatedLinear),
+            ("pairwise", &Pairwise(Empties::Sent)),
+            ("bruck", &Bruck),
+            ("scattered", &Scattered { batch: MPICH_BATCH }),
+        ];
+        let unknown = || {
+            Error::new(
+                format!("there is no alltoall algorithm `{name}`"),
+                suggestion(name, known.map(|entry| entry.0)),
+            )
+        };
+        let found = known.iter().find(|entry| entry.0.eq_ignore_ascii_case(name)).ok_or_else(unknown)?;
+        Ok(Self { alltoall: Some(found.1), ..self })
     }
 
     /// The names that [`named`](Self::named) knows.
@@ -98,7 +118,8 @@ impl Algorithm {
         match op {
             Op::Alltoallv => self.alltoallv.as_deref().unwrap_or_else(|| self.library.alltoallv(members).1),
             Op::Alltoall => {
-                self.library.alltoall(members, Bytes(total.0.div_ceil((members * members) as u64)))
+                let block = Bytes(total.0.div_ceil((members * members) as u64));
+                self.alltoall.filter(|_| block.0 > 0).unwrap_or_else(|| self.library.alltoall(members, block))
             }
             Op::Send | Op::Allreduce | Op::Barrier => &Linear(Empties::Skipped),
         }

@@ -27,6 +27,7 @@ pub fn overview(overview: &Overview) -> String {
         ("hosts", overview.host_list.clone()),
         ("MPI library", overview.mpi.clone()),
         ("algorithm", overview.algorithm.clone()),
+        ("clocks aligned to", overview.clock_uncertainty_s.map(time)),
         ("makespan", overview.wall_s.map(time)),
         ("time in MPI", overview.mpi_percent.map(|percent| format!("{percent:.1}%"))),
     ];

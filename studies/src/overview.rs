@@ -54,6 +54,8 @@ pub struct Overview {
     pub mpi: Option<String>,
     /// The alltoallv algorithm.
     pub algorithm: Option<String>,
+    /// The most by which the difference of two ranks' times may be wrong.
+    pub clock_uncertainty_s: Option<f64>,
     /// The calls by kind and size.
     pub call_groups: Vec<CallGroup>,
     /// The trace's times.
@@ -102,10 +104,11 @@ impl Overview {
             timeline: run.info.timeline,
             mpi: run.info.mpi.clone(),
             algorithm: run.info.algorithm.clone(),
+            clock_uncertainty_s: run.info.clock_uncertainty_s,
             call_groups: groups.collect(),
             times: Summary::of(run),
             last_to_arrive: Stragglers::of(run),
-            notes: run.info.notes.clone(),
+            notes: run.info.notes.iter().cloned().chain(run.other_mpi_warning()).collect(),
         }
     }
 }

@@ -4,6 +4,7 @@
 mod bad_input;
 mod formats;
 mod readme;
+mod record;
 mod replay;
 mod samples;
 mod simgrid;

@@ -49,7 +49,17 @@ impl Desk {
     /// Any program, to be run here.
     pub fn program(&self, name: &str) -> Command {
         let mut command = Command::new(name);
-        command.current_dir(self.0.path());
+        command.current_dir(self.0.path()).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        // Tests run as any user, with more ranks than cores.
+        for name in [
+            "ALLOW_RUN_AS_ROOT",
+            "ALLOW_RUN_AS_ROOT_CONFIRM",
+            "MCA_rmaps_base_oversubscribe",
+            "MCA_mpi_yield_when_idle",
+        ] {
+            command.env(format!("OMPI_{name}"), "1");
+        }
+        command.env("OMPI_MCA_btl", "self,vader").env("UCX_TLS", "self,sm");
         command
     }
 

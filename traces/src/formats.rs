@@ -1,5 +1,6 @@
 //! The trace formats, recognised by content.
 
+pub mod capture;
 pub mod layout;
 mod profiler;
 mod simgrid;
@@ -33,7 +34,8 @@ struct Format {
     read: fn(&Source, &ReadOptions, &mut RunBuilder) -> Result<()>,
 }
 
-const FORMATS: [Format; 3] = [
+const FORMATS: [Format; 4] = [
+    Format { name: "unmerged capture", recognises: capture::recognises, read: capture::read },
     Format { name: "run layout", recognises: layout::recognises, read: layout::read },
     Format { name: "collective_profiler", recognises: profiler::recognises, read: profiler::read },
     Format { name: "SimGrid trace", recognises: simgrid::recognises, read: simgrid::read },

@@ -133,6 +133,10 @@ pub struct Info {
     pub mpi: Option<String>,
     /// The alltoallv algorithm, as `--algorithm` takes it.
     pub algorithm: Option<String>,
+    /// The alltoall algorithm, if one was forced: `linear`, `pairwise`, `bruck` or `scattered`.
+    pub alltoall_algorithm: Option<String>,
+    /// The most by which the difference of two ranks' times may be wrong.
+    pub clock_uncertainty_s: Option<f64>,
     /// The quantities of a prediction that were taken from the trace.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<String>,
@@ -146,8 +150,19 @@ pub struct Info {
 
 impl Default for Info {
     fn default() -> Self {
-        let (inputs, notes, scenario) = Default::default();
-        Self { origin: Origin::Measured, timeline: true, mpi: None, algorithm: None, inputs, notes, scenario }
+        let (mpi, algorithm, alltoall_algorithm, clock_uncertainty_s, inputs, notes, scenario) =
+            Default::default();
+        Self {
+            origin: Origin::Measured,
+            timeline: true,
+            mpi,
+            algorithm,
+            alltoall_algorithm,
+            clock_uncertainty_s,
+            inputs,
+            notes,
+            scenario,
+        }
     }
 }
 
@@ -224,6 +239,21 @@ impl Run {
     /// Whether any all-to-all has an execution time.
     pub fn has_times(&self) -> bool {
         self.exchanges().flat_map(Call::rows).any(|row| self.times.execution.get(row).is_some())
+    }
+
+    /// Says so if much of the time between calls was not compute.
+    pub fn other_mpi_warning(&self) -> Option<String> {
+        const MUCH: f64 = 0.1;
+        let gaps = self.gaps().filter(|_| !self.times.other_mpi.is_empty())?;
+        let sum = |part: fn(&Gap) -> Span| gaps.iter().map(|gap| part(gap).seconds()).sum::<f64>();
+        let share = sum(|gap| gap.other_mpi) / sum(|gap| gap.total());
+        (share > MUCH).then(|| {
+            format!(
+                "{:.0}% of the time between calls was not compute but other MPI or waiting. It is replayed as it was \
+                 measured, though a real change of placement, host or link would change it.",
+                100.0 * share
+            )
+        })
     }
 
     /// The gap before each row, or `None` if the run has no timeline. An unknown gap is zero.

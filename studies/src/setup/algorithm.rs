@@ -17,7 +17,17 @@ const SAMPLE_CALLS: usize = 48;
 pub(super) fn usual(run: &Run, options: &Options) -> Result<Algorithm> {
     let from_cluster = options.cluster_spec()?.mpi.library;
     let library = run.info.mpi.iter().chain(&from_cluster).find_map(|text| Library::recognise(text));
-    Algorithm::named("default", library.unwrap_or_default())
+    for_run(run, "default", library.unwrap_or_default())
+}
+
+/// The algorithm with this name, and with the alltoall that the run forced, if any.
+pub(crate) fn for_run(run: &Run, name: &str, library: Library) -> Result<Algorithm> {
+    let algorithm = Algorithm::named(name, library)?;
+    run.info
+        .alltoall_algorithm
+        .iter()
+        .try_fold(algorithm, |algorithm, forced| algorithm.with_alltoall(forced))
+        .map_err(|error| error.in_file(&run.source))
 }
 
 /// Sets the traced run's algorithm in `base`, and gives the one that is asked for if it is another.
@@ -29,8 +39,7 @@ pub(super) fn choose(
     caveats: &mut Caveats,
 ) -> Result<Option<Algorithm>> {
     let (library, spec) = (base.algorithm.library(), base.cluster.spec.clone());
-    let named =
-        |name: &Option<String>| name.as_deref().map(|name| Algorithm::named(name, library)).transpose();
+    let named = |name: &Option<String>| name.as_deref().map(|name| for_run(run, name, library)).transpose();
     let asked = named(&options.algorithm)?;
     let recorded = named(&run.info.algorithm).map_err(|error| error.in_file(&run.source))?;
     let of_cluster = named(&spec.mpi.algorithm).map_err(|error| error.about(spec.label()))?;
@@ -52,7 +61,7 @@ pub(super) fn choose(
     {
         (usual, "as the cluster file says".to_owned())
     } else if can_fit && run.has_times() && !sizes.is_empty() {
-        let others = ["linear", "pairwise"].map(|name| Algorithm::named(name, library));
+        let others = ["linear", "pairwise"].map(|name| for_run(run, name, library));
         let mut candidates: Vec<Algorithm> = Vec::new();
         for candidate in
             asked.iter().chain(&of_cluster).cloned().map(Ok).chain(others).chain([Ok(base.algorithm.clone())])
@@ -80,7 +89,8 @@ pub(super) fn choose(
     if let Some(unknown) = unknown {
         caveats.warn(format!("The schedules of `{unknown}` are not known, so those of {library} stand in."));
     }
-    let alltoall = run.calls.iter().any(|call| call.op == Op::Alltoall);
+    let alltoall =
+        run.calls.iter().any(|call| call.op == Op::Alltoall) && run.info.alltoall_algorithm.is_none();
     let covers = if alltoall { "Empty blocks and alltoall's schedule" } else { "Empty blocks" };
     caveats.assume(format!("{covers} are handled as in {}.", traced.library()));
     base.algorithm = traced;

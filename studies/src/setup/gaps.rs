@@ -8,8 +8,6 @@ use alltoallsim_traces::{Error, Op, Origin, Result, Run, Span, number};
 
 use super::{Caveats, Options};
 
-/// The user is warned when more than this share of the gaps is other MPI.
-const MUCH_MPI: f64 = 0.1;
 const GIVE_THE_GAP: &str =
     "give the time between calls with --compute 40ms, or the job's length with --wall 900s";
 
@@ -84,16 +82,14 @@ pub(super) fn describe(workload: &Workload, scenario: &Scenario, caveats: &mut C
         ));
     } else if workload.has_timeline() {
         caveats.assume("The trace has a timeline. Its gaps are the input, and execution times, lateness and waits are predicted.");
-        let [all, mpi] =
-            [|gap: &alltoallsim_traces::Gap| gap.total(), |gap: &alltoallsim_traces::Gap| gap.other_mpi]
-                .map(|part| workload.gaps().iter().map(|gap| part(gap).seconds()).sum::<f64>());
         if run.times.other_mpi.is_empty() {
             caveats.assume("Each gap is taken to be all compute, which no placement or link changes.");
-        } else if mpi > MUCH_MPI * all {
-            caveats.warn(format!(
-                "{:.0}% of the time between calls was not compute but other MPI or waiting. It is replayed as it was \
-                 measured, though a real change of placement, host or link would change it.",
-                100.0 * mpi / all
+        }
+        caveats.warnings.extend(run.other_mpi_warning());
+        if let Some(seconds) = run.info.clock_uncertainty_s.filter(|&seconds| seconds > 0.0) {
+            caveats.assume(format!(
+                "Measured lateness and waits may be off by {}, as clocks differ.",
+                rounded(seconds)
             ));
         }
     } else {

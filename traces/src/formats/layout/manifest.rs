@@ -20,8 +20,20 @@ struct Manifest {
     unknown: toml::Table,
 }
 
-const KEYS: [&str; 10] =
-    ["format", "ranks", "bytes", "origin", "timeline", "mpi", "algorithm", "inputs", "notes", "scenario"];
+const KEYS: [&str; 12] = [
+    "format",
+    "ranks",
+    "bytes",
+    "origin",
+    "timeline",
+    "mpi",
+    "algorithm",
+    "alltoall_algorithm",
+    "clock_uncertainty_s",
+    "inputs",
+    "notes",
+    "scenario",
+];
 
 fn parse(path: &Path) -> Result<Manifest> {
     #[derive(Deserialize)]

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{CALLS, MANIFEST, MESSAGES, manifest};
-use crate::formats::is_run;
+use crate::formats::{capture, is_run};
 use crate::output::{Draft, check_not_input};
 use crate::table::guard;
 use crate::{Error, Origin, Result, Run, Span, Time, limits};
@@ -32,7 +32,11 @@ impl Destination {
             return Err(Error::new("it is a file", "give a folder for the run").in_file(folder));
         }
         let replaceable = |earlier: Origin| earlier == Origin::Predicted || earlier == origin;
+        // Only the ranks' own files, once merged, may give way to a measured run.
+        let merging =
+            origin == Origin::Measured && !capture::files(folder).is_empty() && !folder.join(CALLS).exists();
         if is_run(folder)
+            && !merging
             && !manifest::info(&folder.join(MANIFEST)).is_ok_and(|info| replaceable(info.origin))
         {
             return Err(

@@ -1,0 +1,97 @@
+/* This rank's file. A failure stops the log and nothing else. */
+#include "capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The buffer is written as often as takes one part in PATIENCE of the time, so a kill loses little. */
+enum { BUFFER_WORDS = 8192, PATIENCE = 400 };
+static const uint64_t LONGEST_UNWRITTEN = 1000000000;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t buffer[BUFFER_WORDS];
+static size_t used;
+static int file = -1, error;
+static pid_t owner;
+static uint64_t room, write_cost, write_due;
+
+uint64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+void log_open(const char *path) {
+    /* Writing past this limit would raise a signal that kills the application. */
+    struct rlimit limit;
+    room = getrlimit(RLIMIT_FSIZE, &limit) == 0 ? (uint64_t)limit.rlim_cur : UINT64_MAX;
+    owner = getpid();
+    file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0) error = errno;
+}
+
+static void drain(void) {
+    int applications_errno = errno;
+    const char *next = (const char *)buffer;
+    size_t left = used * sizeof *buffer;
+    uint64_t start = now();
+    if (!error && left > room) error = EFBIG;
+    while (!error && left > 0) {
+        ssize_t written = write(file, next, left);
+        if (written > 0) {
+            next += written, left -= (size_t)written, room -= (uint64_t)written;
+        } else if (written == 0 || errno != EINTR) {
+            error = written == 0 ? ENOSPC : errno;
+        }
+    }
+    used = 0;
+    /* One slow write must not hold the next ones back for long, so the estimate at most doubles. */
+    uint64_t end = now(), most = 2 * write_cost + 1000;
+    write_cost = end - start < most ? end - start : most;
+    write_due = end + (PATIENCE * write_cost < LONGEST_UNWRITTEN ? PATIENCE * write_cost : LONGEST_UNWRITTEN);
+    errno = applications_errno;
+}
+
+void log_word(uint64_t value) {
+    if (used == BUFFER_WORDS) drain();
+    buffer[used++] = value;
+}
+
+void log_begin(enum record kind, size_t words) {
+    pthread_mutex_lock(&lock);
+    log_word((uint64_t)words << 8 | kind);
+}
+
+void log_end(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+void log_words(enum record kind, const uint64_t *words, size_t count) {
+    log_begin(kind, count);
+    for (size_t at = 0; at < count; at++) log_word(words[at]);
+    if (now() >= write_due) drain();
+    log_end();
+}
+
+void log_text(enum record kind, const char *text) {
+    uint64_t words[64] = {0};
+    size_t length = strnlen(text, sizeof words);
+    memcpy(words, text, length);
+    log_words(kind, words, (length + 7) / 8);
+}
+
+/* It also runs when the application exits with no MPI_Finalize, perhaps from a signal or in a forked child. */
+__attribute__((destructor)) void log_flush(void) {
+    if (file < 0 || getpid() != owner || pthread_mutex_trylock(&lock) != 0) return;
+    drain();
+    log_end();
+}
+
+int log_error(void) {
+    return error;
+}
