@@ -1,5 +1,6 @@
 //! The command line, with a file for each command.
 
+mod calibrate;
 mod compare;
 pub mod console;
 mod convert;
@@ -31,6 +32,7 @@ enum Command {
     Inspect(inspect::Inspect),
     Replay(replay::Replay),
     Compare(compare::Compare),
+    Calibrate(calibrate::Calibrate),
     Record(record::Record),
     Convert(convert::Convert),
 }
@@ -42,6 +44,7 @@ impl Cli {
             Command::Inspect(command) => command.run(console),
             Command::Replay(command) => command.run(console),
             Command::Compare(command) => command.run(console),
+            Command::Calibrate(command) => command.run(console),
             Command::Record(command) => return command.run(console),
             Command::Convert(command) => command.run(console),
         }

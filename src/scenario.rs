@@ -53,7 +53,7 @@ impl Scenario {
 
     /// The seed of the noise and of a random placement.
     pub fn with_seed(self, seed: u64) -> Self {
-        Self(Options { seed, ..self.0 })
+        Self(Options { seed: Some(seed), ..self.0 })
     }
 
     /// Predicts `run` in this scenario.

@@ -3,11 +3,13 @@
 mod agenda;
 mod earliest;
 mod fair;
+mod fifo;
 mod plain;
 
-use alltoallsim_traces::{Bytes, Span, Time};
+use alltoallsim_traces::{Bytes, Rank, Span, Time};
 
 pub(crate) use fair::Fair;
+pub(crate) use fifo::Fifo;
 pub(crate) use plain::Plain;
 
 use crate::Observer;
@@ -27,8 +29,11 @@ pub(crate) trait Network {
     /// When something of this size that is sent at `at` arrives, if no other traffic can affect that.
     fn foresee(&self, routes: &Routes, route: RouteId, bytes: Bytes, at: Time) -> Option<Time>;
 
-    /// Sends something that cannot be foreseen, at a time that is not in the past.
-    fn send(&mut self, routes: &Routes, transfer: Transfer, at: Time);
+    /// Sends something that cannot be foreseen, from one rank to another, at a time that is not in the past.
+    fn send(&mut self, routes: &mut Routes, transfer: Transfer, ends: [Rank; 2], at: Time);
+
+    /// Hears that a call begins whose blocks have about this size.
+    fn expect(&mut self, _block: Bytes) {}
 
     /// The time of its next event, or [`Time::NEVER`].
     fn next_event(&mut self, routes: &Routes) -> Time;

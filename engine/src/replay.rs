@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use alltoallsim_models::cluster::Sharing;
 use alltoallsim_models::{Precision, Scenario};
 use alltoallsim_traces::{Info, Origin, Result, Run, Span, Time, Times, Timing, limits, terms};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::network::{Fair, Network, Plain};
+use crate::network::{Fair, Fifo, Network, Plain};
 use crate::routes::Routes;
 use crate::simulation::{Simulation, Visit};
 use crate::{Observer, Workload};
@@ -116,12 +117,18 @@ impl<O: Observer> Driver for Observed<'_, O> {
 fn solve(job: Job, driver: impl Driver) -> Result<Run> {
     message_count(job.workload, job.scenario)?;
     let rounds = job.workload.rounds();
-    let visits = match job.scenario.precision {
-        Precision::Exact => driver.drive(job, &rounds, |_| Plain::default()),
-        Precision::Step(step) => {
-            let step = step * (blocks_per_member(job.workload.run()) / MANY_BLOCKS).clamp(LEAST_OF_STEP, 1.0);
-            driver.drive(job, &rounds, |routes| Fair::new(routes, step))
+    let network = &job.scenario.cluster.spec.network;
+    let share = (blocks_per_member(job.workload.run()) / MANY_BLOCKS).clamp(LEAST_OF_STEP, 1.0);
+    let visits = match (network.sharing.unwrap_or_default(), job.scenario.precision) {
+        (Sharing::Fair, Precision::Exact) => driver.drive(job, &rounds, |_| Plain::default()),
+        (Sharing::Fair, Precision::Step(step)) => {
+            driver.drive(job, &rounds, |routes| Fair::new(routes, step * share))
         }
+        (Sharing::Fifo, Precision::Exact) => {
+            driver.drive(job, &rounds, |routes| Fifo::new(routes, network, 0.0, Plain::default()))
+        }
+        (Sharing::Fifo, Precision::Step(step)) => driver
+            .drive(job, &rounds, |routes| Fifo::new(routes, network, step, Fair::new(routes, step * share))),
     };
     let visits = visits.map_err(|error| error.in_file(&job.workload.run().source))?;
     let mut run = job.workload.run().with_times(times(job.workload, visits.into_iter().flatten()));

@@ -170,11 +170,13 @@ impl<'a> Routes<'a> {
                 route.each = cluster.hosts[host.index()].copy_rate.per_tick() / slowed;
                 route.together = if node.parallel_copies { f64::INFINITY } else { route.each };
             }
-            Way::Network(..) => {
+            Way::Network(from, to, _) => {
+                let noticing = cluster.spec.network.polling.scaled((self.of_rank.len() - 1) as f64);
                 let path = &self.paths[route.all.start as usize..route.all.end as usize];
-                route.latency = path.iter().map(|id| self.channels[id.index()].latency).sum();
-                (route.each, route.together) =
-                    (cluster.spec.network.stream_bandwidth.per_tick(), f64::INFINITY);
+                route.latency =
+                    path.iter().map(|id| self.channels[id.index()].latency).sum::<Span>() + noticing;
+                let [out, into] = [from, to].map(|host| cluster.hosts[host.index()].stream_rate.per_tick());
+                (route.each, route.together) = (out.min(into), f64::INFINITY);
             }
         }
     }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use alltoallsim_models::Scenario;
 use alltoallsim_models::schedule::{Schedule, Step};
-use alltoallsim_traces::{Call, CallId, Error, Matrix, Rank, Result, Span, Time};
+use alltoallsim_traces::{Bytes, Call, CallId, Error, Matrix, Rank, Result, Span, Time};
 use rustc_hash::FxHashMap;
 
 use self::messages::{Message, Unmatched};
@@ -48,6 +48,8 @@ struct RankState {
     /// The latest known end of its requests, and the peer of that request.
     ready: Time,
     peer: Rank,
+    /// When it last waited for a peer. Only a waiting rank reads what has come for it.
+    listened: Time,
 }
 
 /// A call that some members have entered and not all have left.
@@ -166,7 +168,10 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
                 taking_part.extend(later.is_none().then_some(rank));
             }
         }
-        taking_part.into_iter().for_each(|rank| self.compute(rank, Time::START));
+        for rank in taking_part {
+            self.ranks[rank.index()].listened = Time::START;
+            self.compute(rank, Time::START);
+        }
     }
 
     /// Links and memory have the faults of the latest call that any rank has entered.
@@ -218,6 +223,7 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
             posted: now,
             ready: now,
             peer: rank,
+            ..self.ranks[rank.index()]
         };
         self.open[open].to_enter -= 1;
         if self.open[open].work.is_some() {
@@ -245,6 +251,9 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
                 self.scenario.algorithm.schedule(call.op, call.size(), matrices.total(id)),
             ))
         });
+        if let Some(id) = call.matrix {
+            self.network.expect(Bytes(matrices.total(id).0 / matrices.blocks(id).max(1)));
+        }
         let id = self.open.claim(OpenCall::default);
         let open = &mut self.open[id];
         (open.work, open.to_enter, open.to_leave) = (work.transpose()?, call.size(), call.size());
@@ -284,6 +293,9 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
             if ready > posted {
                 self.observer.waited(call.id, rank, peer, posted, ready);
             }
+            if ready > posted && peer != rank {
+                self.ranks[rank.index()].listened = ready;
+            }
             let mut clock = ready.max(posted);
             if self.pauses {
                 clock = self.scenario.faults.after_pauses(
@@ -302,13 +314,12 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
             let next = schedule.phase(matrix, member, phase as usize, &mut steps);
             // One request more than there are keeps the rank from being woken while it posts.
             self.ranks[rank.index()].pending = 1;
-            for step in steps.drain(..) {
-                clock = self.post(rank, open, members, step, clock)?;
-            }
+            let posted = self.post_all(rank, open, members, &steps, clock)?;
+            steps.clear();
             self.steps = steps;
             let state = &mut self.ranks[rank.index()];
             (state.phase, state.posted, state.pending) =
-                (next.map(|next| next as u32), clock, state.pending - 1);
+                (next.map(|next| next as u32), posted, state.pending - 1);
             if state.pending > 0 {
                 return Ok(());
             }

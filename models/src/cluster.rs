@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 pub use figures::{Network, Node, Protocol, Routing, Share, Sharing};
 pub use presets::{DEFAULT_PRESET, preset_names};
-pub use spec::{ClusterSpec, HostGroup, LinkSpec, Mpi};
+pub use spec::{ClusterSpec, Fit, HostGroup, LinkSpec, Mpi};
 pub use topology::Topology;
 
 index_type!(
@@ -42,6 +42,8 @@ pub struct Host {
     pub slots: Option<u32>,
     /// The rate at which one of its cores copies.
     pub copy_rate: Rate,
+    /// The top rate of one message on its cable.
+    pub stream_rate: Rate,
     /// The switch that it hangs on.
     pub switch: SwitchId,
     /// The cable to that switch, with all its adapters as one.

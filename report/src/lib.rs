@@ -2,12 +2,14 @@
 //!
 //! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
 
+mod calibration;
 mod comparison;
 mod overview;
 mod page;
 mod prediction;
 mod times;
 
+pub use calibration::calibration;
 pub use comparison::comparison;
 pub use overview::overview;
 pub use page::printable;

@@ -85,6 +85,11 @@ pub(crate) fn percent(change: Option<f64>) -> String {
     change.map_or("-".to_owned(), |change| format!("{:+.1}%", 100.0 * change))
 }
 
+/// A share, with no sign.
+pub(crate) fn share(share: Option<f64>) -> String {
+    share.map_or("-".to_owned(), |share| format!("{:.1}%", 100.0 * share))
+}
+
 /// A size in decimal units.
 pub(crate) fn size(bytes: u64) -> String {
     bytesize::ByteSize(bytes).display().si().to_string()

@@ -6,7 +6,7 @@ use alltoallsim_studies::what_if::Prediction;
 use alltoallsim_traces::Origin;
 use alltoallsim_traces::text::counted;
 
-use crate::page::{Page, percent, row, time};
+use crate::page::{Page, percent, row, share, time};
 use crate::times;
 
 const NOT_PREDICTED: &str = "not predicted: give --compute or --wall";
@@ -20,6 +20,19 @@ pub fn prediction(prediction: &Prediction, trace: Origin) -> String {
         change(&mut page, prediction);
     } else {
         headline(&mut page, prediction, measured);
+    }
+    if let Some(fit) = &prediction.cluster_fit {
+        page.line(&match (fit.error, fit.held_out_error) {
+            (None, _) => "The cluster file came from a calibration that could fit nothing.".to_owned(),
+            (error, None) => {
+                format!("The cluster file was fitted to within {} on a typical call.", share(error))
+            }
+            (error, others) => format!(
+                "The cluster file was fitted to within {} on a typical call ({} on calls left out).",
+                share(error),
+                share(others)
+            ),
+        });
     }
     if prediction.replicas > 1 {
         page.line(&format!(

@@ -45,9 +45,9 @@ pub struct ScenarioFlags {
     /// How many draws of the noise [default: 1]
     #[arg(long, value_name = "N")]
     replicas: Option<NonZeroUsize>,
-    /// The seed of the noise and of a random placement
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// The seed of the noise and of a random placement [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
     /// The time between calls, for a trace with no timeline, as in 40ms
     #[arg(long, value_name = "TIME")]
     compute: Option<Span>,
@@ -63,6 +63,9 @@ pub struct ScenarioFlags {
     /// Share links with no approximation, which is far slower
     #[arg(long)]
     exact: bool,
+    /// A TOML file that holds any of these flags, for those that are not given here
+    #[arg(long, value_name = "FILE")]
+    scenario: Option<PathBuf>,
 }
 
 fn cluster_help() -> String {
@@ -84,8 +87,8 @@ fn algorithm(name: &str) -> Result<String> {
 }
 
 impl ScenarioFlags {
-    pub fn into_options(self) -> Options {
-        Options {
+    pub fn into_options(self) -> Result<Options> {
+        let options = Options {
             cluster: self.cluster,
             placement: self.placement,
             map_hosts: self.map_hosts,
@@ -102,6 +105,8 @@ impl ScenarioFlags {
             realign: self.realign,
             calls: self.calls,
             exact: self.exact,
-        }
+            file: None,
+        };
+        self.scenario.iter().try_fold(options, |options, path| options.or_file(path))
     }
 }

@@ -27,7 +27,7 @@ pub struct Replay {
 
 impl Replay {
     pub fn run(self, console: &Console) -> Result<()> {
-        let options = self.scenario.into_options();
+        let options = self.scenario.into_options()?;
         let run = options.read(&self.run)?;
         let inputs = || options.inputs().chain([self.run.as_path()]);
         let out =

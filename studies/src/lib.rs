@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
 
+pub mod calibrate;
 pub mod compare;
 pub mod ensemble;
 pub mod overview;

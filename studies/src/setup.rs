@@ -1,6 +1,7 @@
 //! From a run and the scenario flags to a workload and scenarios, with every assumption written down.
 
 mod algorithm;
+mod file;
 mod gaps;
 mod hosts;
 
@@ -13,7 +14,7 @@ use alltoallsim_models::{ClusterSpec, Draws, Fault, Faults, Noise, Precision, Sc
 use alltoallsim_traces::formats::{self, ReadOptions};
 use alltoallsim_traces::{Error, Ranges, Result, Run, Span};
 
-pub use algorithm::{misfit, sample};
+pub(crate) use algorithm::{for_run as algorithm_for, sample};
 
 /// The scenario flags.
 #[derive(Clone, Debug, Default)]
@@ -39,7 +40,7 @@ pub struct Options {
     /// How many draws of the noise.
     pub replicas: Option<NonZeroUsize>,
     /// The seed of the noise and of a random placement.
-    pub seed: u64,
+    pub seed: Option<u64>,
     /// The gap that a trace with no timeline lacks.
     pub compute: Option<Span>,
     /// The length of the whole job, from which that gap follows.
@@ -50,6 +51,8 @@ pub struct Options {
     pub calls: Option<Ranges>,
     /// Whether link sharing is solved with no approximation.
     pub exact: bool,
+    /// The scenario file that gave some of these.
+    pub file: Option<PathBuf>,
 }
 
 impl Options {
@@ -65,9 +68,14 @@ impl Options {
 
     /// The files and folders that it reads.
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
-        [self.cluster.as_deref(), self.placement.as_deref(), self.noise.as_deref().map(Path::new)]
-            .into_iter()
-            .flatten()
+        [
+            self.file.as_deref(),
+            self.cluster.as_deref(),
+            self.placement.as_deref(),
+            self.noise.as_deref().map(Path::new),
+        ]
+        .into_iter()
+        .flatten()
     }
 
     fn noise(&self) -> Result<Option<Noise>> {
@@ -146,7 +154,7 @@ impl Setup {
         let chaining = gaps::chaining(whole, &base, options, &mut caveats)?;
         let workload = Workload::new(run, chaining);
         base.noise = options.noise()?;
-        base.draws = Draws { seed: options.seed, replica: 0 };
+        base.draws = Draws { seed: options.seed.unwrap_or(0), replica: 0 };
         base.precision = if options.exact { Precision::Exact } else { Precision::default() };
         let scenario = Scenario {
             placement: hosts.asked,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use alltoallsim_models::cluster::Fit;
 use alltoallsim_traces::{Result, Run};
 use serde::Serialize;
 
@@ -45,6 +46,8 @@ pub struct Prediction {
     pub change: BTreeMap<&'static str, Change>,
     /// The relative error of the traced scenario's mean execution time.
     pub traced_error: Option<f64>,
+    /// How well the cluster file was fitted, if it was.
+    pub cluster_fit: Option<Fit>,
     /// Whether lateness and waits are predicted.
     pub timeline: bool,
     /// The quantities that were taken from the trace.
@@ -105,6 +108,7 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
             .filter_map(|figure| Some((figure.key, change(figure, before.as_ref()?, &asked)?)))
             .collect(),
         traced_error,
+        cluster_fit: scenario.cluster.spec.fit.clone(),
         timeline: workload.has_timeline(),
         inputs: asked.run.info.inputs.clone(),
         algorithm: scenario.algorithm.to_string(),
@@ -147,8 +151,8 @@ fn check_fit(predicted: &Run, measured: &Run, caveats: &mut Caveats) -> Option<f
             0,
             format!(
                 "The traced scenario is predicted {:.0}% too {}, by its mean execution time. The cluster or the \
-                 algorithm does not describe this run, so do not rely on the figures below. Give a cluster file that \
-                 does, with --cluster.",
+                 algorithm does not describe this run, so do not rely on the figures below. Fit a cluster file to it \
+                 with `alltoallsim calibrate`, and give that with --cluster.",
                 100.0 * error.abs(),
                 if error < 0.0 { "fast" } else { "slow" }
             ),

@@ -243,12 +243,16 @@ fn lammps_agrees_with_open_mpis_own_count() {
             row["bytes"].parse::<f64>().unwrap();
     }
     assert!(recorded.len() >= 8);
-    // Its count holds every collective. Reductions and broadcasts add the same few bytes for each of a rank's peers.
+    // Its count holds every collective. Reductions and broadcasts add the same few bytes for each of a rank's peers,
+    // and one scan adds 8 for the higher ones.
     for src in 0..4 {
         let seen = desk.read(&format!("seen.{src}.prof"));
-        let rest = (0..4).filter(|&dst| dst != src).map(|dst| format!("{src}\t{dst}")).map(|pair| {
+        let rest = (0..4).filter(|&dst| dst != src).map(|dst| {
+            let (pair, scan) = (format!("{src}\t{dst}"), if dst > src { 8.0 } else { 0.0 });
             let line = seen.lines().find_map(|line| line.strip_prefix(&format!("C\t{pair}\t"))).unwrap();
-            line.split(' ').next().unwrap().parse::<f64>().unwrap() - recorded.get(&pair).unwrap_or(&0.0)
+            line.split(' ').next().unwrap().parse::<f64>().unwrap()
+                - scan
+                - recorded.get(&pair).unwrap_or(&0.0)
         });
         let rest: Vec<f64> = rest.collect();
         assert!((0.0..4000.0).contains(&rest[0]) && rest.iter().all(|&bytes| bytes == rest[0]), "{rest:?}");

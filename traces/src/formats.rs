@@ -1,5 +1,6 @@
 //! The trace formats, recognised by content.
 
+pub mod benchmark;
 pub mod capture;
 pub mod layout;
 mod profiler;

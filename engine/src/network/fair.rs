@@ -10,7 +10,7 @@
 mod bundle;
 mod shares;
 
-use alltoallsim_traces::{Bytes, Span, Time};
+use alltoallsim_traces::{Bytes, Rank, Span, Time};
 
 use self::bundle::Bundle;
 use self::shares::Shares;
@@ -136,7 +136,7 @@ impl Network for Fair {
     }
 
     #[inline]
-    fn send(&mut self, routes: &Routes, transfer: Transfer, at: Time) {
+    fn send(&mut self, routes: &mut Routes, transfer: Transfer, _: [Rank; 2], at: Time) {
         self.starts.push(at + routes.get(transfer.route).latency, transfer);
     }
 

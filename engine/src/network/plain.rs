@@ -2,7 +2,7 @@
 //!
 //! Rates rise together from zero, each in proportion to its claim. A flow stops rising when a limit that it is under is used up.
 
-use alltoallsim_traces::{Bytes, Time};
+use alltoallsim_traces::{Bytes, Rank, Time};
 use rustc_hash::FxHashMap;
 
 use super::agenda::Agenda;
@@ -84,7 +84,7 @@ impl Network for Plain {
         foresee_fluid(routes, route, bytes, at)
     }
 
-    fn send(&mut self, routes: &Routes, transfer: Transfer, at: Time) {
+    fn send(&mut self, routes: &mut Routes, transfer: Transfer, _: [Rank; 2], at: Time) {
         self.starts.push(at + routes.get(transfer.route).latency, transfer);
     }
 

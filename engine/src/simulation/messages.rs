@@ -30,7 +30,7 @@ impl Envelope {
 /// The side of a message that was posted first.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Half {
-    /// A receive, posted then.
+    /// A receive, which can be served from then on.
     Receive(Time),
     /// An eager send that arrives then.
     Delivered(Time),
@@ -53,7 +53,9 @@ enum Stage {
     Notice,
     /// The receiver's request for it.
     Request,
-    /// The data.
+    /// The part of the data that must go before the rest fits the sender's buffer.
+    Overflow,
+    /// The data, or the rest of it.
     Data,
     /// The receiver's word that it has all.
     Receipt,
@@ -93,28 +95,47 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
         if self.is_local(a, b) { spec.node.overhead } else { spec.network.overhead }
     }
 
-    /// Posts a step of `rank` at `clock`, and gives the time at which it can post the next.
+    /// Posts the steps of a phase from `clock` on, and gives the time at which the rank starts to wait.
     #[inline]
-    pub(super) fn post(
+    pub(super) fn post_all(
+        &mut self,
+        rank: Rank,
+        open: u32,
+        members: &[Rank],
+        steps: &[Step],
+        mut clock: Time,
+    ) -> Result<Time> {
+        let mut waits = clock;
+        for step in steps {
+            if let Step::Send { to: peer, .. } | Step::Receive { from: peer, .. } = *step {
+                waits +=
+                    self.overhead(rank, *members.get(peer).ok_or_else(|| bad_schedule("names no member"))?);
+            }
+        }
+        for &step in steps {
+            clock = self.post(rank, open, members, step, [clock, waits])?;
+        }
+        Ok(waits)
+    }
+
+    /// Posts a step at `clock`, and gives the time at which the rank can post the next.
+    #[inline]
+    fn post(
         &mut self,
         rank: Rank,
         open: u32,
         members: &[Rank],
         step: Step,
-        clock: Time,
+        [clock, waits]: [Time; 2],
     ) -> Result<Time> {
-        let peer =
-            |member: usize| members.get(member).copied().ok_or_else(|| bad_schedule("names no member"));
         match step {
             Step::Send { to, bytes, tag } => {
-                let dst = peer(to)?;
-                let at = clock + self.overhead(rank, dst);
-                self.post_send(open, Envelope::new(rank, dst, tag), bytes, at).map(|()| at)
+                let at = clock + self.overhead(rank, members[to]);
+                self.post_send(open, Envelope::new(rank, members[to], tag), bytes, at).map(|()| at)
             }
             Step::Receive { from, tag } => {
-                let src = peer(from)?;
-                let at = clock + self.overhead(src, rank);
-                self.post_receive(open, Envelope::new(src, rank, tag), at).map(|()| at)
+                let at = clock + self.overhead(members[from], rank);
+                self.post_receive(open, Envelope::new(members[from], rank, tag), at, waits).map(|()| at)
             }
             Step::Copy(Bytes(0)) => Ok(clock),
             Step::Copy(bytes) => {
@@ -185,18 +206,22 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
         Ok(())
     }
 
+    /// A notice that the rank has read already is answered `at` once. Any other is answered when the rank `waits`,
+    /// and so after all its own notices have gone.
     #[inline]
-    fn post_receive(&mut self, open: u32, envelope: Envelope, at: Time) -> Result<()> {
+    fn post_receive(&mut self, open: u32, envelope: Envelope, at: Time, waits: Time) -> Result<()> {
         let (src, dst) = envelope.ends();
+        let later = waits + Span(u64::from(self.scenario.cluster.spec.network.protocol == Protocol::Put));
         self.ranks[dst.index()].pending += 1;
         match self.open[open].unmatched.entry(envelope) {
-            Entry::Vacant(entry) => _ = entry.insert(Half::Receive(at)),
+            Entry::Vacant(entry) => _ = entry.insert(Half::Receive(later)),
             Entry::Occupied(entry) => match entry.remove() {
                 Half::Receive(_) => return Err(bad_schedule("receives twice with one tag")),
                 Half::Delivered(arrival) => self.complete(dst, arrival.max(at), src),
                 Half::Send(id) => {
                     let message = &mut self.messages[id];
-                    let arrival = std::mem::replace(&mut message.time, at);
+                    let read = message.stalled && message.time <= self.ranks[dst.index()].listened;
+                    let arrival = std::mem::replace(&mut message.time, if read { at } else { later });
                     message.matched = true;
                     if message.stalled {
                         self.arrive(id, arrival);
@@ -212,33 +237,50 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
     fn dispatch(&mut self, id: u32, stage: Stage, at: Time) {
         let message = &mut self.messages[id];
         message.stage = stage;
-        let (route, bytes) = match stage {
-            Stage::Copy | Stage::Eager | Stage::Data => (message.route, message.bytes),
-            Stage::Held | Stage::Notice => (message.route, Bytes(0)),
-            Stage::Request | Stage::Receipt => (self.routes.between(message.dst, message.src), Bytes(0)),
+        let (forth, back) = ([message.src, message.dst], [message.dst, message.src]);
+        let (route, bytes, ends) = match stage {
+            Stage::Copy | Stage::Eager | Stage::Data => (message.route, message.bytes, forth),
+            Stage::Overflow => {
+                let buffer = self.scenario.cluster.spec.network.send_buffer;
+                (message.route, Bytes(std::mem::replace(&mut message.bytes, buffer).0 - buffer.0), forth)
+            }
+            Stage::Held | Stage::Notice => (message.route, Bytes(0), forth),
+            Stage::Request | Stage::Receipt => {
+                (self.routes.between(message.dst, message.src), Bytes(0), back)
+            }
         };
         match self.network.foresee(&self.routes, route, bytes, at) {
             Some(arrival) => self.arrive(id, arrival),
             None => {
                 self.in_flight += 1;
-                self.network.send(&self.routes, Transfer { token: id, route, bytes }, at);
+                self.network.send(&mut self.routes, Transfer { token: id, route, bytes }, ends, at);
             }
         }
     }
 
     /// Goes on with a message whose stage arrives at `at`.
     pub(super) fn arrive(&mut self, id: u32, at: Time) {
-        let Message { src, dst, stage, matched, time, sent, .. } = self.messages[id];
+        let Message { src, dst, stage, matched, time, sent, bytes, .. } = self.messages[id];
         if !matched {
             (self.messages[id].time, self.messages[id].stalled) = (at, true);
             return;
         }
         let at = at.max(time);
         let (protocol, local) = (self.scenario.cluster.spec.network.protocol, self.is_local(src, dst));
+        let buffer = self.scenario.cluster.spec.network.send_buffer;
+        let buffered = protocol == Protocol::Put && buffer.0 > 0;
         match stage {
+            Stage::Request if buffered && bytes > buffer => return self.dispatch(id, Stage::Overflow, at),
+            Stage::Request | Stage::Overflow if buffered => {
+                self.messages[id].sent = true;
+                self.complete(src, at, dst);
+                return self.dispatch(id, Stage::Data, at);
+            }
             // Within a host the receiver copies the data itself, so it has nobody to ask.
             Stage::Notice if !local => return self.dispatch(id, Stage::Request, at),
-            Stage::Held | Stage::Notice | Stage::Request => return self.dispatch(id, Stage::Data, at),
+            Stage::Held | Stage::Notice | Stage::Request | Stage::Overflow => {
+                return self.dispatch(id, Stage::Data, at);
+            }
             Stage::Copy | Stage::Eager | Stage::Data => self.complete(dst, at, src),
             Stage::Receipt => {}
         }

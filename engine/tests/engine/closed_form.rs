@@ -102,7 +102,8 @@ fn a_stream_a_duplex_limit_and_adapters_set_the_rate() {
     exits(&cluster("stream_bandwidth = '250 MB/s'", ""), 4000.0);
     exits(&cluster("duplex = 0.8", ""), 1250.0);
     exits(&cluster("half_duplex = true\nefficiency = 0.5", ""), 4000.0);
-    exits(&ideal().replace("switch = 'a'", "switch = 'a', adapters = 2"), 500.0);
+    exits(&cluster("adapters = 2", ""), 1000.0);
+    exits(&cluster("adapters = 2\nstriping = true", ""), 500.0);
 }
 
 #[test]

@@ -23,6 +23,12 @@ impl ClusterSpec {
     }
 
     fn wire(&self) -> Result<Cluster> {
+        if self.network.packet.0 == 0 {
+            return Err(Error::new(
+                "`packet` is zero",
+                "give the payload of a full packet, such as \"1448 B\"",
+            ));
+        }
         let hosts = self.named_hosts()?;
         let mut fabric = self.fabric(&hosts)?;
         let mut cluster = Cluster {
@@ -109,7 +115,15 @@ impl Cluster {
     }
 
     fn add_host(&mut self, name: &str, group: &HostGroup, switch: SwitchId) -> Result<()> {
-        let rate = Rate(self.payload(group.bandwidth)?.0 * f64::from(group.adapters.map_or(1, u32::from)));
+        let network = &self.spec.network;
+        let (one, adapters) =
+            (self.payload(group.bandwidth)?, group.adapters.unwrap_or(network.adapters).get());
+        let rate = Rate(one.0 * f64::from(adapters));
+        let stream_rate = Rate(network.stream_bandwidth.0.min(if adapters > 1 && !network.striping {
+            one.0
+        } else {
+            f64::INFINITY
+        }));
         let ends = [End::Host(HostId::at(self.hosts.len())), End::Switch(switch)];
         let channels = self.add_directions(rate, group.latency);
         let both_ways = self.spec.network.duplex.0;
@@ -117,6 +131,7 @@ impl Cluster {
             name: name.into(),
             slots: group.slots.map(u32::from),
             copy_rate: group.copy_rate.unwrap_or(self.spec.node.copy_rate),
+            stream_rate,
             switch,
             cable: CableId::at(self.cables.len()),
             memory: self

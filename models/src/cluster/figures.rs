@@ -1,5 +1,7 @@
 //! The figures of the network and of a node: the `[network]` and `[node]` tables of a cluster file.
 
+use std::num::NonZeroU32;
+
 use alltoallsim_traces::{Bytes, Rate, Span};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +28,8 @@ pub enum Sharing {
     /// Max-min fair share, which suits credit-based fabrics.
     #[default]
     Fair,
+    /// Packets wait in first-in, first-out queues, which suits Ethernet with deep buffers.
+    Fifo,
 }
 
 /// How a message chooses among equal routes.
@@ -62,6 +66,10 @@ pub enum Protocol {
 pub struct Network {
     /// The rate of a link each way, unless the link gives its own.
     pub bandwidth: Option<Rate>,
+    /// How many links a host has to its switch, unless it gives its own number.
+    pub adapters: NonZeroU32,
+    /// Whether one message can use all the adapters of a host.
+    pub striping: bool,
     /// The time to cross one link, unless the link gives its own.
     pub latency: Span,
     /// The share of a link's rate that is payload.
@@ -78,12 +86,28 @@ pub struct Network {
     pub switch_latency: Span,
     /// The processor time to post one send or receive.
     pub overhead: Span,
+    /// How long a waiting rank takes to notice a message, for each other rank of the job. It is above zero where
+    /// ranks poll a socket for each peer, or take turns on a core.
+    pub polling: Span,
     /// The largest message that is sent without waiting for its receive.
     pub eager_limit: Bytes,
     /// How larger ones are sent.
     pub protocol: Protocol,
-    /// How messages share a link.
-    pub sharing: Sharing,
+    /// Under `put`, the most that the sender can hand over and be done with.
+    pub send_buffer: Bytes,
+    /// How messages share a link. If that is not given it is fair share, and `calibrate` may choose.
+    pub sharing: Option<Sharing>,
+    /// Under `fifo`, the payload of a full packet.
+    pub packet: Bytes,
+    /// Under `fifo`, what each packet takes on the wire besides its payload.
+    pub packet_header: Bytes,
+    /// Under `fifo`, what a link that has been idle lets through at once.
+    pub burst: Bytes,
+    /// Under `fifo`, how many packets a pair of ranks may have in the queue of the sender's link.
+    pub host_queue: NonZeroU32,
+    /// Under `fifo`, a pair may queue more if its round trips are short: this time over its usual round trip, in
+    /// packets. Linux allows what two windows of 10 packets for each round trip come to in 1 ms, so 20 ms.
+    pub host_queue_time: Span,
     /// Whether a fair share is in inverse proportion to its route's latency, as in SimGrid.
     pub favour_near: bool,
     /// How they choose among equal routes.
@@ -94,6 +118,8 @@ impl Default for Network {
     fn default() -> Self {
         Self {
             bandwidth: None,
+            adapters: NonZeroU32::MIN,
+            striping: false,
             latency: Span::from_seconds(0.5e-6),
             efficiency: Share(1.0),
             duplex: Share(1.0),
@@ -102,9 +128,16 @@ impl Default for Network {
             switch_bandwidth: Rate::UNLIMITED,
             switch_latency: Span::ZERO,
             overhead: Span::from_seconds(0.2e-6),
+            polling: Span::ZERO,
             eager_limit: Bytes(12_288),
             protocol: Protocol::Get,
-            sharing: Sharing::Fair,
+            send_buffer: Bytes(0),
+            sharing: None,
+            packet: Bytes(1448),
+            packet_header: Bytes(0),
+            burst: Bytes(0),
+            host_queue_time: Span::ZERO,
+            host_queue: const { NonZeroU32::new(2).unwrap() },
             favour_near: false,
             routing: Routing::DModK,
         }

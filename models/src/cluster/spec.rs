@@ -64,6 +64,18 @@ pub struct Mpi {
     pub algorithm: Option<String>,
 }
 
+/// How well `calibrate` fitted a cluster. An error is the median, over calls, of that of the mean execution time.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fit {
+    /// On the calls and benchmark rows that were fitted.
+    pub error: Option<f64>,
+    /// On those that were left out.
+    pub held_out_error: Option<f64>,
+    /// The figures that the data did not determine.
+    pub undetermined: Vec<String>,
+}
+
 /// A cluster file. With no hosts, it stands for whichever hosts a trace has.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -86,6 +98,8 @@ pub struct ClusterSpec {
     pub node: Node,
     /// The MPI library.
     pub mpi: Mpi,
+    /// How well it was fitted, if it was.
+    pub fit: Option<Fit>,
     /// The file that it was read from.
     #[serde(skip)]
     pub source: Option<PathBuf>,

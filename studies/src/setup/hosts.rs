@@ -33,7 +33,7 @@ fn asked(run: &Run, options: &Options) -> Result<Asked> {
         "traced" => Asked::Traced,
         "block" => Asked::Rule(Rule::Block),
         "cyclic" => Asked::Rule(Rule::Cyclic),
-        "random" => Asked::Rule(Rule::Random(options.seed)),
+        "random" => Asked::Rule(Rule::Random(options.seed.unwrap_or(0))),
         _ if path.exists() => Asked::List(HostList::read(path, run.ranks())?),
         _ => {
             let cure = format!("check the path, or {}", suggestion(&name, RULES));
@@ -122,8 +122,9 @@ fn describe(cluster: &Cluster, implied: bool, default: bool) -> String {
         (false, false) => format!("The cluster is {}, with {hosts}", cluster.spec.label()),
     };
     let rate = |rate: alltoallsim_traces::Rate| alltoallsim_traces::Rate(number::rounded(rate.0, 3));
-    let sharing = match network.sharing {
+    let sharing = match network.sharing.unwrap_or_default() {
         Sharing::Fair => "fair share",
+        Sharing::Fifo => "first-in, first-out queues",
     };
     let routing = match network.routing {
         _ if cluster.switches.len() < 3 => "",

@@ -1,0 +1,65 @@
+//! The text of `calibrate`.
+
+use alltoallsim_models::cluster::Sharing;
+use alltoallsim_studies::calibrate::Calibration;
+
+use crate::page::{Page, row, share};
+
+/// A fit: its error, its figures, and how well it explains each source. `out` is the file that was written.
+pub fn calibration(calibration: &Calibration, out: &str) -> String {
+    let mut page = Page::default();
+    page.warnings(&calibration.caveats.warnings);
+    let sharing =
+        if calibration.sharing == Sharing::Fifo { "first-in, first-out queues" } else { "fair share" };
+    let algorithm =
+        calibration.algorithm.as_ref().map_or(String::new(), |name| format!(" and the algorithm {name}"));
+    page.section(&format!("Wrote {out}, with {sharing}{algorithm}."));
+    if let Some(error) = calibration.fit.error {
+        let held_out =
+            calibration.fit.held_out_error.map_or("None was left to check it by".to_owned(), |error| {
+                format!("One that was left out is {} off", share(Some(error)))
+            });
+        page.line(&format!(
+            "A typical fitted call's mean execution time is {} off. {held_out}.",
+            share(Some(error))
+        ));
+    }
+    page.section("Figures");
+    let figures = calibration.parameters.iter().map(|estimate| match estimate.uncertainty {
+        Some(error) => row![
+            estimate.key,
+            estimate.start,
+            estimate.value,
+            format!("standard error {}", share(Some(error)))
+        ],
+        None if estimate.value == estimate.start => {
+            row![estimate.key, estimate.start, "", "not determined by the data, so it is kept"]
+        }
+        None => row![
+            estimate.key,
+            estimate.start,
+            estimate.value,
+            "not determined by the data; it follows a figure above"
+        ],
+    });
+    page.table("<>><", std::iter::once(row!["", "start", "fitted", ""]).chain(figures));
+    if !calibration.sources.is_empty() {
+        page.section("Sources, with the median error over their calls or rows");
+        let sources = calibration.sources.iter().map(|s| {
+            row![
+                s.fitted,
+                share(s.error),
+                s.held_out,
+                share(s.held_out_error),
+                s.algorithm.as_deref().unwrap_or(""),
+                s.source
+            ]
+        });
+        page.table(
+            ">>>><<",
+            std::iter::once(row!["fitted", "error", "left out", "error", "algorithm", ""]).chain(sources),
+        );
+    }
+    page.list("Assumptions", &calibration.caveats.assumptions);
+    page.finish()
+}

@@ -1,0 +1,189 @@
+//! `calibrate`: the cluster that explains measured runs and benchmarks.
+
+mod benchmarks;
+mod evidence;
+mod file;
+mod least_squares;
+mod parameters;
+mod search;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use alltoallsim_models::ClusterSpec;
+use alltoallsim_models::cluster::{Fit, HostGroup, Sharing};
+use alltoallsim_models::placement::HostList;
+use alltoallsim_traces::{Error, Result, Run, hostlist};
+use itertools::Itertools;
+use serde::Serialize;
+
+pub use benchmarks::{Benchmark, Hosts};
+pub use file::cluster_file;
+
+use self::evidence::Evidence;
+use crate::Progress;
+use crate::samples::Samples;
+use crate::setup::{Caveats, Options};
+
+/// A fit that is further off than this on a typical call does not describe the runs.
+const POOR_FIT: f64 = 0.15;
+
+/// One figure of the cluster.
+#[derive(Clone, Debug, Serialize)]
+pub struct Estimate {
+    /// Its key in the cluster file.
+    pub key: &'static str,
+    /// Its value at the start.
+    pub start: String,
+    /// Its value now.
+    pub value: String,
+    /// Its standard error, as a share of it. None if the data do not determine it, and it has kept its value.
+    pub uncertainty: Option<f64>,
+}
+
+/// How well one run or benchmark table is explained. An error is the median over its calls or rows.
+#[derive(Clone, Debug, Serialize)]
+pub struct SourceFit {
+    /// Its path.
+    pub source: String,
+    /// The alltoallv algorithm that it is taken to have had.
+    pub algorithm: Option<String>,
+    /// How many calls or rows were fitted.
+    pub fitted: usize,
+    /// The error on those.
+    pub error: Option<f64>,
+    /// How many were left out as a check.
+    pub held_out: usize,
+    /// The error on those.
+    pub held_out_error: Option<f64>,
+}
+
+/// The result of `calibrate`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Calibration {
+    /// The errors over all sources, and the figures that are not determined.
+    #[serde(flatten)]
+    pub fit: Fit,
+    /// How links are shared.
+    pub sharing: Sharing,
+    /// The alltoallv algorithm that is saved.
+    pub algorithm: Option<String>,
+    /// Each figure.
+    pub parameters: Vec<Estimate>,
+    /// Each source.
+    pub sources: Vec<SourceFit>,
+    /// What was taken for granted, and what may make it wrong.
+    #[serde(flatten)]
+    pub caveats: Caveats,
+    /// The fitted cluster.
+    #[serde(skip)]
+    pub spec: ClusterSpec,
+}
+
+/// Fits a cluster, starting from the one in `options`. `sharing` is the discipline, if the user names one.
+pub fn calibrate(
+    runs: &[Run],
+    benchmarks: &[Benchmark],
+    sharing: Option<Sharing>,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Calibration> {
+    let mut caveats = Caveats::default();
+    let mut start = options.cluster_spec()?;
+    start.fit = None;
+    start.mpi.library = runs.iter().find_map(|run| run.info.mpi.clone()).or(start.mpi.library);
+    let lists_hosts = !start.hosts.is_empty();
+    if !lists_hosts {
+        start.hosts = hosts_of(runs);
+    }
+    let told = sharing.or(start.network.sharing.filter(|_| start.source.is_some()));
+    caveats.assume(format!("The fit starts from {}, whose switches and links it keeps.", start.label()));
+
+    let mut evidence: Vec<Evidence> = Vec::new();
+    for run in runs {
+        if !run.has_times() {
+            return Err(Error::new("it has no execution times", "calibrate on runs that were timed")
+                .in_file(&run.source));
+        }
+        evidence.extend(Evidence::of_run(run, runs.len(), &start, options, &mut caveats)?);
+    }
+    for benchmark in benchmarks {
+        evidence.extend(
+            benchmark
+                .evidence(&start, lists_hosts, runs, options, &mut caveats)
+                .map_err(|error| error.in_file(&benchmark.path))?,
+        );
+    }
+    let found = search::search(&start, told, &mut evidence, &mut caveats, progress)?;
+
+    let checks: Vec<_> = evidence.iter().map(|source| source.check(&found.spec)).try_collect()?;
+    let typical = |errors: Vec<f64>| {
+        Samples::new(errors).map(|errors| alltoallsim_traces::number::rounded(errors.median(), 3))
+    };
+    let [error, held_out_error] =
+        [0, 1].map(|side| typical(checks.iter().flat_map(|check| check[side].clone()).collect()));
+    let sources = evidence.iter().zip(checks).map(|(source, [fitted, held_out])| SourceFit {
+        source: source.name.clone(),
+        algorithm: source.algorithm_name(),
+        fitted: fitted.len(),
+        held_out: held_out.len(),
+        error: typical(fitted),
+        held_out_error: typical(held_out),
+    });
+    let sources = sources.collect_vec();
+    if let Some(worst) = [error, held_out_error].into_iter().flatten().find(|&error| error > POOR_FIT) {
+        caveats.warn(format!(
+            "The best fit is still {:.0}% off on a typical call. Check the switches and links of --cluster, and that no run had a fault.",
+            100.0 * worst
+        ));
+    }
+    // Runs say more of the application's algorithm than benchmarks do, and they come first.
+    let of_runs = evidence
+        .iter()
+        .filter(|source| source.is_run || runs.is_empty())
+        .filter_map(Evidence::algorithm_name)
+        .collect_vec();
+    let algorithm = of_runs
+        .iter()
+        .rev()
+        .max_by_key(|&name| of_runs.iter().filter(|&other| other == name).count())
+        .cloned();
+    let undetermined = found
+        .estimates
+        .iter()
+        .filter(|estimate| estimate.uncertainty.is_none())
+        .map(|estimate| estimate.key.to_owned());
+    let fit = Fit { error, held_out_error, undetermined: undetermined.collect() };
+    let mut spec = found.spec;
+    let sharing = *spec.network.sharing.get_or_insert_default();
+    spec.mpi.algorithm = algorithm.or(spec.mpi.algorithm);
+    spec.fit = Some(fit.clone());
+    Ok(Calibration {
+        fit,
+        sharing,
+        algorithm: spec.mpi.algorithm.clone(),
+        parameters: found.estimates,
+        sources,
+        caveats,
+        spec,
+    })
+}
+
+/// The hosts of the runs, each with as many slots as it ever had ranks. None unless every run gives its hosts.
+fn hosts_of(runs: &[Run]) -> Vec<HostGroup> {
+    let mut slots = BTreeMap::new();
+    for run in runs {
+        let Some(list) = HostList::of(run) else { return Vec::new() };
+        for (name, ranks) in list.hosts.iter().map(|host| &host.0).counts() {
+            let most = slots.entry(hostlist::natural_key(&name.to_lowercase())).or_insert((name.clone(), 0));
+            most.1 = ranks.max(most.1);
+        }
+    }
+    let alike = slots.values().chunk_by(|host| host.1);
+    let groups = alike.into_iter().map(|(slots, hosts)| HostGroup {
+        names: hostlist::compress(hosts.map(|host| &*host.0)),
+        slots: NonZeroU32::new(slots as u32),
+        ..HostGroup::default()
+    });
+    groups.collect()
+}

@@ -1,0 +1,260 @@
+//! Benchmark tables, as small runs that a cluster must explain.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use alltoallsim_engine::Workload;
+use alltoallsim_models::placement::Rule;
+use alltoallsim_models::{Algorithm, ClusterSpec, HostId, Library, Placement};
+use alltoallsim_traces::formats::benchmark::{self, Pattern, Table};
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{
+    Bytes, CallId, Error, Op, Rank, Result, Row, Run, RunBuilder, Span, Timing, hostlist, limits, number,
+    suggestion,
+};
+use itertools::Itertools;
+
+use super::evidence::{Evidence, Measure, Trial};
+use crate::setup::{Caveats, Options};
+
+/// How many messages a benchmark's stream has on their way at once, and the least size at which they act as one.
+const WINDOW: u64 = 64;
+const STREAMING: Bytes = Bytes(256 << 10);
+/// With more ranks than this, fewer sizes are replayed, and each only once.
+const MANY_RANKS: usize = 64;
+
+/// The hosts that a benchmark ran on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hosts {
+    /// The cluster's first so many.
+    Count(usize),
+    /// These.
+    Named(Vec<String>),
+}
+
+impl FromStr for Hosts {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match number::digits(text) {
+            Some(count) => limits::HOSTS.check(count).map(Self::Count),
+            None => hostlist::expand(text).map(Self::Named),
+        }
+    }
+}
+
+/// A file of benchmark output, with what such files leave out: `FILE:ranks=64:hosts=2:algorithm=linear`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Benchmark {
+    /// The file.
+    pub path: PathBuf,
+    /// The ranks of its job.
+    pub ranks: Option<usize>,
+    /// The hosts, which the ranks filled in order.
+    pub hosts: Option<Hosts>,
+    /// Its alltoallv algorithm.
+    pub algorithm: Option<String>,
+}
+
+impl FromStr for Benchmark {
+    type Err = Error;
+
+    fn from_str(mut text: &str) -> Result<Self> {
+        let mut benchmark = Self::default();
+        while let Some((before, value)) = text.rsplit_once('=').filter(|_| !Path::new(text).is_file())
+            && let Some((rest, key)) = before.rsplit_once(':')
+        {
+            match key {
+                "ranks" => benchmark.ranks = Some(limits::RANKS.check(number::whole(value)?)?),
+                "hosts" => benchmark.hosts = Some(value.parse()?),
+                "algorithm" => benchmark.algorithm = Some(value.to_owned()),
+                _ => {
+                    return Err(Error::new(
+                        format!("there is no setting `{key}`"),
+                        suggestion(key, ["ranks", "hosts", "algorithm"]),
+                    ));
+                }
+            }
+            text = rest;
+        }
+        Ok(Self { path: text.into(), ..benchmark })
+    }
+}
+
+impl Benchmark {
+    /// The evidence of each of its tables. `listed` says whether the starting cluster names its own hosts.
+    pub(super) fn evidence(
+        &self,
+        start: &ClusterSpec,
+        listed: bool,
+        runs: &[Run],
+        options: &Options,
+        caveats: &mut Caveats,
+    ) -> Result<Vec<Evidence>> {
+        let (tables, unused) = benchmark::read(&self.path)?;
+        let name = self.path.display().to_string();
+        if !unused.is_empty() {
+            caveats
+                .assume(format!("{name}: these tables are not used: {}.", unused.iter().unique().join(", ")));
+        }
+        let is_exchange = |table: &Table| matches!(table.pattern, Pattern::Exchange(_));
+        let job = tables.iter().filter_map(|table| table.ranks).max();
+        let mut evidence = Vec::new();
+        for table in &tables {
+            let missing = |what: &str, example: &str| {
+                Error::new(
+                    format!("it does not say {what}"),
+                    format!("say so, as in --benchmark {name}:{example}"),
+                )
+            };
+            let ranks =
+                table.ranks.or(self.ranks).or(runs.first().map(Run::ranks)).filter(|&ranks| ranks > 1);
+            let ranks = ranks
+                .ok_or_else(|| missing("that two ranks or more ran, and how many", "ranks=64:hosts=2"))?;
+            // IMB runs its smaller tables on the first ranks of the job.
+            let job = if table.bystanders { self.ranks.or(job).unwrap_or(ranks).max(ranks) } else { ranks };
+            let slots = start.hosts.first().and_then(|group| group.slots).map(|slots| slots.get() as usize);
+            let hosts = match (&self.hosts, slots) {
+                (Some(hosts), _) => hosts.clone(),
+                (None, _) if !is_exchange(table) && !table.bystanders => Hosts::Count(2),
+                (None, Some(slots)) => Hosts::Count(job.div_ceil(slots)),
+                (None, None) => return Err(missing("how many hosts it ran on", "hosts=2")),
+            };
+            let (spec, ids) = locate(start, listed, &hosts)?;
+            let shares = ids.iter().map(|&host| (host, job.div_ceil(ids.len()))).collect_vec();
+            let placement =
+                Placement(Placement::deal(Rule::Block, &shares).0.into_iter().take(ranks).collect());
+            if self.hosts.is_none() || table.ranks.or(self.ranks).is_none() {
+                caveats.warn(format!(
+                    "{name} is taken to be {} on {}. If it is not, add :ranks=N:hosts=N to its name.",
+                    counted(ranks, "rank"),
+                    counted(placement.shares().len(), "host")
+                ));
+            }
+            let library = start.mpi.library.as_deref().and_then(Library::recognise).unwrap_or_default();
+            let told =
+                self.algorithm.as_ref().or(options.algorithm.as_ref()).or(start.mpi.algorithm.as_ref());
+            let names = match told {
+                None if table.pattern == Pattern::Exchange(Op::Alltoallv) => vec!["pairwise", "linear"],
+                _ => vec![told.map_or("default", String::as_str)],
+            };
+            let [fitted, held_out] = choose_rows(table, ranks).map(|rows| {
+                rows.into_iter()
+                    .map(|row| trial(&self.path, table.pattern, ranks, row))
+                    .collect::<Result<Vec<_>>>()
+            });
+            evidence.push(Evidence {
+                name: if tables.len() > 1 {
+                    format!("{name} (table {})", evidence.len() + 1)
+                } else {
+                    name.clone()
+                },
+                is_run: false,
+                hosts: if listed { Vec::new() } else { spec.hosts },
+                placement,
+                faults: Vec::new(),
+                algorithms: names.into_iter().map(|name| Algorithm::named(name, library)).try_collect()?,
+                fitted: fitted?,
+                held_out: held_out?,
+            });
+        }
+        evidence.retain(|table| !table.fitted.is_empty());
+        if evidence.is_empty() {
+            caveats.warn(format!("{name} has no row of a size that can be used."));
+        }
+        Ok(evidence)
+    }
+}
+
+/// A cluster that has the hosts, and their ids in it.
+fn locate(start: &ClusterSpec, listed: bool, hosts: &Hosts) -> Result<(ClusterSpec, Vec<HostId>)> {
+    let names = match hosts {
+        Hosts::Count(count) => (1..=*count).map(|number| format!("node{number:02}")).collect(),
+        Hosts::Named(names) => names.clone(),
+    };
+    let own = if listed { start.hosts.clone() } else { Vec::new() };
+    let cluster =
+        ClusterSpec { hosts: own, ..start.clone() }.or_hosts(names.iter().map(String::as_str)).build()?;
+    let ids: Vec<HostId> = match hosts {
+        Hosts::Count(count) => (0..*count.min(&cluster.hosts.len())).map(HostId::at).collect(),
+        Hosts::Named(names) => names.iter().map(|name| cluster.host(name)).try_collect()?,
+    };
+    if ids.is_empty() || ids.len() < names.len() {
+        let cause = format!(
+            "it is said to have run on {}, and {} has {}",
+            counted(names.len(), "host"),
+            start.label(),
+            cluster.hosts.len()
+        );
+        return Err(Error::new(cause, "check the number of hosts"));
+    }
+    Ok((cluster.spec, ids))
+}
+
+/// The rows to fit and the rows to check. Large sizes get most of the room, as real blocks mostly are large.
+fn choose_rows(table: &Table, ranks: usize) -> [Vec<(Bytes, Span)>; 2] {
+    let least = match table.pattern {
+        Pattern::PingPong => Bytes(0),
+        Pattern::Stream { .. } => STREAMING,
+        // Libraries return at once from an all-to-all of nothing.
+        Pattern::Exchange(_) => Bytes(1),
+    };
+    let rows =
+        table.rows.iter().copied().filter(|row| row.0 >= least).sorted_by_key(|row| row.0).collect_vec();
+    let (small, large) = rows.split_at(rows.partition_point(|row| row.0.0 < 4096));
+    let [fitted, held_out] = [0, 1].map(|first| {
+        let large = large.iter().rev().skip(first).step_by(2).take(if ranks > MANY_RANKS { 3 } else { 6 });
+        large
+            .chain(small.iter().skip(3 * first).step_by(6).take(if ranks > MANY_RANKS { 1 } else { 2 }))
+            .copied()
+            .collect()
+    });
+    [fitted, held_out]
+}
+
+/// A run that repeats one row's operation, and whose last call took the row's time.
+fn trial(path: &Path, pattern: Pattern, ranks: usize, (size, time): (Bytes, Span)) -> Result<Trial> {
+    let mut run = RunBuilder::new(path, "benchmark");
+    let comm = run.comm("world", (0..ranks).map(Rank::at).collect())?;
+    let mut only = |to: &dyn Fn(usize) -> Option<usize>, bytes: Bytes| {
+        let row = |src| Row::dense((0..ranks).map(|dst| if to(src) == Some(dst) { bytes } else { Bytes(0) }));
+        run.matrices.add((0..ranks).map(row))
+    };
+    // Each has the calls to make, the ranks whose time in the last is known, and that time.
+    let (calls, timed, time) = match pattern {
+        Pattern::PingPong => {
+            let [ping, pong] =
+                [0, 1].map(|from| only(&|src| (src == from).then_some(1 - from), size.max(Bytes(1))));
+            let (ping, pong) = (Some(ping?), Some(pong?));
+            ([(Op::Send, ping), (Op::Send, pong)].repeat(3), 0..0, time)
+        }
+        Pattern::Stream { both_ways } => {
+            let half = ranks / 2;
+            let matrix = only(
+                &|src| (src < half || both_ways).then_some((src + half) % ranks),
+                Bytes(size.0 * WINDOW),
+            )?;
+            (vec![(Op::Send, Some(matrix))], half..ranks, time.scaled(WINDOW as f64))
+        }
+        Pattern::Exchange(op) => {
+            let row = run.matrices.add_row(Row::dense(std::iter::repeat_n(size, ranks)))?;
+            let call = (op, Some(run.matrices.add_matrix(vec![row; ranks])));
+            (
+                if ranks > MANY_RANKS { vec![call] } else { vec![call, (Op::Barrier, None), call] },
+                0..ranks,
+                time,
+            )
+        }
+    };
+    let last = CallId(calls.len() as u64 - 1);
+    for (id, (op, matrix)) in (0..).map(CallId).zip(calls) {
+        let call = run.call(id, op, comm, matrix)?;
+        let timing = |rank| Timing {
+            execution: (id == last && timed.contains(&rank)).then_some(time),
+            ..Timing::default()
+        };
+        run.time(&call, (0..ranks).map(timing));
+    }
+    let measure = if pattern == Pattern::PingPong { Measure::Period(time) } else { Measure::Mean };
+    Ok(Trial { workload: Workload::new(run.finish()?, None), counted: [last].into(), measure })
+}

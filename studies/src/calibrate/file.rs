@@ -1,0 +1,87 @@
+//! A fitted cluster as a file that a person can read and edit.
+
+use alltoallsim_models::ClusterSpec;
+use alltoallsim_models::cluster::{Network, Node, Sharing};
+use alltoallsim_traces::{Error, Result};
+
+use super::Calibration;
+
+/// What the keys that may need it mean.
+const MEANINGS: [(&str, &str); 26] = [
+    ("network.bandwidth", "a host's link, each way"),
+    ("network.latency", "to cross one link"),
+    ("network.efficiency", "the share of a link's rate that is payload"),
+    ("network.duplex", "the share that it reaches when both ways are busy"),
+    ("network.stream_bandwidth", "the top rate of one message"),
+    ("network.overhead", "to post one send or receive"),
+    ("network.polling", "to notice a message, for each other rank"),
+    ("network.eager_limit", "larger messages wait for their receive"),
+    ("network.protocol", "how those are sent"),
+    ("network.send_buffer", "what a sender can hand over and be done with"),
+    ("network.sharing", "fair, or fifo for deep queues"),
+    ("network.packet", "the payload of a full packet"),
+    ("network.packet_header", "what a packet takes besides"),
+    ("network.burst", "what an idle link lets through at once"),
+    ("network.host_queue", "packets that a pair of ranks keeps in its host's queue"),
+    ("network.host_queue_time", "or this over its round trip, if that is more"),
+    ("links.bandwidth", "one cable between switches"),
+    ("node.latency", "of an empty message within a host"),
+    ("node.overhead", "to post one send or receive"),
+    ("node.copy_rate", "what one core copies"),
+    ("node.memory_bandwidth", "what all cores copy together"),
+    ("node.eager_limit", "larger messages wait for their receive"),
+    ("mpi.algorithm", "of alltoallv, for traces that do not record one"),
+    ("fit.error", "the median error of a fitted call's mean execution time"),
+    ("fit.held_out_error", "the same, on calls that were left out of the fit"),
+    ("fit.undetermined", "these keep the values that the fit started with"),
+];
+const ONLY_FIFO: [&str; 5] = [
+    "network.packet",
+    "network.packet_header",
+    "network.burst",
+    "network.host_queue",
+    "network.host_queue_time",
+];
+
+/// The text of the fitted cluster's file. It has every figure itself, so it does not change when a preset does.
+pub fn cluster_file(calibration: &Calibration) -> Result<String> {
+    let text = |spec: &ClusterSpec| {
+        toml::to_string(spec).map_err(|error| Error::new(error.to_string(), "check the cluster's figures"))
+    };
+    let spec = ClusterSpec { format: Some(1), preset: None, ..calibration.spec.clone() };
+    let defaults =
+        text(&ClusterSpec { network: Network::default(), node: Node::default(), ..ClusterSpec::default() })?;
+    let mut out = String::from(
+        "# Fitted by `alltoallsim calibrate`. You may edit any figure; remove [fit] if you do.\n",
+    );
+    let mut table = "";
+    let body = text(&spec)?;
+    for line in body.lines() {
+        if line.starts_with('[') {
+            table = line.trim_matches(['[', ']']).trim_end();
+        }
+        let key = format!(
+            "{}.{}",
+            if table == "topology" { "links" } else { table },
+            line.split(" = ").next().unwrap_or_default()
+        );
+        let meaning = MEANINGS.iter().find(|known| known.0 == key).map(|known| known.1);
+        let applies = calibration.sharing == Sharing::Fifo || !ONLY_FIFO.contains(&&*key);
+        let is_default = matches!(table, "network" | "node")
+            && line.contains(" = ")
+            && defaults.lines().any(|known| known == line);
+        let status = calibration.parameters.iter().find(|estimate| estimate.key == key).map_or(
+            String::new(),
+            |estimate| match estimate.uncertainty {
+                Some(error) => format!("; fitted to within {:.0}%", (100.0 * error).ceil()),
+                None => "; not determined".to_owned(),
+            },
+        );
+        match meaning.filter(|_| applies) {
+            Some(meaning) => out += &format!("{line:<33} # {meaning}{status}\n"),
+            None if is_default => {}
+            None => out += &format!("{line}\n"),
+        }
+    }
+    Ok(out)
+}

@@ -1,0 +1,149 @@
+//! The output of the OSU and Intel MPI benchmarks, which may stand among a job's other output.
+
+use std::path::Path;
+
+use crate::text::{self, Lines};
+use crate::{Bytes, Error, Op, Result, Span, limits, number};
+
+/// What a table measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    /// Half a round trip between two ranks.
+    PingPong,
+    /// A stream of messages from each rank of the first half to one of the second, or both ways.
+    Stream {
+        /// Whether the second half sends too.
+        both_ways: bool,
+    },
+    /// An all-to-all of equal blocks, as the mean over ranks.
+    Exchange(Op),
+}
+
+/// One benchmark's results.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    /// What it measures.
+    pub pattern: Pattern,
+    /// The ranks that took part, if the output says.
+    pub ranks: Option<usize>,
+    /// Whether the job had further ranks, which stood by.
+    pub bystanders: bool,
+    /// Each size with its time. For a stream, that is the time in which each sender moves that much.
+    pub rows: Vec<(Bytes, Span)>,
+}
+
+/// The pattern of an OSU title or an IMB name, in lower case.
+fn pattern(title: &str) -> Option<Pattern> {
+    let has = |words: &[&str]| words.iter().any(|word| title.contains(word));
+    match () {
+        _ if has(&[
+            "non-blocking",
+            "ialltoall",
+            "neighbor",
+            "persistent",
+            "alltoallw",
+            "allw",
+            "put",
+            "get",
+            "multi latency",
+            "threaded",
+        ]) =>
+        {
+            None
+        }
+        _ if has(&["all-to-allv", "alltoallv"]) => Some(Pattern::Exchange(Op::Alltoallv)),
+        _ if has(&["all-to-all", "alltoall"]) => Some(Pattern::Exchange(Op::Alltoall)),
+        _ if has(&["bandwidth"]) => Some(Pattern::Stream { both_ways: has(&["directional"]) }),
+        _ if title == "pingpong" || title.starts_with("latency test") => Some(Pattern::PingPong),
+        _ => None,
+    }
+}
+
+/// The tables in a file, and the names of those that cannot be used.
+pub fn read(path: &Path) -> Result<(Vec<Table>, Vec<String>)> {
+    let (mut tables, mut unused) = (Vec::<Table>::new(), Vec::new());
+    // The column of the current table's values and how many it has, unless that table is not used.
+    let mut layout = None;
+    Lines::parse(path, |lines| {
+        while lines.advance()? {
+            let line = lines.text().split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+            let comment = line.strip_prefix('#').map(str::trim);
+            let title = comment.and_then(|text| {
+                text.strip_prefix("benchmarking ").or(text
+                    .strip_prefix("osu mpi")
+                    .map(|rest| rest.split_once(' ').map_or(rest, |parts| parts.1)))
+            });
+            if let Some(title) = title {
+                let known = pattern(title);
+                layout = known.map(|_| (1, 2));
+                unused.extend(known.is_none().then(|| text::excerpt(title)));
+                let ranks = known.filter(|pattern| !matches!(pattern, Pattern::Exchange(_))).map(|_| 2);
+                tables.extend(known.map(|pattern| Table {
+                    pattern,
+                    ranks,
+                    bystanders: false,
+                    rows: Vec::new(),
+                }));
+            }
+            let Some(((column, width), table)) = layout.as_mut().zip(tables.last_mut()) else { continue };
+            let words: Vec<&str> = line.split(' ').collect();
+            match (comment, &words[..]) {
+                (Some(_), ["#", "#processes", "=", count, ..]) => {
+                    table.ranks = Some(limits::RANKS.check(number::whole(count)?)?)
+                }
+                (Some(_), ["#", "[", "pairs:", count, ..]) => {
+                    table.ranks = Some(limits::RANKS.check(number::whole(count)?.saturating_mul(2))?)
+                }
+                (Some(_), ["#bytes", ..]) => {
+                    (*column, *width) =
+                        (words.iter().position(|&word| word == "t_avg[usec]").unwrap_or(2), words.len())
+                }
+                (Some(text), _) => table.bystanders |= text.contains("additional process"),
+                (None, [size, first, ..])
+                    if number::digits(size).is_some()
+                        && first.starts_with(|c: char| c.is_ascii_digit() || c == '-') =>
+                {
+                    if line.contains("out-of-mem")
+                        || line.contains("time-out")
+                        || line.contains("int-overflow")
+                    {
+                        continue;
+                    }
+                    if words.len() < *width
+                        || !lines.is_terminated()
+                            && !lines.text().rsplit('.').next().is_some_and(|end| end.len() >= 2)
+                    {
+                        return Err(Error::new(
+                            "this row is cut off",
+                            "copy the whole output, or remove the row",
+                        ));
+                    }
+                    let (size, value) = (
+                        limits::BLOCK_BYTES.check(number::whole(size)?)? as f64,
+                        number::real(words[*column])?,
+                    );
+                    let microseconds = match table.pattern {
+                        Pattern::Stream { both_ways } => {
+                            size * table.ranks.unwrap_or(2) as f64 / if both_ways { 1.0 } else { 2.0 } / value
+                        }
+                        _ => value,
+                    };
+                    table.rows.extend(
+                        (value > 0.0).then(|| (Bytes(size as u64), Span::from_seconds(microseconds / 1e6))),
+                    );
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    })?;
+    tables.retain(|table| !table.rows.is_empty());
+    if tables.is_empty() {
+        let cure = "give the output of osu_latency, osu_bw, osu_bibw, osu_mbw_mr, osu_alltoall(v), or IMB's PingPong or Alltoall(v)";
+        let only = if unused.is_empty() { String::new() } else { format!(", only {}", unused.join(", ")) };
+        return Err(
+            Error::new(format!("it holds no benchmark results that can be used{only}"), cure).in_file(path)
+        );
+    }
+    Ok((tables, unused))
+}
