@@ -5,6 +5,7 @@ mod earliest;
 mod fair;
 mod fifo;
 mod plain;
+mod polling;
 
 use alltoallsim_traces::{Bytes, Rank, Span, Time};
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use alltoallsim_models::cluster::{Channel, Routing};
-use alltoallsim_models::{ChannelId, HostId, Scenario};
+use alltoallsim_models::{ChannelId, HostId, Scenario, scramble};
 use alltoallsim_traces::{CallId, Rank, Rate, Span, index_type};
 use rustc_hash::FxHashMap;
 
@@ -79,6 +79,15 @@ impl<'a> Routes<'a> {
         changed
     }
 
+    pub fn ranks(&self) -> usize {
+        self.of_rank.len()
+    }
+
+    /// The mean time that a rank takes to notice a message from the network. A route's latency includes it.
+    pub fn noticing(&self) -> Span {
+        self.scenario.cluster.spec.network.polling.scaled((self.ranks() - 1) as f64)
+    }
+
     pub fn channels(&self) -> &[Channel] {
         &self.channels
     }
@@ -107,12 +116,7 @@ impl<'a> Routes<'a> {
         if from == to && spec.node.shared_memory {
             return self.within_host(dst, 1, Way::Local);
         }
-        let hashed = spec.network.routing == Routing::Hashed;
-        let lane = if hashed {
-            (src.0.wrapping_mul(0x9e37_79b1) ^ dst.0).wrapping_mul(0x85eb_ca6b) / (u32::MAX / LANES + 1)
-        } else {
-            0
-        };
+        let lane = if spec.network.routing == Routing::Hashed { scramble([src.0, dst.0]) % LANES } else { 0 };
         let key = u64::from(from.0) << 40 | u64::from(to.0) << 8 | u64::from(lane);
         match self.between_hosts.get(&key) {
             Some(&id) => id,
@@ -161,6 +165,7 @@ impl<'a> Routes<'a> {
 
     /// Sets a route's latency and top rates from the faults in force.
     fn measure(&mut self, at: usize) {
+        let noticing = self.noticing();
         let (cluster, route) = (&self.scenario.cluster, &mut self.routes[at]);
         let node = &cluster.spec.node;
         match route.way {
@@ -171,7 +176,6 @@ impl<'a> Routes<'a> {
                 route.together = if node.parallel_copies { f64::INFINITY } else { route.each };
             }
             Way::Network(from, to, _) => {
-                let noticing = cluster.spec.network.polling.scaled((self.of_rank.len() - 1) as f64);
                 let path = &self.paths[route.all.start as usize..route.all.end as usize];
                 route.latency =
                     path.iter().map(|id| self.channels[id.index()].latency).sum::<Span>() + noticing;

@@ -10,6 +10,7 @@ mod noise;
 pub mod placement;
 mod scenario;
 pub mod schedule;
+mod scramble;
 
 pub use algorithm::Algorithm;
 pub use cluster::{ChannelId, Cluster, ClusterSpec, HostId};
@@ -18,3 +19,4 @@ pub use library::Library;
 pub use noise::{Draws, Noise};
 pub use placement::Placement;
 pub use scenario::{Precision, Scenario};
+pub use scramble::scramble;

@@ -71,7 +71,7 @@ impl Progress for Console {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         } else if !self.terminal && logged.elapsed() > LOG_EVERY {
             *logged = Instant::now();
-            let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0));
+            let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0).max(self.bar.position()));
             complain(
                 &self.bar.message(),
                 &format!("{done} of {all} steps, about {} left", HumanDuration(self.bar.eta())),

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod bad_input;
+mod calibrate;
 mod formats;
 mod readme;
 mod record;

@@ -71,7 +71,10 @@ fn with_no_gap_waits_are_an_input_and_are_never_called_unchanged() {
 #[test]
 fn a_wall_time_gives_a_run_of_about_that_length() {
     assert_near(
-        number(&Desk::new().json(&format!("{PROFILED} --wall 30s")), "predicted/makespan_s"),
+        number(
+            &Desk::new().json(&format!("{PROFILED} --algorithm pairwise --wall 30s")),
+            "predicted/makespan_s",
+        ),
         30.0,
         0.02,
     );

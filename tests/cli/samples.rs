@@ -50,3 +50,35 @@ fn wrf_has_its_published_size() {
     assert_eq!(desk.json("inspect captures/ustc160_wrf_run1 --calls 0")["bytes"], 578_085_200);
     assert_eq!(desk.json("inspect captures/alltoallv_bigcounts_c")["calls"], 1_000_000);
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn wrf_calibrates_to_within_5_percent_on_calls_that_were_left_out() {
+    let fit = desk().json("calibrate captures/ustc160_wrf_run1 --out c.toml");
+    assert!(
+        number(&fit, "held_out_error") < 0.05 && fit["algorithm"] == "pairwise" && fit["sharing"] == "fair",
+        "{fit:#}"
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn one_first_call_does_not_calibrate_a_cluster() {
+    let text = desk().text("calibrate captures/niagara160_balanced --out c.toml");
+    assert!(
+        text.starts_with("Warning:") && text.contains("one first call, which cannot determine a cluster"),
+        "{text}"
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn osus_streams_give_the_rate_that_they_print() {
+    let desk = desk();
+    let files = ["latency", "bw", "bibw"]
+        .map(|name| format!("--benchmark shared/samples/clusters/osu/alaska-roce25/osu_{name}.txt"));
+    desk.text(&format!("calibrate {} --hosts 2 --out c.toml", files.join(" ")));
+    let network = alltoallsim_models::ClusterSpec::open(&desk.path("c.toml")).unwrap().network;
+    let one_message = network.stream_bandwidth.0.min(network.bandwidth.unwrap().0 * network.efficiency.0);
+    crate::support::assert_near(one_message, 3.06e9, 0.03);
+}

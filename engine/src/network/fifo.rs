@@ -14,6 +14,7 @@ use alltoallsim_traces::{Bytes, Rank, Span, Time};
 use rustc_hash::FxHashMap;
 
 use super::agenda::Agenda;
+use super::polling::Polling;
 use super::{Network, Transfer, ticks};
 use crate::Observer;
 use crate::routes::{RouteId, Routes, Way};
@@ -36,6 +37,7 @@ struct Connection {
     round_trip: f64,
     /// The route of its acknowledgements.
     back: RouteId,
+    receiver: Rank,
 }
 
 /// Packets of one message that travel together.
@@ -80,6 +82,7 @@ pub(crate) struct Fifo<N> {
     by_ends: FxHashMap<[Rank; 2], u32>,
     /// For each channel, when all that has been booked on it would have passed with no burst.
     booked: Vec<Time>,
+    polling: Polling,
 }
 
 impl<N: Network> Fifo<N> {
@@ -93,6 +96,7 @@ impl<N: Network> Fifo<N> {
             host_queue: figures.host_queue.get().into(),
             host_queue_time: figures.host_queue_time.0 as f64,
             step,
+            polling: Polling::new(routes.noticing(), routes.ranks()),
             train: 1,
             events,
             connections,
@@ -166,11 +170,11 @@ impl<N: Network> Fifo<N> {
         let (mut head, mut tail, mut latency) = (train.head, train.tail, Span::ZERO);
         if let Some(&id) = path.get(train.hop as usize) {
             let (channel, booked) = (routes.channels()[id.index()], &mut self.booked[id.index()]);
-            let rate = channel.capacity.per_tick();
-            let (whole, credit) = (
-                ticks((train.payload + u64::from(train.packets) * self.header) as f64, rate),
-                ticks(self.burst, rate),
+            let (rate, wire) = (
+                channel.capacity.per_tick(),
+                (train.payload + u64::from(train.packets) * self.header) as f64,
             );
+            let (whole, credit) = (Span((wire / rate).ceil() as u64), ticks(self.burst, rate));
             let (start, one) = (head.max(*booked), Span(whole.0 / u64::from(train.packets)));
             *booked = start + whole;
             if whole > Span::ZERO {
@@ -196,7 +200,9 @@ impl<N: Network> Fifo<N> {
             // The last latency, and that of any channel with no limit.
             let crossed: Span =
                 path.iter().take(train.hop as usize).map(|id| routes.channels()[id.index()].latency).sum();
-            self.events.push(tail + (routes.get(train.route).latency - crossed), Event::Arrived(token));
+            let arrival = tail + (routes.get(train.route).latency - crossed - self.polling.mean);
+            let noticed = self.polling.notice(self.connections[train.connection].receiver, arrival);
+            self.events.push(noticed, Event::Arrived(token));
         }
         tail
     }
@@ -218,6 +224,7 @@ impl<N: Network> Network for Fifo<N> {
             let id = *self.by_ends.entry(ends).or_insert_with(|| {
                 let id = self.connections.claim(Connection::default);
                 let connection = &mut self.connections[id];
+                connection.receiver = ends[1];
                 (connection.paced, connection.round_trip, connection.back) =
                     (Time::START, 0.0, routes.between(ends[1], ends[0]));
                 id
@@ -265,6 +272,7 @@ impl<N: Network> Network for Fifo<N> {
         self.within_hosts.reset();
         self.by_ends.clear();
         self.connections.reset();
+        self.polling.reset();
         self.booked.fill(Time::START);
     }
 }

@@ -13,7 +13,7 @@ const MB: u64 = 1_000_000;
 const SPARSE: &str = "linear-sparse";
 
 /// Hosts 0 to 3 on one switch and 4 to 7 on another, with these figures and no others.
-fn cluster(network: &str, node: &str) -> String {
+pub fn cluster(network: &str, node: &str) -> String {
     let key = |given: &str, key: &str, value: &str| {
         if given.contains(key) { String::new() } else { format!("{key} = '{value}'\n") }
     };

@@ -3,4 +3,5 @@
 
 mod closed_form;
 mod properties;
+mod queues;
 mod support;

@@ -29,6 +29,10 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 }
 
 fn scenarios() -> impl Strategy<Value = Scenario> {
+    prop_oneof![2 => scenarios_with(""), 1 => scenarios_with("sharing = 'fifo'\nsend_buffer = '50 kB'\nhost_queue_time = '1 ms'\npolling = '1 us'")]
+}
+
+fn scenarios_with(sharing: &'static str) -> impl Strategy<Value = Scenario> {
     let topology = select(vec![
         "kind = 'single'",
         "kind = 'fat-tree'\ndown = [2, 3]\nup = [2]\nbandwidth = '400 MB/s'",
@@ -42,10 +46,10 @@ fn scenarios() -> impl Strategy<Value = Scenario> {
     );
     let algorithm =
         select(vec!["linear", "linear-sparse", "pairwise", "pairwise-sparse", "xor-pairwise", "scattered:3"]);
-    (topology, network, algorithm, prop::collection::vec(0..6u32, RANKS)).prop_map(|(topology, (routing, protocol, more), algorithm, hosts)| {
+    (topology, network, algorithm, prop::collection::vec(0..6u32, RANKS)).prop_map(move |(topology, (routing, protocol, more), algorithm, hosts)| {
         let cluster = format!(
             "hosts = [{{ names = 'h[0-5]' }}]\n[topology]\n{topology}\n[node]\nmemory_bandwidth = '7 GB/s'\n\
-             [network]\nbandwidth = '1 GB/s'\nrouting = '{routing}'\nprotocol = '{protocol}'\n{more}"
+             [network]\nbandwidth = '1 GB/s'\nrouting = '{routing}'\nprotocol = '{protocol}'\n{more}\n{sharing}"
         );
         scenario(&cluster, &hosts, algorithm, &[])
     })
@@ -147,7 +151,7 @@ proptest! {
     }
 
     #[test]
-    fn the_fast_solver_agrees_with_the_plain_one(steps in steps(), scenario in scenarios()) {
+    fn the_fast_solver_agrees_with_the_plain_one(steps in steps(), scenario in scenarios_with("")) {
         let workload = Workload::new(run(RANKS, &steps), None);
         let with = |precision| replay(&workload, &Scenario { precision, ..scenario.clone() }).unwrap();
         let (plain, unstepped, fast) = (with(Precision::Exact), with(Precision::Step(0.0)), with(Precision::default()));

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::topology::{Fabric, NextHop};
 use super::{ChannelId, HostId, Routing, SwitchId};
+use crate::scramble;
 
 const UNREACHED: u32 = u32::MAX;
 
@@ -95,7 +96,7 @@ impl Router {
                 ways.sort_unstable_by_key(EdgeRef::target);
             }
             if self.routing == Routing::Hashed {
-                key = scramble([flow.src.0, flow.dst.0, flow.lane, at.index() as u32]);
+                key = scramble([flow.src.0, flow.dst.0, flow.lane, at.index() as u32]) as usize;
             }
             let way = ways[key % ways.len()];
             key /= ways.len();
@@ -106,17 +107,6 @@ impl Router {
             path.extend(self.graph[at]);
         }
     }
-}
-
-/// A hash that is the same in every version, by the finaliser of SplitMix64.
-fn scramble(words: [u32; 4]) -> usize {
-    let mixed = words.into_iter().fold(0u64, |state, word| {
-        let x = (state ^ u64::from(word)).wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        x ^ (x >> 31)
-    });
-    (mixed >> 32) as usize
 }
 
 /// For each switch, the first one that has the same switches below it. Adaptive routing uses those as one.

@@ -11,9 +11,9 @@ use itertools::Itertools;
 use crate::samples::{Quantity, Samples};
 use crate::setup::{Caveats, Options, Setup, algorithm_for, sample};
 
-/// About how many messages, and at most how many calls, are replayed for each trial of all the runs.
+/// About how many messages are replayed for each trial of all the runs, and at most how many calls of each.
 const TRIAL_MESSAGES: usize = 200_000;
-const TRIAL_CALLS: usize = 96;
+const TRIAL_CALLS: usize = 64;
 /// A call's execution times are compared by their mean, and by the means of so many equal parts of them in order.
 const PARTS: usize = 4;
 /// What a difference in those parts counts for, beside one in the mean.
@@ -90,8 +90,8 @@ impl Evidence {
             return Ok(None);
         }
         caveats.warnings.extend(setup.caveats.warnings.iter().map(|warning| format!("{name}: {warning}")));
-        let [small, large] = [1, 4]
-            .map(|times| sample(run, times * TRIAL_MESSAGES / runs, times * (TRIAL_CALLS / runs).max(12)));
+        let [small, large] =
+            [1, 4].map(|times| sample(run, times * TRIAL_MESSAGES / runs, times * TRIAL_CALLS));
         let mut counted = timed(&small);
         if counted == timed(&large) {
             counted =

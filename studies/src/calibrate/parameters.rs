@@ -4,6 +4,9 @@ use alltoallsim_models::ClusterSpec;
 use alltoallsim_models::cluster::{Protocol, Share, Sharing, Topology};
 use alltoallsim_traces::{Bytes, Rate, Span, number};
 
+/// A message that is slower than this is not held back by a core.
+const SLOWEST_CORE: Rate = Rate(5e8);
+
 /// What a figure measures.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Unit {
@@ -99,7 +102,9 @@ pub(super) const PARAMETERS: [Parameter; 12] = [
                 std::mem::replace(&mut spec.network.stream_bandwidth, Rate(value)),
                 &mut spec.node.copy_rate,
             );
-            if old == *copy || (value < copy.0 && old > *copy && copy.0.is_finite()) {
+            if value >= SLOWEST_CORE.0
+                && (old == *copy || (value < copy.0 && old > *copy && copy.0.is_finite()))
+            {
                 *copy = Rate(value);
             }
         },

@@ -1,7 +1,7 @@
 //! The search for the discipline, the algorithms and the figures that explain the evidence best.
 
 use alltoallsim_models::ClusterSpec;
-use alltoallsim_models::cluster::{Network, Sharing};
+use alltoallsim_models::cluster::{Network, Protocol, Sharing};
 use alltoallsim_traces::{Bytes, Result};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -17,7 +17,7 @@ use crate::setup::Caveats;
 /// The changes, in logarithms, by which slopes are measured. Large ones come first, as residuals are rough.
 const PROBES: [f64; 3] = [0.3, 0.08, 0.015];
 /// The changes, towards a slower cluster, that a scan tries.
-const JUMPS: [f64; 6] = [-1.5, -0.6, 0.6, 1.2, 1.8, 2.5];
+const JUMPS: [f64; 6] = [-1.5, -0.5, 0.5, 1.1, 1.8, 2.5];
 /// The change by which a figure's effect is judged, and one too small to have any.
 const WIDE: f64 = 0.7;
 const NUDGE: f64 = 0.001;
@@ -26,6 +26,11 @@ const EXACT: f64 = 1e-4;
 const MOST_ROUNDS: usize = 16;
 /// A candidate whose first guess is this many times worse than the best one's is not fitted.
 const HOPELESS: f64 = 1.6;
+const CHEAP_MESSAGES: usize = 30_000;
+/// No other discipline is tried after a fit this close, since real calls vary by more.
+const UNBEATABLE: f64 = 0.005;
+/// A fit that costs no more than this share above the best is as good.
+const CLOSE: f64 = 0.15;
 /// A figure is determined if its standard error is below this, and if doubling it would change the typical
 /// call by more than `LEAST_EFFECT` in a way that no earlier figure can.
 const DETERMINED: f64 = 0.3;
@@ -49,6 +54,9 @@ struct Point {
 }
 
 struct Search<'a> {
+    start: &'a ClusterSpec,
+    /// Whether a trial costs so little that every candidate can be fitted, and more than once.
+    cheap: bool,
     evidence: &'a [Evidence],
     progress: &'a dyn Progress,
 }
@@ -60,47 +68,60 @@ pub(super) fn search(
     caveats: &mut Caveats,
     progress: &dyn Progress,
 ) -> Result<Found> {
-    let (mut base, mut spec, mut errors) = (start.clone(), start.clone(), Vec::new());
-    if evidence.is_empty() {
-        caveats.warn("Nothing could be fitted, so every figure keeps the value that it started with.");
-        spec.network.sharing = told.or(spec.network.sharing);
-    } else {
-        let search = Search { evidence, progress };
-        let guesses = candidates(start, told)?
+    let calls =
+        evidence.iter().flat_map(|source| &source.fitted).flat_map(|trial| trial.workload.run().calls.iter());
+    let cheap = calls.map(|call| call.size().pow(2)).sum::<usize>() < CHEAP_MESSAGES;
+    let search = Search { start, cheap, evidence, progress };
+    let guesses = if evidence.is_empty() { Vec::new() } else { search.guesses(told)? };
+    progress.begin("calibrating", (guesses.len() * MOST_ROUNDS * if cheap { 2 } else { 1 }) as u64);
+    let mut fits = Vec::new();
+    for (_, alike) in &guesses.into_iter().chunk_by(|guess| guess.1.network.sharing) {
+        let fitted = alike
+            .collect_vec()
             .into_par_iter()
-            .map(|spec| Ok((search.first_guess(spec.clone())?, spec)));
-        let guesses: Vec<_> = guesses.collect::<Result<_>>()?;
-        // The best is fitted, and the first too unless it is hopeless.
-        let (least, best) = (
-            guesses.iter().map(|guess| guess.0.1).fold(f64::INFINITY, f64::min),
-            guesses.iter().position_min_by(|a, b| a.0.1.total_cmp(&b.0.1)),
-        );
-        let hopeful = guesses
-            .into_iter()
-            .enumerate()
-            .filter(|(at, guess)| Some(*at) == best || (*at == 0 && guess.0.1 <= HOPELESS * least));
-        let hopeful = hopeful.map(|guess| guess.1).collect_vec();
-        progress.begin("calibrating", (hopeful.len() + 1) as u64 * MOST_ROUNDS as u64);
-        let fits: Vec<_> =
-            hopeful.into_iter().map(|((point, _), base)| Ok((search.fit(point)?, base))).try_collect()?;
-        if let Some((best, its_base)) =
-            fits.into_iter().min_by(|a, b| a.0.residuals.cost().total_cmp(&b.0.residuals.cost()))
-        {
-            let (point, found) = search.keep_determined(best, &its_base)?;
-            for (source, &chosen) in evidence.iter_mut().zip(&point.algorithms) {
-                source.algorithms.swap(0, chosen);
-            }
-            (base, spec, errors) = (its_base, point.spec, found);
+            .map(|(point, base)| Ok((search.keep_determined(search.fit(point)?, &base)?, base)));
+        fits.extend(fitted.collect::<Result<Vec<_>>>()?);
+        fits.sort_by(|a, b| a.0.0.residuals.cost().total_cmp(&b.0.0.residuals.cost()));
+        if fits[0].0.0.residuals.typical() < UNBEATABLE {
+            break;
         }
     }
-    let estimates =
-        PARAMETERS.iter().filter(|parameter| (parameter.get)(&spec).is_some()).map(|parameter| Estimate {
-            key: parameter.key,
-            start: parameter.show(&base),
-            value: parameter.show(&spec),
-            uncertainty: errors.iter().find(|error| error.0 == parameter.key).map(|error| error.1),
-        });
+    let (mut base, mut spec, mut errors) = (start.clone(), start.clone(), Vec::new());
+    if let Some((((best, found), its_base), others)) = fits.split_first() {
+        let close = others
+            .iter()
+            .map(|other| &other.0.0)
+            .filter(|other| !best.residuals.beat(&other.residuals, CLOSE));
+        for other in close {
+            if other.spec.network.sharing != best.spec.network.sharing {
+                caveats.warn("Fair share and queues fit about equally well. Say which it is with --sharing.");
+            } else if other.algorithms != best.algorithms {
+                caveats.warn("Another algorithm fits about as well, with other figures. Say which ran with --algorithm.");
+            }
+        }
+        caveats.warnings = caveats.warnings.drain(..).unique().collect();
+        evidence
+            .iter_mut()
+            .zip(&best.algorithms)
+            .for_each(|(source, &chosen)| source.algorithms.swap(0, chosen));
+        (base, spec, errors) = (its_base.clone(), best.spec.clone(), found.clone());
+    } else {
+        caveats.warn("Nothing could be fitted, so every figure keeps the value that it started with.");
+        spec.network.sharing = told.or(spec.network.sharing);
+    }
+    let estimates = free(start, &spec).into_iter().map(|parameter| Estimate {
+        key: parameter.key,
+        start: parameter.show(&base),
+        value: parameter.show(&spec),
+        uncertainty: errors.iter().find(|error| error.0 == parameter.key).map(|error| error.1),
+    });
     Ok(Found { estimates: estimates.collect(), spec })
+}
+
+/// The figures to fit. A burst is a shaper's setting, so one that is given is not a guess.
+fn free(start: &ClusterSpec, spec: &ClusterSpec) -> Vec<&'static Parameter> {
+    let is_given = |parameter: &Parameter| parameter.unit == Unit::Bytes && start.network.burst.0 > 0;
+    PARAMETERS.iter().filter(|parameter| (parameter.get)(spec).is_some() && !is_given(parameter)).collect()
 }
 
 /// The start under each discipline that it may have. A preset's queues come with TCP's protocol.
@@ -145,15 +166,18 @@ impl Search<'_> {
     }
 
     /// Each source's best algorithm on a cluster, with its calls. `unscaled` forgives a common factor in its times.
+    /// With `only`, a source that has a choice takes that one.
     fn best_algorithms(
         &self,
         spec: &ClusterSpec,
         unscaled: bool,
+        only: Option<usize>,
     ) -> Result<Vec<(usize, Vec<CallResiduals>)>> {
         let best = |source: &Evidence| {
-            let each = (0..source.algorithms.len())
-                .into_par_iter()
-                .map(|at| Ok((at, source.residuals(spec, at, &source.fitted)?)));
+            let last = source.algorithms.len() - 1;
+            let choices = only.map_or(0..=last, |only| only.min(last)..=only.min(last));
+            let each =
+                choices.into_par_iter().map(|at| Ok((at, source.residuals(spec, at, &source.fitted)?)));
             let loss = |calls: &Vec<CallResiduals>| {
                 let forgiven = if unscaled && source.is_run { 0.8 * offset(calls.iter()) } else { 0.0 };
                 Self::gather([(source, &lowered(calls, forgiven))]).cost()
@@ -167,9 +191,40 @@ impl Search<'_> {
         self.evidence.par_iter().map(best).collect()
     }
 
+    /// The points to fit from, each with the cluster that it started as.
+    fn guesses(&self, told: Option<Sharing>) -> Result<Vec<(Point, ClusterSpec)>> {
+        let specs = candidates(self.start, told)?;
+        if self.cheap {
+            let choices = self.evidence.iter().map(|source| source.algorithms.len()).max().unwrap_or(1);
+            let all = specs.into_iter().cartesian_product(0..choices).collect_vec().into_par_iter();
+            return all
+                .map(|(spec, only)| Ok((self.first_guess(spec.clone(), Some(only))?.0, spec)))
+                .collect();
+        }
+        let mut guesses = Vec::new();
+        for spec in specs {
+            let (point, cost) = self.first_guess(spec.clone(), None)?;
+            // Queues are dear to try, and a credit-based fabric that runs at its preset's speed has none.
+            let settled = self.start.network.protocol == Protocol::Get
+                && self.start.source.is_none()
+                && point.spec == spec;
+            guesses.push((point, spec, cost));
+            if settled {
+                break;
+            }
+        }
+        // The best is fitted, and the first too unless it is hopeless.
+        let least = guesses.iter().map(|guess| guess.2).fold(f64::INFINITY, f64::min);
+        let hopeful = guesses
+            .into_iter()
+            .enumerate()
+            .filter(|(at, guess)| guess.2 <= least * if *at == 0 { HOPELESS } else { 1.0 });
+        Ok(hopeful.map(|(_, guess)| (guess.0, guess.1)).collect())
+    }
+
     /// Brings the links to the right order of magnitude. Also gives the loss that a common factor would leave.
-    fn first_guess(&self, mut spec: ClusterSpec) -> Result<(Point, f64)> {
-        let mut chosen = self.best_algorithms(&spec, true)?;
+    fn first_guess(&self, mut spec: ClusterSpec, only: Option<usize>) -> Result<(Point, f64)> {
+        let mut chosen = self.best_algorithms(&spec, true, only)?;
         let off = |chosen: &[(usize, Vec<CallResiduals>)]| offset(chosen.iter().flat_map(|source| &source.1));
         for _ in 0..8 {
             let (before, mut next) = (off(&chosen), spec.clone());
@@ -178,7 +233,7 @@ impl Search<'_> {
             }
             // Cables that follow `[network]` are pinned first, so that they move once.
             PARAMETERS[..2].iter().rev().for_each(|links| links.shift(&mut next, before));
-            let after = self.best_algorithms(&next, true)?;
+            let after = self.best_algorithms(&next, true, only)?;
             if before.abs() - off(&after).abs() < 0.002 {
                 break;
             }
@@ -191,11 +246,20 @@ impl Search<'_> {
     }
 
     /// Fits every figure, and again if a source then suits another algorithm.
-    fn fit(&self, point: Point) -> Result<Point> {
-        let free = PARAMETERS.iter().filter(|parameter| (parameter.get)(&point.spec).is_some()).collect_vec();
-        let point = self.descend(self.scan(point, &free)?, &free, &PROBES[..2])?;
+    fn fit(&self, mut point: Point) -> Result<Point> {
+        let free = free(self.start, &point.spec);
+        if self.cheap {
+            point = self.descend(point, &free[..2], &PROBES[..1])?;
+        }
+        for _ in 0..if self.cheap { 4 } else { 1 } {
+            let before = point.residuals.clone();
+            point = self.descend(self.scan(point, &free)?, &free, &PROBES[..2 + usize::from(self.cheap)])?;
+            if !point.residuals.beat(&before, 0.1) || point.residuals.typical() < EXACT {
+                break;
+            }
+        }
         let algorithms =
-            self.best_algorithms(&point.spec, false)?.into_iter().map(|source| source.0).collect_vec();
+            self.best_algorithms(&point.spec, false, None)?.into_iter().map(|source| source.0).collect_vec();
         if algorithms == point.algorithms {
             Ok(point)
         } else {
@@ -269,7 +333,7 @@ impl Search<'_> {
 
     /// Puts back the figures that the data leave free, fits the others again, and gives their standard errors.
     fn keep_determined(&self, point: Point, base: &ClusterSpec) -> Result<(Point, Vec<(&'static str, f64)>)> {
-        let all = PARAMETERS.iter().filter(|parameter| (parameter.get)(&point.spec).is_some()).collect_vec();
+        let all = free(self.start, &point.spec);
         let calls = self
             .evidence
             .iter()

@@ -109,10 +109,10 @@ pub fn read(path: &Path) -> Result<(Vec<Table>, Vec<String>)> {
                     {
                         continue;
                     }
-                    if words.len() < *width
-                        || !lines.is_terminated()
-                            && !lines.text().rsplit('.').next().is_some_and(|end| end.len() >= 2)
-                    {
+                    let has_decimals =
+                        |word: &str| word.split_once('.').is_some_and(|parts| parts.1.len() >= 2);
+                    *width = words.len().max(*width);
+                    if words.len() < *width || !(lines.is_terminated() || has_decimals(words[*column])) {
                         return Err(Error::new(
                             "this row is cut off",
                             "copy the whole output, or remove the row",
