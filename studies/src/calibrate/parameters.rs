@@ -7,6 +7,8 @@ use alltoallsim_traces::{Bytes, Rate, Span, number};
 /// A message that is slower than this is not held back by a core.
 const SLOWEST_CORE: Rate = Rate(5e8);
 
+const STREAM: &str = "network.stream_bandwidth";
+
 /// What a figure measures.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Unit {
@@ -60,6 +62,11 @@ fn is_fifo(spec: &ClusterSpec) -> bool {
     spec.network.sharing == Some(Sharing::Fifo)
 }
 
+fn stream_rate(spec: &ClusterSpec) -> Option<f64> {
+    let link = host_rate(spec).map(|rate| rate * spec.network.efficiency.0);
+    finite(spec.network.stream_bandwidth).or(link).filter(|_| !is_fifo(spec))
+}
+
 /// In the order of preference: where two explain the same thing, the earlier is fitted.
 pub(super) const PARAMETERS: [Parameter; 12] = [
     Parameter {
@@ -88,25 +95,17 @@ pub(super) const PARAMETERS: [Parameter; 12] = [
         },
     },
     Parameter {
-        key: "network.stream_bandwidth",
+        key: STREAM,
         unit: Unit::Rate,
-        get: |spec| {
-            finite(spec.network.stream_bandwidth)
-                .or(host_rate(spec).map(|rate| rate * spec.network.efficiency.0))
-                .filter(|_| !is_fifo(spec))
-        },
+        get: stream_rate,
         // A message that is far slower than its link is held back by the core that handles it. That core copies no
         // faster within the host, so the copy rate follows until the data say otherwise.
         set: |spec, value| {
-            let (old, copy) = (
-                std::mem::replace(&mut spec.network.stream_bandwidth, Rate(value)),
-                &mut spec.node.copy_rate,
-            );
-            if value >= SLOWEST_CORE.0
-                && (old == *copy || (value < copy.0 && old > *copy && copy.0.is_finite()))
-            {
-                *copy = Rate(value);
+            let (old, copy) = (stream_rate(spec).unwrap_or(value), &mut spec.node.copy_rate.0);
+            if value >= SLOWEST_CORE.0 && (old == *copy || (value..old).contains(copy)) {
+                *copy = value;
             }
+            spec.network.stream_bandwidth = Rate(value);
         },
     },
     Parameter {
@@ -201,6 +200,12 @@ impl Parameter {
         }
     }
 
+    /// Whether it is a limit that holds nothing back in this cluster.
+    pub fn is_idle(&self, spec: &ClusterSpec) -> bool {
+        let link = host_rate(spec).map_or(f64::INFINITY, |rate| rate * spec.network.efficiency.0);
+        self.key == STREAM && spec.network.stream_bandwidth.0 > 0.97 * link
+    }
+
     /// The sign of a change that makes the cluster slower. A limit tells only on that side.
     pub fn slower(&self) -> f64 {
         if matches!(self.unit, Unit::Time | Unit::Bytes) { 1.0 } else { -1.0 }
@@ -210,7 +215,7 @@ impl Parameter {
     pub fn show(&self, spec: &ClusterSpec) -> String {
         let value = (self.get)(spec).unwrap_or_default();
         match self.unit {
-            Unit::Rate if self.key == "network.stream_bandwidth" => spec.network.stream_bandwidth.to_string(),
+            Unit::Rate if self.key == STREAM => spec.network.stream_bandwidth.to_string(),
             Unit::Rate => Rate(value).to_string(),
             Unit::Time if self.key == "network.polling" => spec.network.polling.to_string(),
             Unit::Time => Span::from_seconds(value).to_string(),

@@ -253,7 +253,11 @@ impl Search<'_> {
         }
         for _ in 0..if self.cheap { 4 } else { 1 } {
             let before = point.residuals.clone();
-            point = self.descend(self.scan(point, &free)?, &free, &PROBES[..2 + usize::from(self.cheap)])?;
+            point = self.scan(point, &free)?;
+            // A limit has a slope on one side only, which would spoil every step. Scans bring it into play.
+            let moving =
+                free.iter().copied().filter(|parameter| !parameter.is_idle(&point.spec)).collect_vec();
+            point = self.descend(point, &moving, &PROBES[..2 + usize::from(self.cheap)])?;
             if !point.residuals.beat(&before, 0.1) || point.residuals.typical() < EXACT {
                 break;
             }
@@ -333,7 +337,8 @@ impl Search<'_> {
 
     /// Puts back the figures that the data leave free, fits the others again, and gives their standard errors.
     fn keep_determined(&self, point: Point, base: &ClusterSpec) -> Result<(Point, Vec<(&'static str, f64)>)> {
-        let all = free(self.start, &point.spec);
+        let mut all = free(self.start, &point.spec);
+        all.retain(|parameter| !parameter.is_idle(&point.spec));
         let calls = self
             .evidence
             .iter()
