@@ -21,9 +21,9 @@ fn every_command_on_bundled_data_runs() {
     let commands = text.lines().filter_map(|line| {
         line.strip_prefix("alltoallsim ").or(line.strip_prefix("cargo run --release -- "))
     });
-    let ran =
-        commands.filter(|command| command.contains("examples/")).map(|command| desk.text(command)).count();
-    assert!(ran >= 3);
+    let commands: Vec<&str> = commands.filter(|command| command.contains("examples/")).collect();
+    assert!(commands.len() >= 3);
+    commands.into_iter().for_each(|command| _ = desk.text(command));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use alltoallsim_traces::{Bytes, Rate, Span, number};
 /// A message that is slower than this is not held back by a core.
 const SLOWEST_CORE: Rate = Rate(5e8);
 
+pub(super) const MEMORY: &str = "node.memory_bandwidth";
 const STREAM: &str = "network.stream_bandwidth";
 
 /// What a figure measures.
@@ -130,7 +131,7 @@ pub(super) const PARAMETERS: [Parameter; 12] = [
         set: |spec, value| spec.network.latency = Span::from_seconds(value),
     },
     Parameter {
-        key: "node.memory_bandwidth",
+        key: MEMORY,
         unit: Unit::Rate,
         get: |spec| finite(spec.node.memory_bandwidth),
         set: |spec, value| {
