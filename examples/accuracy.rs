@@ -126,10 +126,11 @@ fn main() -> Result<()> {
         return Ok(());
     }
     println!("{header}");
+    // Each limit is the manual's figure, with room for the chaos that any change of rounding sets off.
     let sets: [(&str, &str, bool, Table); 3] = [
-        ("what-ifs", "whatif", false, [99.0; 6]),
-        ("other workloads and faults", "more", false, [99.0; 6]),
-        ("from collective_profiler", "whatif", true, [99.0; 6]),
+        ("what-ifs", "whatif", false, [2.3, 8.5, 3.8, 9.6, 14.5, 66.0]),
+        ("other workloads and faults", "more", false, [3.9, 21.0, 4.6, 26.5, 14.5, 55.0]),
+        ("from collective_profiler", "whatif", true, [1.9, 5.4, 3.7, 7.0, 12.0, 37.0]),
     ];
     let mut worse = Vec::new();
     for (name, folder, profiled, limits) in sets {

@@ -4,11 +4,13 @@ mod calibrate;
 mod compare;
 pub mod console;
 mod convert;
+mod diagnose;
 mod flags;
 mod inspect;
 mod record;
 mod replay;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use alltoallsim_traces::{Result, terms};
@@ -33,6 +35,7 @@ enum Command {
     Replay(replay::Replay),
     Compare(compare::Compare),
     Calibrate(calibrate::Calibrate),
+    Diagnose(diagnose::Diagnose),
     Record(record::Record),
     Convert(convert::Convert),
 }
@@ -45,11 +48,21 @@ impl Cli {
             Command::Replay(command) => command.run(console),
             Command::Compare(command) => command.run(console),
             Command::Calibrate(command) => command.run(console),
+            Command::Diagnose(command) => return command.run(console),
             Command::Record(command) => return command.run(console),
             Command::Convert(command) => command.run(console),
         }
         .map(|()| ExitCode::SUCCESS)
     }
+}
+
+/// Runs with the files in their folders, but for cluster files and host files that a user keeps there.
+fn files_of<'a>(runs: impl Iterator<Item = &'a PathBuf> + Clone) -> Vec<PathBuf> {
+    let inside = runs.clone().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    let is_trace = |path: &PathBuf| {
+        path.ends_with("run.toml") || path.extension().is_none_or(|end| end != "toml" && end != "hosts")
+    };
+    inside.filter(is_trace).chain(runs.cloned()).collect()
 }
 
 fn glossary() -> String {

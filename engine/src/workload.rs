@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use alltoallsim_models::{Faults, Placement};
 use alltoallsim_traces::{Gap, Run, Span, Time};
 
 /// What turns the independent calls of a trace with no timeline into one.
@@ -62,6 +63,17 @@ impl Workload {
     /// The same, to change them.
     pub fn gaps_mut(&mut self) -> &mut [Gap] {
         &mut self.gaps
+    }
+
+    /// Takes out of the gaps what `faults` put into them, with the ranks placed as they were then.
+    pub fn remove(&mut self, faults: &Faults, placement: &Placement) {
+        for call in self.run.calls.iter() {
+            for (gap, &rank) in self.gaps[call.rows()].iter_mut().zip(self.run.members(call)) {
+                let (second, delay) =
+                    faults.stretch(call.id, rank, placement.host(rank), Span::from_seconds(1.0));
+                gap.compute = (gap.compute - delay).scaled(1.0 / second.seconds());
+            }
+        }
     }
 
     pub(crate) fn realigns(&self) -> bool {

@@ -4,6 +4,7 @@
 
 mod calibration;
 mod comparison;
+mod diagnosis;
 mod overview;
 mod page;
 mod prediction;
@@ -11,6 +12,7 @@ mod times;
 
 pub use calibration::calibration;
 pub use comparison::comparison;
+pub use diagnosis::diagnosis;
 pub use overview::overview;
 pub use page::printable;
 pub use prediction::prediction;

@@ -50,19 +50,9 @@ impl Calibrate {
             ..given
         };
         let benchmarks: Vec<Benchmark> = self.benchmark.into_iter().map(complete).collect();
-        let in_runs: Vec<PathBuf> = self
-            .runs
-            .iter()
-            .flat_map(std::fs::read_dir)
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect();
-        let files = self.runs.iter().chain(benchmarks.iter().map(|benchmark| &benchmark.path));
-        let traces = in_runs
-            .iter()
-            .filter(|path| path.extension().is_none_or(|end| end != "toml") || path.ends_with("run.toml"));
-        check_not_input(&self.out, files.chain(traces).map(PathBuf::as_path).chain(options.inputs()))?;
+        let inputs =
+            super::files_of(self.runs.iter().chain(benchmarks.iter().map(|benchmark| &benchmark.path)));
+        check_not_input(&self.out, inputs.iter().map(PathBuf::as_path).chain(options.inputs()))?;
         let draft = Draft::new(&self.out)?;
         let runs = self.runs.iter().map(|path| options.read(path)).collect::<Result<Vec<_>>>()?;
         let calibration = calibrate(&runs, &benchmarks, self.sharing, &options, console)?;

@@ -38,6 +38,9 @@ pub struct ScenarioFlags {
     /// as node[01-04], or `all`. Add @10-19 for only those calls.
     #[arg(long, value_name = "FAULT")]
     slow: Vec<Fault>,
+    /// A fault that the traced run had. It is taken out, unless --slow gives it too (repeatable)
+    #[arg(long, value_name = "FAULT")]
+    had: Vec<Fault>,
     /// Disturb each gap: normal, uniform, exponential, lognormal or pareto with a size, as in normal:3% or
     /// exponential:200us, or a measured run to resample
     #[arg(long, value_name = "SHAPE:SIZE|RUN")]
@@ -97,6 +100,7 @@ impl ScenarioFlags {
             algorithm: self.algorithm,
             traced_algorithm: self.traced_algorithm,
             slow: self.slow,
+            had: self.had,
             noise: self.noise,
             replicas: self.replicas,
             seed: self.seed,

@@ -4,6 +4,7 @@
 
 pub mod calibrate;
 pub mod compare;
+pub mod diagnose;
 pub mod ensemble;
 pub mod overview;
 mod progress;

@@ -35,6 +35,8 @@ pub struct Options {
     pub traced_algorithm: Option<String>,
     /// The faults.
     pub slow: Vec<Fault>,
+    /// The faults that the traced run had.
+    pub had: Vec<Fault>,
     /// A distribution, or a run to resample.
     pub noise: Option<String>,
     /// How many draws of the noise.
@@ -150,9 +152,17 @@ impl Setup {
         }
         let placement = hosts.traced.clone().unwrap_or_else(|| hosts.asked.clone());
         let mut base = Scenario::new(hosts.cluster, placement, algorithm::usual(&run, options)?);
+        if hosts.traced.is_some() {
+            let on_links =
+                options.had.iter().filter(|fault| fault.effect.is_on_links()).cloned().collect::<Vec<_>>();
+            base.faults = Faults::new(&on_links, &base.cluster, run.ranks())?;
+        }
         let asked = algorithm::choose(&run, &mut base, hosts.traced.is_some(), options, &mut caveats)?;
         let chaining = gaps::chaining(whole, &base, options, &mut caveats)?;
-        let workload = Workload::new(run, chaining);
+        let mut workload = Workload::new(run, chaining);
+        if !options.had.is_empty() {
+            base.faults = gaps::take_out(&options.had, &mut workload, &base, hosts.traced.is_some())?;
+        }
         base.noise = options.noise()?;
         base.draws = Draws { seed: options.seed.unwrap_or(0), replica: 0 };
         base.precision = if options.exact { Precision::Exact } else { Precision::default() };
@@ -166,7 +176,16 @@ impl Setup {
         caveats.assumptions.extend(workload.run().info.notes.iter().cloned());
         let mut changes = hosts.changes;
         changes.extend(asked.map(|asked| format!("algorithm {asked} in place of {}", base.algorithm)));
-        changes.extend(options.slow.iter().map(ToString::to_string));
+        changes.extend(
+            options
+                .had
+                .iter()
+                .filter(|fault| !options.slow.contains(fault))
+                .map(|fault| format!("no {fault}")),
+        );
+        changes.extend(
+            options.slow.iter().filter(|fault| !options.had.contains(fault)).map(ToString::to_string),
+        );
         let replicas = options.replicas.map_or(1, |replicas| replicas.get() as u64);
         alltoallsim_traces::limits::RANK_CALLS
             .check(replicas.saturating_mul(workload.run().rows() as u64))

@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod calibrate;
+mod diagnose;
 mod formats;
 mod readme;
 mod record;

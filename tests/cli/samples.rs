@@ -82,3 +82,18 @@ fn osus_streams_give_the_rate_that_they_print() {
     let one_message = network.stream_bandwidth.0.min(network.bandwidth.unwrap().0 * network.efficiency.0);
     crate::support::assert_near(one_message, 3.06e9, 0.03);
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn wrfs_late_ranks_are_blamed_and_not_their_hosts() {
+    let desk = desk();
+    for runs in ["captures/ustc160_wrf_run1", "captures/ustc160_wrf_run1 captures/ustc160_wrf_run2"] {
+        let result = desk.json(&format!("diagnose {runs} --algorithm pairwise --calls 0-199"));
+        let findings = result["findings"].as_array().unwrap();
+        let is_expected = |found: &serde_json::Value| {
+            found["kind"] == "heavy_rank"
+                && (30..130).contains(&found["subject"].as_str().unwrap().parse().unwrap())
+        };
+        assert!(findings.len() >= 50 && findings.iter().all(is_expected), "{findings:?}");
+    }
+}

@@ -49,7 +49,8 @@ pub enum Effect {
 }
 
 impl Effect {
-    pub(super) fn is_on_links(self) -> bool {
+    /// Whether its subject is a link.
+    pub fn is_on_links(self) -> bool {
         matches!(self, Self::Link(_) | Self::In(_) | Self::Out(_) | Self::Latency(_) | Self::Load(_))
     }
 

@@ -117,7 +117,13 @@ impl Evidence {
             is_run: true,
             hosts: if start.hosts.is_empty() { scenario.cluster.spec.hosts.clone() } else { Vec::new() },
             placement: scenario.placement.clone(),
-            faults: options.slow.clone(),
+            faults: options
+                .slow
+                .iter()
+                .chain(&options.had)
+                .filter(|fault| fault.effect.is_on_links())
+                .cloned()
+                .collect(),
             algorithms,
             fitted: vec![trial(small, counted)],
             held_out: vec![trial(large, others)],

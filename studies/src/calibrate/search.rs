@@ -201,10 +201,8 @@ impl Search<'_> {
         let mut guesses = Vec::new();
         for spec in specs {
             let (point, cost) = self.first_guess(spec.clone(), None)?;
-            // Queues are dear to try, and a credit-based fabric that runs at its preset's speed has none.
-            let settled = self.start.network.protocol == Protocol::Get
-                && self.start.source.is_none()
-                && point.spec == spec;
+            // Queues are dear to try, and a credit-based fabric that runs at about its stated speed has none.
+            let settled = spec.network.protocol == Protocol::Get && point.spec == spec;
             guesses.push((point, spec, cost));
             if settled {
                 break;

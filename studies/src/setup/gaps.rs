@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use alltoallsim_engine::{Chaining, Workload, replay};
-use alltoallsim_models::Scenario;
+use alltoallsim_models::faults::Effect;
+use alltoallsim_models::{Fault, Faults, Scenario};
 use alltoallsim_traces::{Error, Op, Origin, Result, Run, Span, number};
 
 use super::{Caveats, Options};
@@ -63,6 +64,34 @@ pub(super) fn chaining(
         }
     };
     Ok(Some(Chaining { compute, realign: options.realign }))
+}
+
+/// Takes the faults that the traced run had out of its gaps, and gives them for its scenario.
+pub(super) fn take_out(
+    had: &[Fault],
+    workload: &mut Workload,
+    traced: &Scenario,
+    on_cluster: bool,
+) -> Result<Faults> {
+    if !on_cluster {
+        return Err(Error::new(
+            "--had needs the trace's own hosts in the cluster",
+            "add them, or give --map-hosts",
+        ));
+    }
+    let in_gaps = |fault: &&Fault| {
+        matches!(fault.effect, Effect::Pause { .. })
+            || (fault.effect.needs_gaps() && !workload.has_timeline())
+    };
+    if let Some(fault) = had.iter().find(in_gaps) {
+        return Err(Error::new(
+            format!("--had {fault} cannot be taken out of this trace's gaps"),
+            "give the time that it added, as `delay=`",
+        ));
+    }
+    let faults = Faults::new(had, &traced.cluster, traced.placement.0.len())?;
+    workload.remove(&faults, &traced.placement);
+    Ok(faults)
 }
 
 /// Says which kind of trace it is, and refuses what needs a gap that it lacks.

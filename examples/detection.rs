@@ -1,0 +1,129 @@
+//! Prints how often `diagnose` finds simulated faults, and how often it accuses the healthy.
+//!
+//!     cargo run --release --example detection [HEALTHY_CASES]
+//!
+//! A case is two placements of a seeded workload on a fat tree, with 5% noise on its gaps. The cluster that it is
+//! diagnosed with has each of its rates 10% off, up or down.
+
+use std::error::Error;
+use std::path::Path;
+
+use alltoallsim_engine::replay;
+use alltoallsim_models::scramble;
+use alltoallsim_studies::diagnose::{Kind, diagnose};
+use alltoallsim_studies::setup::{Options, Setup};
+use alltoallsim_traces::{Bytes, CallId, Op, Rank, Row, Run, RunBuilder, Span, Timing};
+use rayon::prelude::*;
+
+type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+
+const PER_HOST: u32 = 16;
+const FAULTY_CASES: u32 = 40;
+
+fn workload(seed: u32, ranks: u32) -> Result<Run> {
+    let mut run = RunBuilder::new(Path::new("simulated"), "generated");
+    let comm = run.comm("world", (0..ranks).map(Rank).collect())?;
+    (0..ranks).try_for_each(|rank| run.place(Rank(rank), &format!("n{}", rank / PER_HOST)))?;
+    let sends = |src: u32, dst: u32| match seed / 5 % 3 {
+        0 => [1, 2, 16, ranks - 16, ranks - 2, ranks - 1].contains(&((dst + ranks - src) % ranks)),
+        1 => scramble([seed, src, dst]) % ranks < 10,
+        _ => src % (ranks / 8) == dst % (ranks / 8),
+    };
+    let block = |src, dst| {
+        Bytes(u64::from(sends(src, dst)) * u64::from(50_000 + scramble([dst, src, seed]) % 200_000))
+    };
+    let matrix = run.matrices.add((0..ranks).map(|src| Row::dense((0..ranks).map(|dst| block(src, dst)))))?;
+    for id in 0..8 {
+        let call = run.call(CallId(id), Op::Alltoallv, comm, Some(matrix))?;
+        run.time(
+            &call,
+            std::iter::repeat(Timing { gap: Some(Span::from_seconds(2e-3)), ..Timing::default() }),
+        );
+    }
+    Ok(run.finish()?)
+}
+
+/// Whether a case's fault is found, and whether anything else is.
+fn case(seed: u32, fault: Option<(Kind, f64)>) -> Result<[bool; 2]> {
+    let ranks = [64, 128, 256, 512, 1024][seed as usize % 5];
+    let (hosts, folder) = (ranks / PER_HOST, tempfile::tempdir()?);
+    let cluster = |name: &str, error: f64| {
+        let rate = |which: u32, usual: f64| {
+            format!(
+                "'{} GB/s'",
+                usual * if scramble([seed, which]) % 2 == 0 { 1.0 + error } else { 1.0 - error }
+            )
+        };
+        let text = format!(
+            "hosts = [{{ names = 'n[0-{}]' }}]\ntopology = {{ kind = 'fat-tree', down = [4, {}], up = [2], bandwidth = {} }}\n\
+             network = {{ bandwidth = {}, routing = 'pooled' }}\nnode = {{ copy_rate = {} }}",
+            hosts - 1,
+            hosts / 4,
+            rate(0, 25.0),
+            rate(1, 12.5),
+            rate(2, 5.0)
+        );
+        std::fs::write(folder.path().join(name), text).map(|()| Some(folder.path().join(name)))
+    };
+    let victim = scramble([seed]) % ranks;
+    let subject = fault.map(|(kind, _)| {
+        if kind == Kind::HeavyRank { victim.to_string() } else { format!("n{}", victim / PER_HOST) }
+    });
+    let slow = fault.zip(subject.as_ref()).map(|((kind, factor), subject)| {
+        format!("{subject}:{}={factor}", ["compute", "link", "rank"][kind as usize]).parse()
+    });
+    let algorithm = Some(["linear-sparse", "pairwise-sparse"][seed as usize / 15 % 2].to_owned());
+    let (source, told) = (
+        workload(seed, ranks)?,
+        Options { cluster: cluster("told.toml", 0.1)?, algorithm, ..Options::default() },
+    );
+    let truth = Options {
+        cluster: cluster("true.toml", 0.0)?,
+        slow: slow.transpose()?.into_iter().collect(),
+        noise: Some("normal:5%".into()),
+        ..told.clone()
+    };
+    let run = |(side, placement): (u64, &str)| {
+        let setup = Setup::new(
+            &source,
+            &Options {
+                placement: Some(placement.into()),
+                seed: Some(2 * u64::from(seed) + side),
+                ..truth.clone()
+            },
+        )?;
+        replay(&setup.workload, &setup.scenario)
+    };
+    let findings = diagnose(&[run((0, "block"))?, run((1, "random"))?], None, &told, &())?.findings;
+    let right = findings
+        .iter()
+        .filter(|finding| {
+            Some((finding.kind, &finding.subject)) == fault.map(|fault| fault.0).zip(subject.as_ref())
+        })
+        .count();
+    Ok([right > 0, findings.len() > right])
+}
+
+fn main() -> Result<()> {
+    let healthy = std::env::args().nth(1).map_or(Ok(500), |count| count.parse())?;
+    let sizes = [
+        (Kind::SlowHost, [1.05, 1.1, 1.5]),
+        (Kind::HeavyRank, [1.05, 1.1, 1.5]),
+        (Kind::SlowLink, [1.25, 1.5, 2.0]),
+    ];
+    let faults = sizes.into_iter().flat_map(|(kind, factors)| factors.map(|factor| Some((kind, factor))));
+    println!("fault               cases    found   with a false finding");
+    for (at, fault) in (0..).zip(std::iter::once(None).chain(faults)) {
+        let count = if fault.is_some() { FAULTY_CASES.min(healthy) } else { healthy };
+        let cases = (0..count)
+            .into_par_iter()
+            .map(|seed| case(1500 * at + seed, fault))
+            .collect::<Result<Vec<_>>>()?;
+        let [found, wrong] = [0, 1].map(|side| cases.iter().filter(|case| case[side]).count());
+        println!(
+            "{:<18} {count:>6} {found:>8} {wrong:>8}",
+            fault.map_or("none".to_owned(), |(kind, factor)| format!("{kind:?} x{factor}"))
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,170 @@
+//! The text of `diagnose`.
+
+use alltoallsim_studies::diagnose::{Blame, Charge, Diagnosis, Finding, Kind, Sensitivity, Slowdown};
+use alltoallsim_traces::Ranges;
+use itertools::Itertools;
+
+use crate::page::{Page, row, share, time};
+
+/// More heavy ranks than this are told as one range.
+const FEW: usize = 3;
+
+/// The findings, what is undecided, what would have been seen, and who made whom wait. `next` is the file that
+/// the next placement was written to.
+pub fn diagnosis(diagnosis: &Diagnosis, next: Option<&str>) -> String {
+    let mut page = Page::default();
+    page.warnings(&diagnosis.caveats.warnings);
+    let runs = diagnosis.waiting.iter().map(|blame| &*blame.run).collect_vec();
+    let (heavy, others): (Vec<_>, Vec<_>) =
+        diagnosis.findings.iter().partition(|finding| finding.kind == Kind::HeavyRank);
+    others
+        .iter()
+        .for_each(|one| finding(&mut page, one, &format!("{} {}", noun(one.kind), one.subject), &runs, "it"));
+    if heavy.len() > FEW {
+        let ranks: Ranges = heavy.iter().filter_map(|finding| finding.subject.parse::<u64>().ok()).collect();
+        let typical = heavy
+            .iter()
+            .sorted_by(|a, b| a.delay_s.unwrap_or(0.0).total_cmp(&b.delay_s.unwrap_or(0.0)))
+            .nth(heavy.len() / 2);
+        let span = format!("{}-{}", ranks.iter().next().unwrap_or(0), ranks.max().unwrap_or(0));
+        let scattered = span != ranks.to_string();
+        let title = if scattered {
+            format!("Heavy ranks: {} of {span}", heavy.len())
+        } else {
+            format!("Heavy ranks {span}")
+        };
+        typical.iter().for_each(|one| {
+            finding(&mut page, one, &format!("{title}. Rank {} is typical", one.subject), &runs, "them")
+        });
+        if scattered {
+            page.line(&format!("They are {ranks}."));
+        }
+    } else {
+        let whom = if heavy.len() > 1 { "the heavy ranks" } else { "it" };
+        heavy
+            .iter()
+            .for_each(|one| finding(&mut page, one, &format!("Heavy rank {}", one.subject), &runs, whom));
+    }
+    for open in &diagnosis.undecided {
+        let mut suspects = open
+            .suspects
+            .iter()
+            .map(|suspect| format!("{} {}", noun(suspect.kind).to_lowercase(), suspect.subject));
+        page.section(&format!("Cannot tell: {}", suspects.join(", or ")));
+        page.line(&open.evidence);
+    }
+    if diagnosis.findings.is_empty() && diagnosis.undecided.is_empty() {
+        page.section("Nothing found.");
+    }
+    if let Some(file) = next {
+        page.section(&format!(
+            "Run once more with the hosts in {file}, which tells every rank from every host:"
+        ));
+        page.table(
+            "<",
+            [
+                row![format!("SLURM_HOSTFILE={file} srun -m arbitrary ...")],
+                row![format!("mpirun --hostfile {file} --map-by seq ...")],
+            ],
+        );
+    } else if !diagnosis.undecided.is_empty() && diagnosis.next_placement.is_some() {
+        page.section(
+            "One more run, with every rank on another host, would tell. --next FILE writes that placement.",
+        );
+    }
+    sensitivity(&mut page, diagnosis.sensitivity);
+    diagnosis.slowdown.iter().for_each(|parts| slowdown(&mut page, parts));
+    diagnosis.waiting.iter().filter(|blame| blame.total_s > 0.0).for_each(|blame| waiting(&mut page, blame));
+    page.list("Assumptions", &diagnosis.caveats.assumptions);
+    page.finish()
+}
+
+fn noun(kind: Kind) -> &'static str {
+    match kind {
+        Kind::SlowHost => "Slow host",
+        Kind::SlowLink => "Slow link",
+        Kind::HeavyRank => "Heavy ranks",
+    }
+}
+
+fn finding(page: &mut Page, finding: &Finding, title: &str, runs: &[&str], whom: &str) {
+    let size = match (finding.factor, finding.interval, finding.delay_s) {
+        (Some(factor), Some([low, high]), _) => {
+            format!(": {factor:.2} times as slow ({low:.2} to {high:.2})")
+        }
+        (.., delay) => delay.map_or(String::new(), |delay| format!(": {} late", time(delay))),
+    };
+    page.section(&format!("{title}{size}"));
+    page.line(&finding.evidence);
+    if !finding.only_in.is_empty() {
+        let mut stretches = finding
+            .only_in
+            .iter()
+            .map(|only| format!("calls {} to {} of {}", only.calls[0], only.calls[1], runs[only.run]));
+        page.line(&format!("It shows only in {}.", stretches.join(" and ")));
+    }
+    finding
+        .cost_s
+        .iter()
+        .for_each(|&cost| page.line(&format!("A replay without {whom} saves {} a run.", time(cost))));
+}
+
+fn sensitivity(page: &mut Page, seen: Sensitivity) {
+    let compute = seen
+        .compute_factor
+        .map(|factor| format!("{factor:.2} times as slow"))
+        .or(seen.delay_s.map(|delay| format!("{} late", time(delay))));
+    let link = seen
+        .link_factor
+        .map_or("A host's link could be 2.5 times as slow and not show.".to_owned(), |factor| {
+            format!("A typical host's link would show if it were {factor} times as slow.")
+        });
+    page.section(&format!(
+        "{}{link}",
+        compute.map_or(String::new(), |size| format!("A host or a rank would show if it were {size}. "))
+    ));
+}
+
+fn slowdown(page: &mut Page, parts: &Slowdown) {
+    page.section(&format!("The first run takes {} more than the baseline", time(parts.total_s)));
+    let rows = [
+        ("slow links", parts.links_s),
+        ("slow hosts", parts.hosts_s),
+        ("heavy ranks, or hosts that are undecided", parts.ranks_s),
+        ("compute on all ranks", parts.compute_s),
+        ("other counts, calls or placement", parts.counts_s),
+        ("unexplained", parts.unexplained_s),
+    ];
+    page.table("<>", rows.map(|(name, seconds)| row![name, time(seconds)]));
+}
+
+fn waiting(page: &mut Page, blame: &Blame) {
+    page.section(&format!("Who made whom wait in {}: {} over all ranks", blame.run, time(blame.total_s)));
+    let worst = |charges: &[Charge]| {
+        charges
+            .iter()
+            .take(4)
+            .map(|charge| format!("{} ({})", charge.subject, share(Some(charge.seconds / blame.total_s))))
+            .join(", ")
+    };
+    let mut rows = vec![row!["ranks", worst(&blame.ranks)]];
+    rows.extend((!blame.hosts.is_empty()).then(|| row!["hosts", worst(&blame.hosts)]));
+    let by_rank = blame.critical_path.iter().map(|step| (step.rank, step.gap_s)).into_grouping_map().sum();
+    if let Some((rank, seconds)) = by_rank.into_iter().max_by(|a, b| a.1.total_cmp(&b.1).then(b.0.cmp(&a.0)))
+    {
+        let (gaps, calls) = blame
+            .critical_path
+            .iter()
+            .fold((0.0, 0.0), |sums, step| (sums.0 + step.gap_s, sums.1 + step.call_s));
+        rows.push(row![
+            "critical path",
+            format!(
+                "{} in calls and {} in gaps, of which rank {rank} has {}",
+                time(calls),
+                time(gaps),
+                time(seconds)
+            )
+        ]);
+    }
+    page.table("<<", rows);
+}

@@ -1,0 +1,64 @@
+//! `diagnose`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use alltoallsim_studies::diagnose::diagnose;
+use alltoallsim_traces::output::{Draft, check_not_input};
+use alltoallsim_traces::{Error, Result};
+
+use super::console::Console;
+use super::flags::ScenarioFlags;
+
+/// The exit status of `--check` when something was found.
+const FOUND: u8 = 3;
+
+/// Tell whether it is the code, a host or a link
+///
+/// Give runs of one application under different placements. The scenario flags say how they were taken.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  alltoallsim diagnose monday tuesday --cluster cluster.toml")]
+pub struct Diagnose {
+    /// Measured runs in any supported format
+    #[arg(required = true)]
+    runs: Vec<PathBuf>,
+    /// A run that is known to be good: calibrate on it, and split the first run's slowdown among its causes
+    #[arg(long, value_name = "RUN")]
+    baseline: Option<PathBuf>,
+    /// Write the placement, a host per rank, that with the first run tells every rank from every host
+    #[arg(long, value_name = "FILE")]
+    next: Option<PathBuf>,
+    /// For health checks: print only the suspect hosts, as a Slurm host list, and exit 3 if anything was found
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+}
+
+impl Diagnose {
+    pub fn run(self, console: &Console) -> Result<ExitCode> {
+        let options = self.scenario.into_options()?;
+        let inputs = super::files_of(self.runs.iter().chain(&self.baseline));
+        self.next.iter().try_for_each(|next| {
+            check_not_input(next, inputs.iter().map(PathBuf::as_path).chain(options.inputs()))
+        })?;
+        let draft = self.next.as_deref().map(Draft::new).transpose()?;
+        let runs = self.runs.iter().map(|path| options.read(path)).collect::<Result<Vec<_>>>()?;
+        let baseline = self.baseline.map(|path| options.read(&path)).transpose()?;
+        let diagnosis = diagnose(&runs, baseline.as_ref(), &options, console)?;
+        if let Some(draft) = draft {
+            let unplaced = || {
+                Error::new("it does not name two hosts or more for its ranks", "leave out --next")
+                    .in_file(&self.runs[0])
+            };
+            let hosts = diagnosis.next_placement.as_ref().ok_or_else(unplaced)?;
+            draft.fill(|out| hosts.iter().try_for_each(|host| writeln!(out, "{host}")))?.publish()?;
+        }
+        let next = self.next.as_ref().map(|path| path.to_string_lossy());
+        console.print(&diagnosis, &diagnosis.caveats.warnings, |result| match self.check {
+            true => alltoallsim_report::printable(&result.suspect_hosts) + "\n",
+            false => alltoallsim_report::diagnosis(result, next.as_deref()),
+        })?;
+        Ok(ExitCode::from(if self.check && !diagnosis.findings.is_empty() { FOUND } else { 0 }))
+    }
+}

@@ -1,0 +1,175 @@
+//! `diagnose`, on measured faults and on simulated ones.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::support::{Desk, assert_near, number};
+
+const CLUSTER: &str = "--cluster testbed/cluster.toml";
+
+/// The findings, spelt as `--slow` spells them, with their factors.
+fn findings(result: &Value) -> BTreeMap<String, Option<f64>> {
+    let kinds = BTreeMap::from([("slow_host", "compute"), ("slow_link", "link"), ("heavy_rank", "rank")]);
+    let spelt = |found: &Value| {
+        (
+            format!("{}:{}", found["subject"].as_str().unwrap(), kinds[found["kind"].as_str().unwrap()]),
+            found["factor"].as_f64(),
+        )
+    };
+    result["findings"].as_array().unwrap().iter().map(spelt).collect()
+}
+
+/// Diagnoses each case that has this form. Gives how many faults are missed, and the relative errors of the factors.
+fn judge(form: &str) -> (usize, Vec<f64>) {
+    let (desk, mut missed, mut errors) = (Desk::new(), 0, Vec::new());
+    for row in desk.read("testbed/diagnosis/cases.csv").lines().skip(1) {
+        let [case, _, algorithm, faults] = row.split(',').collect::<Vec<_>>()[..] else { panic!("{row}") };
+        let runs = format!("testbed/diagnosis/{case}/{form}");
+        let mut found =
+            findings(&desk.json(&format!("diagnose {runs}/a {runs}/b {CLUSTER} --algorithm {algorithm}")));
+        for (fault, factor) in faults.split_whitespace().filter_map(|fault| fault.split_once('=')) {
+            let estimate = found.remove(fault);
+            missed += usize::from(estimate.is_none());
+            errors.extend(
+                estimate.flatten().map(|estimate| (estimate / factor.parse::<f64>().unwrap() - 1.0).abs()),
+            );
+        }
+        assert!(found.is_empty(), "{runs}: {found:?} is false");
+    }
+    (missed, errors)
+}
+
+#[test]
+fn all_ten_measured_faults_are_found_from_timelines() {
+    let (missed, errors) = judge("csv");
+    assert!(
+        missed == 0
+            && errors.iter().filter(|&&error| error < 0.02).count() >= 8
+            && errors.iter().all(|&error| error < 0.1),
+        "{missed} {errors:?}"
+    );
+}
+
+#[test]
+fn nine_are_found_from_collective_profilers_files() {
+    assert!(judge("profiler").0 <= 1);
+}
+
+#[test]
+fn nothing_is_accused_falsely_in_further_measured_cases() {
+    let (desk, mut found_in_all) = (Desk::new(), 0);
+    for row in desk.read("testbed/suspects/cases.csv").lines().filter(|row| row.contains("/a,")) {
+        let cells: Vec<&str> = row.split(',').collect();
+        let run = format!("testbed/suspects/{}", cells[0].trim_end_matches("/a"));
+        let found = findings(&desk.json(&format!("diagnose {run}/a {run}/b {CLUSTER}")));
+        assert!(
+            found.keys().all(|fault| cells[4].split(' ').any(|real| real.starts_with(&format!("{fault}=")))),
+            "{row}: {found:?}"
+        );
+        found_in_all += found.len();
+    }
+    assert!(found_in_all >= 16, "{found_in_all}");
+}
+
+#[test]
+fn one_placement_leaves_a_full_host_undecided_and_the_next_one_decides() {
+    let desk = Desk::new();
+    let first = format!("testbed/diagnosis/case09/csv/a {CLUSTER} --algorithm pairwise");
+    let result = desk.json(&format!("diagnose {first} --next next.hosts"));
+    assert_eq!(result["findings"], json!([]));
+    assert_eq!(
+        result["undecided"][0]["suspects"],
+        json!([{ "kind": "slow_host", "subject": "node04" }, { "kind": "heavy_rank", "subject": "6-7" }])
+    );
+    desk.text(&format!("replay {first} --had node04:compute=1.5 --slow node04:compute=1.5 --placement next.hosts --out second"));
+    let both = findings(&desk.json(&format!("diagnose second {first}")));
+    assert_eq!(both.keys().collect::<Vec<_>>(), ["node04:compute"]);
+    assert_near(both["node04:compute"].unwrap(), 1.5, 0.02);
+}
+
+#[test]
+fn taking_out_a_known_fault_gives_the_healthy_measurement() {
+    let desk = Desk::new();
+    for (run, fault) in [("slow-host", "node03:compute=2"), ("slow-link", "node06:link=2")] {
+        let mended =
+            desk.json(&format!("replay testbed/whatif/uniform/linear-{run} {CLUSTER} --had {fault}"));
+        assert_near(number(&mended, "predicted/execution_s/mean"), 0.08356, 0.04);
+        assert!(number(&mended, "traced_error").abs() < 0.04);
+    }
+}
+
+#[test]
+fn faults_that_come_and_go_get_their_calls() {
+    let desk = Desk::new();
+    for (name, placement) in [("a", "block"), ("b", "cyclic")] {
+        let faults = "--slow node02:compute=1.5@12-19 --slow node07:link=3@3-9";
+        desk.text(&format!(
+            "replay testbed/whatif/small/linear-block {CLUSTER} {faults} --placement {placement} --out {name}"
+        ));
+    }
+    let result = desk.json(&format!("diagnose a b {CLUSTER}"));
+    assert_eq!(findings(&result).keys().collect::<Vec<_>>(), ["node02:compute", "node07:link"]);
+    for (at, calls) in [[12.0, 19.0], [3.0, 9.0]].into_iter().enumerate() {
+        assert!(
+            (0..2).all(|end| (number(&result, &format!("findings/{at}/only_in/0/calls/{end}")) - calls[end])
+                .abs()
+                <= 1.0),
+            "{result:#}"
+        );
+    }
+}
+
+#[test]
+fn a_cluster_that_does_not_fit_accuses_nobody() {
+    let desk = Desk::new();
+    desk.write("fast.toml", desk.read("testbed/cluster.toml").replace(" MB/s", "e1 MB/s"));
+    let result = desk.json("diagnose testbed/diagnosis/case05/csv/a testbed/diagnosis/case05/csv/b --cluster fast.toml --algorithm pairwise");
+    assert!(
+        result["findings"] == json!([]) && result["warnings"][0].as_str().unwrap().contains("does not fit"),
+        "{result:#}"
+    );
+}
+
+#[test]
+fn a_baseline_splits_the_slowdown_and_needs_no_cluster() {
+    let desk = Desk::new();
+    let result = desk.json(
+        "diagnose testbed/whatif/uniform/linear-slow-link --baseline testbed/whatif/uniform/linear-block",
+    );
+    assert_eq!(findings(&result).keys().collect::<Vec<_>>(), ["node06:link"]);
+    let makespan =
+        |run| number(&desk.json(&format!("inspect testbed/whatif/uniform/linear-{run}")), "wall_s");
+    assert_near(number(&result, "slowdown/links_s"), makespan("slow-link") - makespan("block"), 0.15);
+    assert_near(number(&result, "findings/0/cost_s"), number(&result, "slowdown/links_s"), 1e-9);
+}
+
+#[test]
+fn a_health_check_gets_a_host_list_and_an_exit_status() {
+    let desk = Desk::new();
+    let check = |case: &str| {
+        let runs = format!("testbed/diagnosis/{case}/csv");
+        let output = desk
+            .command(&format!("diagnose {runs}/a {runs}/b {CLUSTER} --algorithm pairwise --check"))
+            .output()
+            .unwrap();
+        (output.status.code(), String::from_utf8(output.stdout).unwrap())
+    };
+    assert_eq!(
+        [check("case09"), check("case05")],
+        [(Some(3), "node04\n".to_owned()), (Some(0), "\n".to_owned())]
+    );
+}
+
+#[test]
+fn waiting_is_charged_through_a_chain_of_calls() {
+    // Rank 0 computes 4 s longer and holds up rank 1, which then holds up rank 2 in another communicator.
+    let desk = Desk::new();
+    let rows = "0,alltoallv,x,0,a,5,6\n0,alltoallv,x,1,b,1,6\n1,alltoallv,y,1,b,7,8\n1,alltoallv,y,2,c,3,8\n0,alltoallv,x,3,d,1,6\n";
+    desk.write("run/calls.csv", format!("call,op,comm,rank,host,enter_s,exit_s\n{rows}"));
+    desk.write("run/messages.csv", "call,src,dst,bytes\n");
+    let waiting = &desk.json("diagnose run")["waiting"][0];
+    assert_eq!(waiting["ranks"], json!([{ "subject": "0", "seconds": 12.0 }]));
+    let path = json!([{ "call": 0, "rank": 0, "gap_s": 5.0, "call_s": 1.0 }, { "call": 1, "rank": 1, "gap_s": 1.0, "call_s": 1.0 }]);
+    assert_eq!(waiting["critical_path"], path);
+}
