@@ -88,7 +88,7 @@ fn osus_streams_give_the_rate_that_they_print() {
 fn wrfs_late_ranks_are_blamed_and_not_their_hosts() {
     let desk = desk();
     for runs in ["captures/ustc160_wrf_run1", "captures/ustc160_wrf_run1 captures/ustc160_wrf_run2"] {
-        let result = desk.json(&format!("diagnose {runs} --algorithm pairwise --calls 0-199"));
+        let result = desk.json(&format!("diagnose {runs} --algorithm pairwise"));
         let findings = result["findings"].as_array().unwrap();
         let is_expected = |found: &serde_json::Value| {
             found["kind"] == "heavy_rank"

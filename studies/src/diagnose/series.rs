@@ -14,6 +14,8 @@ const LEAST_OF_EXECUTION: [f64; 2] = [0.015, 0.003];
 /// In fewer calls than this, an excess counts only if this share of it is there all the time.
 const MANY_CALLS: usize = 100;
 const STEADY: f64 = 0.6;
+/// For a normal distribution.
+const MAD_TO_DEVIATION: f64 = 1.4826;
 
 pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     Samples::new(values).map_or(0.0, |values| values.median())
@@ -91,6 +93,8 @@ impl Series {
             .map(|all| all.get(window.start..window.end.min(all.len())).filter(|values| values.len() >= 3))
             .collect_vec();
         let usual_variance = median(values.iter().flatten().map(|values| values.variance()));
+        let quiet_variance = Samples::new(values.iter().flatten().map(|values| values.variance()))
+            .map_or(0.0, |all| all.quantile(0.25));
         let carried = median(
             values
                 .iter()
@@ -107,7 +111,7 @@ impl Series {
             );
             // A fault is there in nearly every call. A rank that loses its core now and then is on time in between.
             let floor = Samples::new(values.iter().copied()).map_or(0.0, |all| all.quantile(0.1))
-                + 1.3 * usual_variance.sqrt();
+                + 1.3 * quiet_variance.sqrt();
             let is_fitful = !self.barred && values.len() < MANY_CALLS && floor < STEADY * excess;
             Cell { excess, error: if is_fitful { error.max(excess / 2.0) } else { error } }
         };
@@ -117,16 +121,17 @@ impl Series {
             // A rank that seems far earlier than most was held up in the profiler's barrier, which hides its arrival.
             cells.iter_mut().for_each(|cell| *cell = cell.filter(|cell| cell.excess > -2.0 * self.least));
         }
-        let level = level.unwrap_or_else(|| median(cells.iter().flatten().map(|cell| cell.excess)));
-        cells
-            .into_iter()
-            .map(|cell| {
-                cell.map(|cell| Cell {
-                    excess: cell.excess - level,
-                    error: cell.error.max(self.least / 20.0),
-                })
-            })
-            .collect()
+        let of_all = |part: &dyn Fn(&Cell) -> f64| median(cells.iter().flatten().map(part));
+        let middle = of_all(&|cell| cell.excess);
+        // Where ranks differ by more than chance anyway, a fault must stand out from that too.
+        let scatter = (MAD_TO_DEVIATION * of_all(&|cell| (cell.excess - middle).abs())).powi(2)
+            - of_all(&|cell| cell.error).powi(2);
+        let scatter = if level.is_some() { 0.0 } else { scatter.max(0.0).sqrt() };
+        let settle = |cell: Cell| Cell {
+            excess: cell.excess - level.unwrap_or(middle),
+            error: cell.error.hypot(scatter).max(self.least / 20.0),
+        };
+        cells.iter().map(|cell| cell.map(settle)).collect()
     }
 }
 
