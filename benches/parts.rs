@@ -31,10 +31,13 @@ fn readers(criterion: &mut Criterion) {
 
 /// One call in which every block has its own size.
 fn dense(ranks: usize) -> Run {
+    one_call(ranks, |src, dst| 65_536 + (src * ranks + dst) as u64 * 7919 % 131_071)
+}
+
+fn one_call(ranks: usize, block: impl Fn(usize, usize) -> u64) -> Run {
     let mut run = RunBuilder::new(Path::new("dense"), "generated");
     let comm = run.comm("world", (0..ranks).map(Rank::at).collect()).unwrap();
-    let row =
-        |src| Row::dense((0..ranks).map(|dst| Bytes(65_536 + (src * ranks + dst) as u64 * 7919 % 131_071)));
+    let row = |src| Row::dense((0..ranks).map(|dst| Bytes(block(src, dst))));
     let matrix = run.matrices.add((0..ranks).map(row)).unwrap();
     run.call(CallId(0), Op::Alltoallv, comm, Some(matrix)).unwrap();
     run.finish().unwrap()
@@ -64,6 +67,22 @@ fn solvers(criterion: &mut Criterion) {
     }
 }
 
+/// One message between two hosts, in a hundred times as many packets each time.
+fn queues(criterion: &mut Criterion) {
+    let cluster = Arc::new(ClusterSpec::preset("tcp").unwrap().or_hosts(["a", "b"]).build().unwrap());
+    let scenario = Scenario::new(
+        cluster,
+        Placement(vec![HostId(0), HostId(1)]),
+        Algorithm::named("linear", Library::default()).unwrap(),
+    );
+    for bytes in [100_000, 10_000_000, 1_000_000_000] {
+        let workload = Workload::new(one_call(2, |src, dst| bytes * u64::from(src < dst)), None);
+        criterion.bench_function(&format!("queues/{bytes}"), |bench| {
+            bench.iter(|| replay(&workload, &scenario).unwrap())
+        });
+    }
+}
+
 fn what_ifs(criterion: &mut Criterion) {
     let cluster = Some("examples/testbed/cluster.toml".into());
     let options = Options { cluster, slow: vec!["node06:link=2".parse().unwrap()], ..Options::default() };
@@ -73,5 +92,5 @@ fn what_ifs(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, readers, solvers, what_ifs);
+criterion_group!(benches, readers, solvers, queues, what_ifs);
 criterion_main!(benches);

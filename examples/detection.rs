@@ -1,12 +1,14 @@
 //! Prints how often `diagnose` finds simulated faults, and how often it accuses the healthy.
 //!
 //!     cargo run --release --example detection [HEALTHY_CASES]
+//!     cargo run --release --example detection cost    # its time on 2,048 ranks, in replays of the same runs
 //!
 //! A case is two placements of a seeded workload on a fat tree, with 5% noise on its gaps. The cluster that it is
 //! diagnosed with has each of its rates 10% off, up or down.
 
 use std::error::Error;
 use std::path::Path;
+use std::time::Instant;
 
 use alltoallsim_engine::replay;
 use alltoallsim_models::scramble;
@@ -17,13 +19,17 @@ use rayon::prelude::*;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
-const PER_HOST: u32 = 16;
 const FAULTY_CASES: u32 = 40;
+
+/// At most 64 hosts, with 16 ranks on each if that is enough.
+fn per_host(ranks: u32) -> u32 {
+    (ranks / 64).max(16)
+}
 
 fn workload(seed: u32, ranks: u32) -> Result<Run> {
     let mut run = RunBuilder::new(Path::new("simulated"), "generated");
     let comm = run.comm("world", (0..ranks).map(Rank).collect())?;
-    (0..ranks).try_for_each(|rank| run.place(Rank(rank), &format!("n{}", rank / PER_HOST)))?;
+    (0..ranks).try_for_each(|rank| run.place(Rank(rank), &format!("n{}", rank / per_host(ranks))))?;
     let sends = |src: u32, dst: u32| match seed / 5 % 3 {
         0 => [1, 2, 16, ranks - 16, ranks - 2, ranks - 1].contains(&((dst + ranks - src) % ranks)),
         1 => scramble([seed, src, dst]) % ranks < 10,
@@ -43,10 +49,9 @@ fn workload(seed: u32, ranks: u32) -> Result<Run> {
     Ok(run.finish()?)
 }
 
-/// Whether a case's fault is found, and whether anything else is.
-fn case(seed: u32, fault: Option<(Kind, f64)>) -> Result<[bool; 2]> {
-    let ranks = [64, 128, 256, 512, 1024][seed as usize % 5];
-    let (hosts, folder) = (ranks / PER_HOST, tempfile::tempdir()?);
+/// Whether a case's fault is found and whether anything else is, and the time that took over that of a replay.
+fn case(seed: u32, ranks: u32, fault: Option<(Kind, f64)>) -> Result<([bool; 2], f64)> {
+    let (hosts, folder) = (ranks / per_host(ranks), tempfile::tempdir()?);
     let cluster = |name: &str, error: f64| {
         let rate = |which: u32, usual: f64| {
             format!(
@@ -67,7 +72,7 @@ fn case(seed: u32, fault: Option<(Kind, f64)>) -> Result<[bool; 2]> {
     };
     let victim = scramble([seed]) % ranks;
     let subject = fault.map(|(kind, _)| {
-        if kind == Kind::HeavyRank { victim.to_string() } else { format!("n{}", victim / PER_HOST) }
+        if kind == Kind::HeavyRank { victim.to_string() } else { format!("n{}", victim / per_host(ranks)) }
     });
     let slow = fault.zip(subject.as_ref()).map(|((kind, factor), subject)| {
         format!("{subject}:{}={factor}", ["compute", "link", "rank"][kind as usize]).parse()
@@ -94,17 +99,31 @@ fn case(seed: u32, fault: Option<(Kind, f64)>) -> Result<[bool; 2]> {
         )?;
         replay(&setup.workload, &setup.scenario)
     };
-    let findings = diagnose(&[run((0, "block"))?, run((1, "random"))?], None, &told, &())?.findings;
+    let start = Instant::now();
+    let runs = [run((0, "block"))?, run((1, "random"))?];
+    let replayed = start.elapsed();
+    let findings = diagnose(&runs, None, &told, &())?.findings;
+    let replays = (start.elapsed() - replayed).div_duration_f64(replayed);
     let right = findings
         .iter()
         .filter(|finding| {
             Some((finding.kind, &finding.subject)) == fault.map(|fault| fault.0).zip(subject.as_ref())
         })
         .count();
-    Ok([right > 0, findings.len() > right])
+    Ok(([right > 0, findings.len() > right], replays))
 }
 
 fn main() -> Result<()> {
+    if std::env::args().nth(1).is_some_and(|word| word == "cost") {
+        for (seed, fault) in [None, Some((Kind::SlowHost, 1.5)), Some((Kind::SlowLink, 2.0))]
+            .into_iter()
+            .flat_map(|fault| [(5, fault), (20, fault)])
+        {
+            let ([found, _], replays) = case(seed, 2048, fault)?;
+            println!("{:<24} found: {found:<5} {replays:5.1} replays", format!("{fault:?}"));
+        }
+        return Ok(());
+    }
     let healthy = std::env::args().nth(1).map_or(Ok(500), |count| count.parse())?;
     let sizes = [
         (Kind::SlowHost, [1.05, 1.1, 1.5]),
@@ -117,9 +136,9 @@ fn main() -> Result<()> {
         let count = if fault.is_some() { FAULTY_CASES.min(healthy) } else { healthy };
         let cases = (0..count)
             .into_par_iter()
-            .map(|seed| case(1500 * at + seed, fault))
+            .map(|seed| case(1500 * at + seed, 64 << (seed % 5), fault))
             .collect::<Result<Vec<_>>>()?;
-        let [found, wrong] = [0, 1].map(|side| cases.iter().filter(|case| case[side]).count());
+        let [found, wrong] = [0, 1].map(|side| cases.iter().filter(|case| case.0[side]).count());
         println!(
             "{:<18} {count:>6} {found:>8} {wrong:>8}",
             fault.map_or("none".to_owned(), |(kind, factor)| format!("{kind:?} x{factor}"))

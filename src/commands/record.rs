@@ -99,7 +99,12 @@ impl Record {
                     complain("warning", &warnings.join("\n  "));
                 }
             }
-            Some(Err(error)) => complain("warning", &format!("nothing was recorded: {error}")),
+            Some(Err(error)) if capture::files(&self.out).is_empty() => {
+                complain("warning", &format!("nothing was recorded: {error}"))
+            }
+            Some(Err(error)) => {
+                complain("warning", &format!("the ranks' files are kept, but were not merged: {error}"))
+            }
             None => {}
         }
         Ok(launch::pass_on(status))

@@ -110,9 +110,20 @@ fn inspect_counts_time_in_mpi_over_all_ranks() {
 #[test]
 fn a_hosts_name_stays_text_in_a_spreadsheet_and_a_terminal() {
     let desk = Desk::new();
-    desk.copy(RUN, "run", "calls", |text| text.replace("node01", "=1+1").replace("node02", "a\u{1b}b"));
+    desk.copy(RUN, "run", "calls", |text| text.replace("node01", "=1+1").replace("node02", "a\u{1b}b [x"));
     desk.text("convert run --out out");
     assert!(!desk.read("out/calls.csv").contains(",=1+1"));
-    let text = desk.text("inspect out");
+    let text = desk.text("inspect out") + &desk.text("replay out");
     assert!(text.contains("=1+1") && !text.contains(['\u{1b}']));
+}
+
+#[test]
+fn a_missing_time_is_a_warning_and_not_a_silent_zero() {
+    let desk = Desk::new();
+    desk.write(
+        "run/calls.csv",
+        "call,op,comm,rank,host,enter_s,exit_s\n0,alltoallv,w,0,a,1,4\n0,alltoallv,w,1,b,,4\n",
+    );
+    desk.write("run/messages.csv", "call,src,dst,bytes\n");
+    assert!(desk.json("replay run")["warnings"].to_string().contains("in 1 of its 2 rows"));
 }

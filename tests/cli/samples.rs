@@ -97,3 +97,16 @@ fn wrfs_late_ranks_are_blamed_and_not_their_hosts() {
         assert!(findings.len() >= 50 && findings.iter().all(is_expected), "{findings:?}");
     }
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn simgrids_own_examples_replay_on_its_own_platforms() {
+    let (desk, folder) = (desk(), "shared/samples/clusters/simgrid");
+    for (trace, platform) in
+        [("alltoallv", "backbone"), ("alltoallv", "dragonfly"), ("barrier", "fat_tree"), ("barrier", "torus")]
+    {
+        let result = desk
+            .json(&format!("replay {folder}/actions_{trace}.txt --cluster {folder}/cluster_{platform}.xml"));
+        assert!(number(&result, "predicted/makespan_s") > 0.0);
+    }
+}

@@ -52,7 +52,12 @@ impl ClusterSpec {
     fn named_hosts(&self) -> Result<Vec<(String, &HostGroup)>> {
         let mut hosts = Vec::new();
         for group in &self.hosts {
-            let names = hostlist::expand(&group.names).map_err(|error| error.near_line(group.line))?;
+            let names = if group.literal.is_empty() {
+                hostlist::expand(&group.names)
+            } else {
+                Ok(group.literal.clone())
+            };
+            let names = names.map_err(|error| error.near_line(group.line))?;
             limits::HOSTS.check((hosts.len() + names.len()) as u64)?;
             hosts.extend(names.into_iter().map(|name| (name, group)));
         }

@@ -102,6 +102,10 @@ fn convert(cluster: &Element) -> Result<ClusterSpec> {
 fn topology(cluster: &Element, hosts: &mut HostGroup, network: &mut Network) -> Result<Topology> {
     let limiter: Option<Rate> = cluster.quantity("limiter_link", "Bps")?;
     let kind = cluster.0.attribute("topology").unwrap_or("FLAT");
+    // A limiter bounds all that passes through a host and, where there are switches or routers, through each.
+    if let Some((limiter, link)) = limiter.zip(network.bandwidth) {
+        network.duplex = Share::try_from((limiter.0 / (2.0 * link.0)).min(1.0))?;
+    }
     if kind == "FLAT" {
         let backbone = cluster.quantity("bb_bw", "Bps")?.unwrap_or(Rate::UNLIMITED);
         if cluster.0.attribute("bb_sharing_policy") == Some("FATPIPE") {
@@ -110,14 +114,9 @@ fn topology(cluster: &Element, hosts: &mut HostGroup, network: &mut Network) -> 
             network.switch_bandwidth = backbone;
         }
         network.switch_latency = cluster.quantity("bb_lat", "s")?.unwrap_or_default();
-        if let Some((limiter, link)) = limiter.zip(network.bandwidth) {
-            network.duplex = Share::try_from((limiter.0 / (2.0 * link.0)).min(1.0))?;
-        }
         return Ok(Topology::Single {});
     }
-    if limiter.is_some() {
-        return Err(unsupported(&format!("limiter_link on a {kind}")));
-    }
+    network.switch_bandwidth = limiter.unwrap_or(Rate::UNLIMITED);
     let parameters = cluster.text("topo_parameters")?;
     let lists: Vec<Vec<NonZeroU32>> =
         parameters.split(';').map(|list| list.split(',').map(count).try_collect()).try_collect()?;
@@ -126,6 +125,9 @@ fn topology(cluster: &Element, hosts: &mut HostGroup, network: &mut Network) -> 
         ("FAT_TREE", [levels, down, up, cables])
             if lengths[1..].iter().all(|&n| n == levels[0].get() as usize) =>
         {
+            if limiter.is_some() && cables[0].get() > 1 {
+                return Err(unsupported("limiter_link on hosts with several cables"));
+            }
             if up[0].get() > 1 {
                 return Err(unsupported("a FAT_TREE whose hosts hang on several switches"));
             }

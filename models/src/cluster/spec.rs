@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use alltoallsim_traces::{Error, Rate, Result, Span, suggestion, text};
+use alltoallsim_traces::{Error, Rate, Result, Span, hostlist, suggestion, text};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,9 @@ const FORMAT: u32 = 1;
 pub struct HostGroup {
     /// A host list, such as `node[01-08]`.
     pub names: String,
+    /// The names one by one, where they come from a trace and may hold what a host list cannot.
+    #[serde(skip)]
+    pub literal: Vec<String>,
     /// The most ranks on each.
     pub slots: Option<NonZeroU32>,
     /// The switch that they hang on.
@@ -182,10 +185,9 @@ impl ClusterSpec {
     #[must_use]
     pub fn or_hosts<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
         if self.hosts.is_empty() {
-            self.hosts.push(HostGroup {
-                names: alltoallsim_traces::hostlist::compress(names),
-                ..Default::default()
-            });
+            let literal: Vec<String> = names.into_iter().map(str::to_owned).collect();
+            let names = hostlist::compress(literal.iter().map(String::as_str));
+            self.hosts.push(HostGroup { names, literal, ..Default::default() });
         }
         self
     }

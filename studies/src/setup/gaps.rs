@@ -114,6 +114,15 @@ pub(super) fn describe(workload: &Workload, scenario: &Scenario, caveats: &mut C
         if run.times.other_mpi.is_empty() {
             caveats.assume("Each gap is taken to be all compute, which no placement or link changes.");
         }
+        let unknown = (0..run.rows())
+            .filter(|&row| run.times.exit(row).is_none() && run.times.gap.get(row).is_none())
+            .count();
+        if unknown > 0 {
+            caveats.warn(format!(
+                "The trace lacks an enter or an exit in {unknown} of its {} rows. Gaps that cannot be had without them are taken to be zero.",
+                run.rows()
+            ));
+        }
         caveats.warnings.extend(run.other_mpi_warning());
         if let Some(seconds) = run.info.clock_uncertainty_s.filter(|&seconds| seconds > 0.0) {
             caveats.assume(format!(
