@@ -34,7 +34,8 @@ def measure(program: str, exchange: Path, case: dict[str, str], hosts: Path, out
     links = [(subject, float(factor)) for subject, kind, factor in faults if kind == "link"]
     if unknown := {kind for _, kind, _ in faults} - {"link", *VARIABLES}:
         raise SystemExit(f"{case['run']}: the testbed cannot make a fault of kind {unknown}")
-    flags = ["--mca", "coll_tuned_use_dynamic_rules", "1", "--mca", "coll_tuned_alltoallv_algorithm", ALGORITHMS[case["algorithm"]]]
+    flags = ["--mca", "coll_tuned_use_dynamic_rules", "1"]
+    flags += ["--mca", "coll_tuned_alltoallv_algorithm", ALGORITHMS[case["algorithm"]]]
     for wanted, variable in VARIABLES.items():
         flags += ["-x", variable + "=" + ",".join(f"{subject}:{factor}" for subject, kind, factor in faults if kind == wanted)]
     for subject, factor in links:

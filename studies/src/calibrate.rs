@@ -114,6 +114,9 @@ pub fn calibrate(
                 .map_err(|error| error.in_file(&benchmark.path))?,
         );
     }
+    // Two ranks never contend for a link, so they cannot tell how it is shared.
+    let contended = evidence.iter().any(|source| source.placement.0.len() > 2);
+    let told = told.or((!contended).then(|| start.network.sharing.unwrap_or_default()));
     let found = search::search(&start, told, &mut evidence, &mut caveats, progress)?;
 
     let checks: Vec<_> = evidence.iter().map(|source| source.check(&found.spec)).try_collect()?;
