@@ -22,7 +22,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     run(&["mpicc.openmpi", "-O2", concat!(env!("CARGO_MANIFEST_DIR"), "/benches/capture.c"), "-o", "app"])?;
     let record = [env!("CARGO_BIN_EXE_alltoallsim"), "record", "--out", "run", "--"];
     println!("block     call unseen   captured     cost a call        whole command");
-    for bytes in ["8", "8000000"] {
+    for bytes in ["8", "4000000"] {
         let plain = [&LAUNCHER[..], &["./app", bytes]].concat();
         let mut runs = (0..RUNS)
             .map(|_| Ok((run(&[&record[..], &plain].concat())?, run(&plain)?.1)))

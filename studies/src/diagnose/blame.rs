@@ -46,14 +46,22 @@ pub struct Blame {
     pub critical_path: Vec<Step>,
 }
 
+/// The last to enter a call.
+struct LastArrival {
+    /// The ranks that made it late, with their shares.
+    causes: Vec<(usize, f64)>,
+    row: usize,
+    /// Its previous call, and its row there.
+    previous: Option<(usize, usize)>,
+}
+
 impl Blame {
     /// A call's waits are charged to its last arrival. The part of its lateness that it brought from waiting in an
     /// earlier call, of other members, goes on to whoever caused that.
     pub(super) fn of(run: &Run) -> Self {
         let gaps = run.gaps();
         let mut charged = vec![0.0; run.ranks()];
-        // For each call: its causes with their shares, its last arrival, and that rank's previous call and row.
-        let mut calls: Vec<(Vec<(usize, f64)>, usize, Option<(usize, usize)>)> = Vec::new();
+        let mut calls: Vec<LastArrival> = Vec::new();
         let mut previous: Vec<Option<(usize, usize)>> = vec![None; run.ranks()];
         for (at, call) in run.calls.iter().enumerate() {
             let enter = |row| run.times.entered(row).unwrap_or(Time::START);
@@ -74,13 +82,13 @@ impl Blame {
                     - median(
                         call.rows().filter(|&other| other != row).map(|other| gaps[other].total().seconds()),
                     );
-                let waited = (enter(calls[before].1) - enter(own_row)).seconds();
+                let waited = (enter(calls[before].row) - enter(own_row)).seconds();
                 let passed_on = if lateness > 0.0 {
                     ((lateness - own).min(waited) / lateness).clamp(0.0, 1.0)
                 } else {
                     0.0
                 };
-                let inherited = calls[before].0.iter().map(|&(cause, share)| (cause, share * passed_on));
+                let inherited = calls[before].causes.iter().map(|&(cause, share)| (cause, share * passed_on));
                 let merged = inherited.chain([(rank, 1.0 - passed_on)]).into_grouping_map().sum().into_iter();
                 causes =
                     merged.sorted_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0))).take(CAUSES).collect();
@@ -89,7 +97,7 @@ impl Blame {
             if run.times.arrivals(call).is_some() {
                 causes.iter().for_each(|&(cause, share)| charged[cause] += waits * share / kept);
             }
-            calls.push((causes, row, previous[rank]));
+            calls.push(LastArrival { causes, row, previous: previous[rank] });
             call.rows()
                 .zip(run.members(call))
                 .for_each(|(row, rank)| previous[rank.index()] = Some((at, row)));
@@ -102,7 +110,7 @@ impl Blame {
             .max_by_key(|&(_, row)| run.times.exit(row))
             .filter(|_| run.makespan().is_some());
         while let Some(((at, exit_row), gaps)) = next.zip(gaps.as_ref()) {
-            let (call, (_, row, before)) = (&run.calls[at], &calls[at]);
+            let (call, LastArrival { row, previous: before, .. }) = (&run.calls[at], &calls[at]);
             let in_call = run
                 .times
                 .exit(exit_row)

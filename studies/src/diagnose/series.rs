@@ -140,10 +140,11 @@ impl Series {
 fn subtract_usual_gaps(gaps: &mut [Vec<f64>]) -> f64 {
     let (mut sum, mut count) = (0.0, 0);
     for (length, ranks) in (0..gaps.len()).into_group_map_by(|&rank| gaps[rank].len()).into_iter().sorted() {
-        for place in 0..length {
-            let usual = median(ranks.iter().map(|&rank| gaps[rank][place]));
-            ranks.iter().for_each(|&rank| gaps[rank][place] -= usual);
-            (sum, count) = (sum + usual * ranks.len() as f64, count + ranks.len());
+        let usual =
+            (0..length).map(|place| median(ranks.iter().map(|&rank| gaps[rank][place]))).collect_vec();
+        for &rank in &ranks {
+            gaps[rank].iter_mut().zip(&usual).for_each(|(gap, usual)| *gap -= usual);
+            (sum, count) = (sum + usual.iter().sum::<f64>(), count + length);
         }
     }
     sum / count.max(1) as f64
