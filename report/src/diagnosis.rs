@@ -54,7 +54,8 @@ pub fn diagnosis(diagnosis: &Diagnosis, next: Option<&str>) -> String {
         page.line(&open.evidence);
     }
     if diagnosis.findings.is_empty() && diagnosis.undecided.is_empty() {
-        page.section("Nothing found.");
+        let tested = diagnosis.sensitivity.delay_s.or(diagnosis.misfit).is_some();
+        page.section(if tested { "Nothing found." } else { "Nothing could be tested." });
     }
     if let Some(file) = next {
         page.section(&format!(
@@ -72,7 +73,9 @@ pub fn diagnosis(diagnosis: &Diagnosis, next: Option<&str>) -> String {
             "One more run, with every rank on another host, would tell. --next FILE writes that placement.",
         );
     }
-    sensitivity(&mut page, diagnosis.sensitivity);
+    if diagnosis.sensitivity.delay_s.or(diagnosis.misfit).is_some() {
+        sensitivity(&mut page, diagnosis.sensitivity, diagnosis.misfit.is_some());
+    }
     diagnosis.slowdown.iter().for_each(|parts| slowdown(&mut page, parts));
     diagnosis.waiting.iter().filter(|blame| blame.total_s > 0.0).for_each(|blame| waiting(&mut page, blame));
     page.list("Assumptions", &diagnosis.caveats.assumptions);
@@ -109,7 +112,7 @@ fn finding(page: &mut Page, finding: &Finding, title: &str, runs: &[&str], whom:
         .for_each(|&cost| page.line(&format!("A replay without {whom} saves {} a run.", time(cost))));
 }
 
-fn sensitivity(page: &mut Page, seen: Sensitivity) {
+fn sensitivity(page: &mut Page, seen: Sensitivity, links_tested: bool) {
     let compute = seen
         .compute_factor
         .map(|factor| format!("{factor:.2} times as slow"))
@@ -119,6 +122,7 @@ fn sensitivity(page: &mut Page, seen: Sensitivity) {
         .map_or("A host's link could be 2.5 times as slow and not show.".to_owned(), |factor| {
             format!("A typical host's link would show if it were {factor} times as slow.")
         });
+    let link = if links_tested { link } else { String::new() };
     page.section(&format!(
         "{}{link}",
         compute.map_or(String::new(), |size| format!("A host or a rank would show if it were {size}. "))
