@@ -123,10 +123,11 @@ impl Series {
         }
         let of_all = |part: &dyn Fn(&Cell) -> f64| median(cells.iter().flatten().map(part));
         let middle = of_all(&|cell| cell.excess);
-        // Where ranks differ by more than chance anyway, a fault must stand out from that too.
+        // In a short run, where ranks differ by more than chance anyway, a fault must stand out from that too.
         let scatter = (MAD_TO_DEVIATION * of_all(&|cell| (cell.excess - middle).abs())).powi(2)
             - of_all(&|cell| cell.error).powi(2);
-        let scatter = if level.is_some() { 0.0 } else { scatter.max(0.0).sqrt() };
+        let scatter =
+            if level.is_some() || window.len() >= MANY_CALLS { 0.0 } else { scatter.max(0.0).sqrt() };
         let settle = |cell: Cell| Cell {
             excess: cell.excess - level.unwrap_or(middle),
             error: cell.error.hypot(scatter).max(self.least / 20.0),
