@@ -83,18 +83,7 @@ impl Workload {
     /// The stretches of calls that are simulated together. With no timeline, those are neighbouring calls that
     /// have no rank in common, since they ran side by side.
     pub(crate) fn rounds(&self) -> Vec<Range<usize>> {
-        let calls = &self.run.calls;
-        let mut starts = vec![0];
-        if !self.has_timeline() {
-            let mut round_of = vec![0; self.run.ranks()];
-            for (at, call) in calls.iter().enumerate() {
-                if self.run.members(call).iter().any(|rank| round_of[rank.index()] == starts.len()) {
-                    starts.push(at);
-                }
-                self.run.members(call).iter().for_each(|rank| round_of[rank.index()] = starts.len());
-            }
-        }
-        starts.push(calls.len());
+        let starts = self.run.round_bounds(|_| !self.has_timeline());
         starts.windows(2).map(|pair| pair[0]..pair[1]).filter(|round| !round.is_empty()).collect()
     }
 }

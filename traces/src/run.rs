@@ -209,6 +209,20 @@ impl Run {
         self.calls.iter().filter(|call| call.op.is_exchange())
     }
 
+    /// The place of the call that starts each round, and then the number of calls. A round ends before a call that
+    /// shares a rank with it, among those that `counts` accepts.
+    pub fn round_bounds(&self, counts: impl Fn(&Call) -> bool) -> Vec<usize> {
+        let (mut starts, mut round_of) = (vec![0], vec![0; self.ranks()]);
+        for (at, call) in self.calls.iter().enumerate().filter(|(_, call)| counts(call)) {
+            if self.members(call).iter().any(|rank| round_of[rank.index()] == starts.len()) {
+                starts.push(at);
+            }
+            self.members(call).iter().for_each(|rank| round_of[rank.index()] = starts.len());
+        }
+        starts.push(self.calls.len());
+        starts
+    }
+
     /// The known hosts, each once, in natural order.
     pub fn host_names(&self) -> Vec<HostName> {
         self.hosts

@@ -64,6 +64,17 @@ pub fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     })
 }
 
+/// Refuses a file whose stated format is later than the `newest` that is read.
+pub fn check_format(stated: Option<u32>, newest: u32) -> Result<()> {
+    match stated {
+        Some(format) if format > newest => Err(Error::new(
+            format!("it is in format {format}, and this alltoallsim reads up to {newest}"),
+            "install a newer alltoallsim",
+        )),
+        _ => Ok(()),
+    }
+}
+
 /// The lines of a file that are not blank, trimmed, one at a time.
 pub struct Lines {
     path: PathBuf,

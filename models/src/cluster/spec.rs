@@ -152,10 +152,7 @@ impl ClusterSpec {
     pub fn parse(text: &str) -> Result<Self> {
         let line = |offset: usize| text[..offset].matches('\n').count() as u64 + 1;
         let outline: Outline = text::from_toml(text)?;
-        if let Some(format) = outline.format.filter(|&format| format > FORMAT) {
-            let cause = format!("it is in format {format}, and this alltoallsim reads up to {FORMAT}");
-            return Err(Error::new(cause, "install a newer alltoallsim"));
-        }
+        text::check_format(outline.format, FORMAT)?;
         let mut spec = Self { format: Some(FORMAT), ..text::from_toml(text)? };
         if let Some(preset) = outline.preset {
             let base =

@@ -38,7 +38,7 @@ pub(super) fn choose(
     options: &Options,
     caveats: &mut Caveats,
 ) -> Result<Option<Algorithm>> {
-    let (library, spec) = (base.algorithm.library(), base.cluster.spec.clone());
+    let (library, spec) = (base.algorithm.library(), &base.cluster.spec);
     let named = |name: &Option<String>| name.as_deref().map(|name| for_run(run, name, library)).transpose();
     let asked = named(&options.algorithm)?;
     let recorded = named(&run.info.algorithm).map_err(|error| error.in_file(&run.source))?;
@@ -122,7 +122,7 @@ fn best_fit(run: &Run, base: &Scenario, candidates: Vec<Algorithm>) -> Result<(A
 }
 
 /// The mean distance between a predicted and a measured execution time, over the mean of the measured ones.
-pub fn misfit(predicted: &Run, measured: &Run) -> f64 {
+fn misfit(predicted: &Run, measured: &Run) -> f64 {
     let rows = measured.exchanges().flat_map(|call| call.rows());
     let pairs = rows.filter_map(|row| {
         Some((predicted.times.execution.get(row)?.seconds(), measured.times.execution.get(row)?.seconds()))

@@ -39,10 +39,7 @@ impl Options {
     /// Takes from a scenario file what these options leave open. The faults and swaps of both apply.
     pub fn or_file(self, path: &Path) -> Result<Self> {
         let file: File = text::from_toml(&text::read(path)?).map_err(|error| error.in_file(path))?;
-        if let Some(format) = file.format.filter(|&format| format > FORMAT) {
-            let cause = format!("it is in format {format}, and this alltoallsim reads up to {FORMAT}");
-            return Err(Error::new(cause, "install a newer alltoallsim").in_file(path));
-        }
+        text::check_format(file.format, FORMAT).map_err(|error| error.in_file(path))?;
         if file.compute.and(file.wall).is_some() {
             return Err(Error::new("it gives both `compute` and `wall`", "keep one").in_file(path));
         }

@@ -72,15 +72,8 @@ pub(super) struct Bench<'a> {
 
 /// The workload of some stretches of a run. If it has no timeline, `carried` says whether skew carries over.
 pub(super) fn sample(run: &Run, carried: bool) -> Workload {
-    let (mut starts, mut busy) = (vec![0], vec![0; run.ranks()]);
-    for (at, call) in run.calls.iter().enumerate().filter(|call| call.1.op.is_exchange()) {
-        if run.members(call).iter().any(|rank| busy[rank.index()] == starts.len()) {
-            starts.push(at);
-        }
-        run.members(call).iter().for_each(|rank| busy[rank.index()] = starts.len());
-    }
-    let rounds = starts.len();
-    starts.push(run.calls.len());
+    let starts = run.round_bounds(|call| call.op.is_exchange());
+    let rounds = starts.len() - 1;
     let each = (MESSAGES / run.ranks().pow(2)).clamp(8, ROUNDS).div_ceil(STRETCHES);
     let kept = (0..STRETCHES)
         .map(|at| at * rounds / STRETCHES)

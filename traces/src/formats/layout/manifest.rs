@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Info, Result, Run, RunBuilder, suggestion, text};
+use crate::{Info, Result, Run, RunBuilder, suggestion, text};
 
 /// The version that is written, and the newest that is read.
 const FORMAT: u32 = 1;
@@ -41,12 +41,9 @@ fn parse(path: &Path) -> Result<Manifest> {
         format: Option<u32>,
     }
     let text = text::read(path)?;
-    let read = || match text::from_toml::<Version>(&text)?.format {
-        Some(format) if format > FORMAT => Err(Error::new(
-            format!("it is in format {format}, and this alltoallsim reads up to {FORMAT}"),
-            "install a newer alltoallsim",
-        )),
-        _ => text::from_toml(&text),
+    let read = || {
+        text::check_format(text::from_toml::<Version>(&text)?.format, FORMAT)?;
+        text::from_toml(&text)
     };
     read().map_err(|error| error.in_file(path))
 }
