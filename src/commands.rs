@@ -9,6 +9,7 @@ mod flags;
 mod inspect;
 mod record;
 mod replay;
+mod report;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -36,6 +37,7 @@ enum Command {
     Compare(compare::Compare),
     Calibrate(calibrate::Calibrate),
     Diagnose(diagnose::Diagnose),
+    Report(report::Report),
     Record(record::Record),
     Convert(convert::Convert),
 }
@@ -49,6 +51,7 @@ impl Cli {
             Command::Compare(command) => command.run(console),
             Command::Calibrate(command) => command.run(console),
             Command::Diagnose(command) => return command.run(console),
+            Command::Report(command) => command.run(console),
             Command::Record(command) => return command.run(console),
             Command::Convert(command) => command.run(console),
         }

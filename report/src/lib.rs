@@ -1,12 +1,15 @@
-//! Results as text for a terminal.
+//! Results as text for a terminal, as plots and as pages.
 //!
 //! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
 
+pub mod analysis;
 mod calibration;
 mod comparison;
 mod diagnosis;
+pub mod html;
 mod overview;
 mod page;
+pub mod plot;
 mod prediction;
 mod times;
 

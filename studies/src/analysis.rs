@@ -1,0 +1,1 @@
+//! What a run holds: patterns, sizes, balance and efficiencies.
