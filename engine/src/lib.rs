@@ -6,7 +6,7 @@
 //!
 //! Time is an integer number of picoseconds. At one instant:
 //!
-//! 1. Ranks enter calls, by ascending rank.
+//! 1. Ranks enter calls or refill their windows, by ascending rank.
 //! 2. Messages end, then messages start in the order in which they were posted, then rates are solved.
 //!
 //! A rank whose requests all have known ends goes on at once, on its own clock, before the next event. It only

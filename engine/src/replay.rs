@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use alltoallsim_models::cluster::Sharing;
+use alltoallsim_models::schedule::Shape;
 use alltoallsim_models::{Precision, Scenario};
-use alltoallsim_traces::{Info, Origin, Result, Run, Span, Time, Times, Timing, limits, terms};
+use alltoallsim_traces::{Comm, Info, Origin, Result, Run, Span, Time, Times, Timing, limits, terms};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -46,10 +47,17 @@ pub fn replay_observed(
 pub fn message_count(workload: &Workload, scenario: &Scenario) -> Result<u64> {
     let run = workload.run();
     let mut total = 0u64;
+    let hosts_of =
+        |comm: &Comm| comm.members.iter().map(|&rank| scenario.placement.host(rank)).sorted().dedup().count();
+    let hosts = run.comms.iter().map(hosts_of).collect_vec();
     for call in run.calls.iter() {
         let Some(matrix) = call.matrix else { continue };
         let schedule = scenario.algorithm.schedule(call.op, call.size(), run.matrices.total(matrix));
-        let load = schedule.load(call.size() as u64, run.matrices.blocks(matrix));
+        let load = schedule.load(Shape {
+            members: call.size() as u64,
+            hosts: hosts[call.comm.index()] as u64,
+            blocks: run.matrices.blocks(matrix),
+        });
         let checked =
             limits::OPEN_MESSAGES.check(load.at_once).and(limits::CALL_MESSAGES.check(load.messages));
         total += checked

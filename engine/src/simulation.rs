@@ -2,18 +2,19 @@
 
 mod deadlock;
 mod messages;
+mod window;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
-use std::sync::Arc;
 
 use alltoallsim_models::Scenario;
-use alltoallsim_models::schedule::{Schedule, Step};
-use alltoallsim_traces::{Bytes, Call, CallId, Error, Matrix, Rank, Result, Span, Time};
+use alltoallsim_models::schedule::{Exchange, Schedule, Steps};
+use alltoallsim_traces::{Bytes, Call, CallId, Error, Rank, Result, Span, Time};
 use rustc_hash::FxHashMap;
 
 use self::messages::{Message, Unmatched};
+use self::window::{Backlog, Side};
 use crate::network::Network;
 use crate::routes::Routes;
 use crate::slab::Slab;
@@ -50,12 +51,23 @@ struct RankState {
     peer: Rank,
     /// When it last waited for a peer. Only a waiting rank reads what has come for it.
     listened: Time,
+    /// Whether its phase has steps that wait for room in a window.
+    backlogged: bool,
+}
+
+/// Why a rank acts at a time of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Alarm {
+    /// Its gap ends.
+    Enter,
+    /// A request with this peer ends, which makes room in a window.
+    Admit(Side, Rank),
 }
 
 /// A call that some members have entered and not all have left.
 #[derive(Default)]
 struct OpenCall<'a> {
-    work: Option<(Arc<Matrix>, &'a dyn Schedule)>,
+    work: Option<(Exchange, &'a dyn Schedule)>,
     unmatched: Unmatched,
     to_enter: usize,
     to_leave: usize,
@@ -71,13 +83,14 @@ pub(crate) struct Simulation<'a, N, O> {
     ranks: Vec<RankState>,
     /// Ranks that can go on.
     runnable: Vec<Rank>,
-    entries: BinaryHeap<Reverse<(Time, Rank)>>,
+    alarms: BinaryHeap<Reverse<(Time, Rank, Alarm)>>,
+    backlogs: FxHashMap<Rank, Backlog>,
     open: Slab<OpenCall<'a>>,
     open_by_call: FxHashMap<u32, u32>,
     messages: Slab<Message>,
     /// Transfers that the network holds.
     in_flight: usize,
-    steps: Vec<Step>,
+    steps: Steps,
     /// For each row of the stretch, the same rank's next seat, and the result.
     next_seat: Vec<Option<Seat>>,
     visits: Vec<Visit>,
@@ -94,7 +107,8 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
         observer: O,
     ) -> Self {
         let routes = Routes::new(scenario);
-        let (runnable, entries, open, open_by_call, messages, steps, next_seat, visits) = Default::default();
+        let (runnable, alarms, backlogs, open, open_by_call, messages, steps, next_seat, visits) =
+            Default::default();
         Self {
             workload,
             scenario,
@@ -103,7 +117,8 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
             routes,
             ranks: vec![RankState::default(); workload.run().ranks()],
             runnable,
-            entries,
+            alarms,
+            backlogs,
             open,
             open_by_call,
             messages,
@@ -124,22 +139,25 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
             while let Some(rank) = self.runnable.pop() {
                 self.go_on(rank, done)?;
             }
-            let entry = self.entries.peek().map_or(Time::NEVER, |first| first.0.0);
+            let alarm = self.alarms.peek().map_or(Time::NEVER, |first| first.0.0);
             let event = self.network.next_event(&self.routes);
-            if entry.min(event).elapsed() > Span::LONGEST {
+            if alarm.min(event).elapsed() > Span::LONGEST {
                 break;
             }
-            if event < entry {
+            if event < alarm {
                 if let Some(token) = self.network.advance(&self.routes, event, &mut self.observer) {
                     self.in_flight -= 1;
                     self.arrive(token, event);
                 }
-            } else if let Some(Reverse((now, rank))) = self.entries.pop() {
-                self.enter(rank, now)?;
+            } else if let Some(Reverse((now, rank, alarm))) = self.alarms.pop() {
+                match alarm {
+                    Alarm::Enter => self.enter(rank, now)?,
+                    Alarm::Admit(side, peer) => self.admit(rank, side, peer, now)?,
+                }
             }
         }
         let too_long = self.visits.iter().any(|visit| visit.exit.elapsed() > Span::LONGEST);
-        if too_long || self.in_flight > 0 || !self.entries.is_empty() {
+        if too_long || self.in_flight > 0 || !self.alarms.is_empty() {
             let cure = "check the units of the cluster's rates, the faults and the gap";
             return Err(Error::new("the replay would last more than 100 days", cure));
         }
@@ -205,7 +223,7 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
                 Span::from_seconds(room + compute.seconds() + noise.draw(*draws, rank, call.id, compute));
         }
         let enter = faults.after_pauses(call.id, rank, host, start, compute + delay + gap.other_mpi);
-        self.entries.push(Reverse((enter, rank)));
+        self.alarms.push(Reverse((enter, rank, Alarm::Enter)));
     }
 
     fn enter(&mut self, rank: Rank, now: Time) -> Result<()> {
@@ -246,8 +264,10 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
         }
         let (call, matrices) = (self.call(seat), &self.workload.run().matrices);
         let work = call.matrix.map(|id| {
+            let hosts =
+                self.workload.run().members(call).iter().map(|&rank| self.scenario.placement.host(rank));
             Ok((
-                matrices.load(id)?,
+                Exchange::new(matrices.load(id)?, hosts.collect()),
                 self.scenario.algorithm.schedule(call.op, call.size(), matrices.total(id)),
             ))
         });
@@ -283,6 +303,23 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
         }
     }
 
+    /// Ends the wait for `peer` of a rank that had `posted` all by then, and gives the time at which it goes on.
+    #[inline]
+    fn wake(&mut self, rank: Rank, call: CallId, peer: Rank, posted: Time, ready: Time) -> Time {
+        if ready > posted {
+            self.observer.waited(call, rank, peer, posted, ready);
+        }
+        if ready > posted && peer != rank {
+            self.ranks[rank.index()].listened = ready;
+        }
+        let (clock, Scenario { faults, placement, .. }) = (ready.max(posted), self.scenario);
+        if self.pauses {
+            faults.after_pauses(call, rank, placement.host(rank), clock, Span::ZERO)
+        } else {
+            clock
+        }
+    }
+
     /// Posts the phases of a rank whose requests have all ended, until it must wait for an event or leaves.
     fn go_on(&mut self, rank: Rank, done: &dyn Fn()) -> Result<()> {
         let Some(seat) = self.ranks[rank.index()].seat else { return Ok(()) };
@@ -290,31 +327,19 @@ impl<'a, N: Network, O: Observer> Simulation<'a, N, O> {
         let members = self.workload.run().members(call);
         loop {
             let RankState { open, phase, posted, ready, peer, .. } = self.ranks[rank.index()];
-            if ready > posted {
-                self.observer.waited(call.id, rank, peer, posted, ready);
-            }
-            if ready > posted && peer != rank {
-                self.ranks[rank.index()].listened = ready;
-            }
-            let mut clock = ready.max(posted);
-            if self.pauses {
-                clock = self.scenario.faults.after_pauses(
-                    call.id,
-                    rank,
-                    self.scenario.placement.host(rank),
-                    clock,
-                    Span::ZERO,
-                );
-            }
-            let (Some(phase), Some((matrix, schedule))) = (phase, &self.open[open].work) else {
+            let clock = self.wake(rank, call.id, peer, posted, ready);
+            let (Some(phase), Some((exchange, schedule))) = (phase, &self.open[open].work) else {
                 self.leave(rank, seat, clock, done);
                 return Ok(());
             };
             let mut steps = std::mem::take(&mut self.steps);
-            let next = schedule.phase(matrix, member, phase as usize, &mut steps);
+            let next = schedule.phase(exchange, member, phase as usize, &mut steps);
             // One request more than there are keeps the rank from being woken while it posts.
             self.ranks[rank.index()].pending = 1;
-            let posted = self.post_all(rank, open, members, &steps, clock)?;
+            if let Some(width) = steps.window {
+                self.hold_back(rank, width, &mut steps.list);
+            }
+            let posted = self.post_all(rank, open, members, &steps.list, clock)?;
             steps.clear();
             self.steps = steps;
             let state = &mut self.ranks[rank.index()];

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use alltoallsim_models::{Faults, Placement};
-use alltoallsim_traces::{Gap, Run, Span, Time};
+use alltoallsim_traces::{Call, Gap, Run, Span, Time};
 
 /// What turns the independent calls of a trace with no timeline into one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,15 @@ impl Workload {
             gaps
         });
         Self { run, gaps, chaining }
+    }
+
+    /// The calls that `keep` accepts, each with the compute that it has here.
+    #[must_use]
+    pub fn filter(&self, keep: impl Fn(&Call) -> bool) -> Self {
+        let mut part = Self::new(self.run.filter(&keep), self.chaining);
+        let kept = self.run.calls.iter().filter(|call| keep(call)).flat_map(|call| &self.gaps[call.rows()]);
+        part.gaps.iter_mut().zip(kept).for_each(|(gap, own)| gap.compute = own.compute);
+        part
     }
 
     /// The run that it was made from.

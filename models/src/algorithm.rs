@@ -1,71 +1,51 @@
 //! The names that `--algorithm` takes, and the schedule that each gives a call.
 
+mod catalogue;
+mod settings;
+
 use std::fmt;
 use std::sync::Arc;
 
-use alltoallsim_traces::{Bytes, Error, Op, Result, suggestion};
+use alltoallsim_traces::{Bytes, Error, Op, Result, Run, suggestion};
+use itertools::Itertools;
 
+use self::catalogue::{ALLTOALL, LIBRARY_NAMES};
+pub use self::catalogue::{Family, register};
 use crate::Library;
 use crate::library::MPICH_BATCH;
 use crate::schedule::{Bruck, Empties, Linear, Pairwise, RotatedLinear, Scattered, Schedule, XorPairwise};
 
-struct Entry {
-    name: &'static str,
-    /// The value of `name:N` when none is given, for an algorithm that takes one.
-    parameter: Option<usize>,
-    make: fn(Library, usize) -> Arc<dyn Schedule>,
-}
-
-const ENTRIES: [Entry; 8] = [
-    Entry { name: "linear", parameter: None, make: |mpi, _| Arc::new(Linear(mpi.linear_empties())) },
-    Entry { name: "linear-dense", parameter: None, make: |_, _| Arc::new(Linear(Empties::Sent)) },
-    Entry { name: "linear-sparse", parameter: None, make: |_, _| Arc::new(Linear(Empties::Skipped)) },
-    Entry { name: "pairwise", parameter: None, make: |mpi, _| Arc::new(Pairwise(mpi.pairwise_empties())) },
-    Entry { name: "pairwise-dense", parameter: None, make: |_, _| Arc::new(Pairwise(Empties::Sent)) },
-    Entry { name: "pairwise-sparse", parameter: None, make: |_, _| Arc::new(Pairwise(Empties::Skipped)) },
-    Entry { name: "xor-pairwise", parameter: None, make: |_, _| Arc::new(XorPairwise) },
-    Entry { name: "scattered", parameter: Some(MPICH_BATCH), make: |_, batch| Arc::new(Scattered { batch }) },
-];
-
-const LIBRARY_NAMES: [&str; 6] =
-    ["default", "openmpi-4.0", "openmpi-4.1", "openmpi-5", "mpich", "cray-mpich"];
-
 /// The schedules of a scenario: one for alltoallv, or a library's own choice. Alltoall follows the
-/// library unless the run forced it.
+/// library unless the name or the run forced it.
 #[derive(Clone, Debug)]
 pub struct Algorithm {
     name: String,
     library: Library,
     alltoallv: Option<Arc<dyn Schedule>>,
-    alltoall: Option<&'static dyn Schedule>,
+    /// One of [`ALLTOALL`].
+    alltoall: Option<&'static str>,
 }
 
 impl Algorithm {
-    /// The algorithm with this name, in `library` unless the name is another library's.
+    /// The algorithm with this name, in `library` unless the name is another library's. `alltoall-bruck` forces
+    /// alltoall alone, and `linear+alltoall-bruck` both calls.
     pub fn named(name: &str, library: Library) -> Result<Self> {
         let name = name.trim().to_lowercase().replace('_', "-");
-        let (base, parameter) =
-            name.split_once(':').map_or((&name[..], None), |(base, value)| (base, Some(value)));
-        let base = if base == "basic-linear" { "linear" } else { base };
-        if let Some(entry) = ENTRIES.iter().find(|entry| entry.name == base) {
-            let parameter = match (parameter, entry.parameter) {
-                (None, usual) => usual.unwrap_or(0),
-                (Some(given), Some(usual)) => given.parse().map_err(|_| {
-                    Error::new(
-                        format!("`{given}` is not a whole number"),
-                        format!("write it as in {base}:{usual}"),
-                    )
-                })?,
-                (Some(_), None) => {
-                    return Err(Error::new(format!("`{base}` takes no number"), "leave it out"));
-                }
-            };
-            return Ok(Self::custom(name.clone(), (entry.make)(library, parameter), library));
-        }
-        let library = if name == "default" { Some(library) } else { Library::recognise(&name) };
-        let unknown =
-            || Error::new(format!("there is no algorithm `{name}`"), suggestion(&name, Self::names()));
-        Ok(Self { library: library.ok_or_else(unknown)?, name, alltoallv: None, alltoall: None })
+        let (own, forced) = match name.split_once("+alltoall-") {
+            Some((own, forced)) => (own, Some(forced)),
+            None => {
+                name.strip_prefix("alltoall-").map_or((&name[..], None), |forced| ("default", Some(forced)))
+            }
+        };
+        let (library, alltoallv) = match catalogue::schedule(own, library)? {
+            Some(schedule) => (Some(library), Some(schedule)),
+            None if own == "default" => (Some(library), None),
+            None => (Library::recognise(own), None),
+        };
+        let unknown = || Error::new(format!("there is no algorithm `{own}`"), suggestion(own, Self::names()));
+        let plain =
+            Self { library: library.ok_or_else(unknown)?, name: name.clone(), alltoallv, alltoall: None };
+        forced.into_iter().try_fold(plain, Self::with_alltoall)
     }
 
     /// Any schedule for alltoallv.
@@ -73,27 +53,19 @@ impl Algorithm {
         Self { name, library, alltoallv: Some(schedule), alltoall: None }
     }
 
-    /// The same, with alltoall forced to `linear`, `pairwise`, `bruck` or `scattered`.
+    /// The same, with alltoall forced to `linear`, `pairwise`, `bruck` or `scattered` unless it is forced already.
     pub fn with_alltoall(self, name: &str) -> Result<Self> {
-        let known: [(&str, &dyn Schedule); 4] = [
-            ("linear", &RotatedLinear),
-            ("pairwise", &Pairwise(Empties::Sent)),
-            ("bruck", &Bruck),
-            ("scattered", &Scattered { batch: MPICH_BATCH }),
-        ];
-        let unknown = || {
-            Error::new(
-                format!("there is no alltoall algorithm `{name}`"),
-                suggestion(name, known.map(|entry| entry.0)),
-            )
-        };
-        let found = known.iter().find(|entry| entry.0.eq_ignore_ascii_case(name)).ok_or_else(unknown)?;
-        Ok(Self { alltoall: Some(found.1), ..self })
+        let unknown =
+            || Error::new(format!("there is no alltoall algorithm `{name}`"), suggestion(name, ALLTOALL));
+        let found =
+            ALLTOALL.into_iter().find(|known| known.eq_ignore_ascii_case(name)).ok_or_else(unknown)?;
+        Ok(Self { alltoall: self.alltoall.or(Some(found)), ..self })
     }
 
     /// The names that [`named`](Self::named) knows.
-    pub fn names() -> impl Iterator<Item = &'static str> {
-        ENTRIES.iter().map(|entry| entry.name).chain(LIBRARY_NAMES)
+    pub fn names() -> impl Iterator<Item = String> {
+        let forced = ALLTOALL.map(|name| format!("alltoall-{name}"));
+        catalogue::names().into_iter().chain(LIBRARY_NAMES.map(String::from)).chain(forced)
     }
 
     /// The library whose version and defaults it follows.
@@ -101,15 +73,34 @@ impl Algorithm {
         self.library
     }
 
+    /// The part of its name that is about alltoallv.
+    pub fn alltoallv_name(&self) -> &str {
+        let own = self.name.split('+').next().unwrap_or_default();
+        if own.starts_with("alltoall-") { "default" } else { own }
+    }
+
     /// The name of the schedule of an alltoallv with so many members.
     pub fn chosen(&self, members: usize) -> &str {
-        if self.alltoallv.is_some() { &self.name } else { self.library.alltoallv(members).0 }
+        if self.alltoallv.is_some() { self.alltoallv_name() } else { self.library.alltoallv(members).0 }
     }
 
     /// Whether both give an alltoallv of so many members the same schedule.
     pub fn acts_as(&self, other: &Self, members: usize) -> bool {
-        let [own, other] =
-            [self, other].map(|each| format!("{:?}", each.schedule(Op::Alltoallv, members, Bytes(0))));
+        self.agrees(other, (Op::Alltoallv, members, Bytes(0)))
+    }
+
+    /// Whether both give every call of a run the same schedule.
+    pub fn acts_as_in(&self, other: &Self, run: &Run) -> bool {
+        kinds(run).all(|kind| self.agrees(other, kind))
+    }
+
+    /// Whether it sends any block of a run through a third rank.
+    pub fn relays_in(&self, run: &Run) -> bool {
+        kinds(run).any(|(op, members, total)| self.schedule(op, members, total).relays())
+    }
+
+    fn agrees(&self, other: &Self, (op, members, total): (Op, usize, Bytes)) -> bool {
+        let [own, other] = [self, other].map(|each| format!("{:?}", each.schedule(op, members, total)));
         own == other
     }
 
@@ -119,11 +110,28 @@ impl Algorithm {
             Op::Alltoallv => self.alltoallv.as_deref().unwrap_or_else(|| self.library.alltoallv(members).1),
             Op::Alltoall => {
                 let block = Bytes(total.0.div_ceil((members * members) as u64));
-                self.alltoall.filter(|_| block.0 > 0).unwrap_or_else(|| self.library.alltoall(members, block))
+                let pairs_by_xor = members.is_power_of_two() && !matches!(self.library, Library::OpenMpi(_));
+                match self.alltoall.filter(|_| block.0 > 0) {
+                    None => self.library.alltoall(members, block),
+                    Some("linear") => &RotatedLinear,
+                    Some("pairwise") if pairs_by_xor => &XorPairwise,
+                    Some("pairwise") => &Pairwise(Empties::Sent),
+                    Some("bruck") => &Bruck,
+                    Some(_) => &Scattered { batch: MPICH_BATCH },
+                }
             }
             Op::Send | Op::Allreduce | Op::Barrier => &Linear(Empties::Skipped),
         }
     }
+}
+
+/// What the choice of a schedule depends on, once for each kind of all-to-all in a run.
+fn kinds(run: &Run) -> impl Iterator<Item = (Op, usize, Bytes)> {
+    let kinds = run.exchanges().map(|call| {
+        let total = call.matrix.filter(|_| call.op == Op::Alltoall).map(|id| run.matrices.total(id));
+        (call.op, call.size(), total.unwrap_or_default())
+    });
+    kinds.unique()
 }
 
 impl fmt::Display for Algorithm {

@@ -2,7 +2,7 @@
 //!
 //! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
 
-mod algorithm;
+pub mod algorithm;
 pub mod cluster;
 pub mod faults;
 mod library;

@@ -108,13 +108,7 @@ impl Placement {
         match rule {
             Rule::Block => {}
             Rule::Cyclic => seats.sort_by_key(|seat| seat.0),
-            Rule::Random(seed) => {
-                // `rand`'s own shuffle may change between its versions, and a seed must keep its meaning.
-                let mut random = ChaCha8Rng::seed_from_u64(seed);
-                (1..seats.len())
-                    .rev()
-                    .for_each(|at| seats.swap(at, (random.next_u64() % (at as u64 + 1)) as usize));
-            }
+            Rule::Random(seed) => shuffle(&mut seats, seed),
         }
         Self(seats.into_iter().map(|seat| seat.1).collect())
     }
@@ -195,6 +189,12 @@ impl Placement {
     pub fn names(&self, cluster: &Cluster) -> Vec<Option<HostName>> {
         self.0.iter().map(|host| Some(cluster.hosts[host.index()].name.clone())).collect()
     }
+}
+
+/// A shuffle that depends on the seed alone. `rand`'s own may change between its versions.
+pub fn shuffle<T>(items: &mut [T], seed: u64) {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    (1..items.len()).rev().for_each(|at| items.swap(at, (random.next_u64() % (at as u64 + 1)) as usize));
 }
 
 pub(crate) fn no_rank(rank: u64, ranks: usize) -> Error {

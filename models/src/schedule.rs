@@ -1,40 +1,38 @@
 //! Schedules: what each member of a call sends, receives and copies, and when it waits.
 
 mod bruck;
+mod check;
+mod exchange;
 mod linear;
+mod node_aware;
 mod pairwise;
+mod radix;
 mod scattered;
+mod steps;
+mod window;
 
 use std::fmt;
 
-use alltoallsim_traces::{Bytes, Matrix};
-
 pub use bruck::Bruck;
+pub use check::{check, check_widely};
+pub use exchange::Exchange;
 pub use linear::{Linear, RotatedLinear};
+pub use node_aware::NodeAware;
 pub use pairwise::{Pairwise, XorPairwise};
+pub use radix::{PaddedBruck, Tuna};
 pub use scattered::Scattered;
+pub use steps::{Block, Step, Steps, Tag};
+pub use window::Window;
 
-/// One thing that a member posts. Peers are members. A send meets the receive with the same ends and tag.
+/// The size of a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
-    /// A send.
-    Send {
-        /// The receiver.
-        to: usize,
-        /// Its size.
-        bytes: Bytes,
-        /// What tells it from other messages of the call between the same two.
-        tag: u8,
-    },
-    /// A receive.
-    Receive {
-        /// The sender.
-        from: usize,
-        /// The tag of its send.
-        tag: u8,
-    },
-    /// A copy within the member's own memory.
-    Copy(Bytes),
+pub struct Shape {
+    /// Its members.
+    pub members: u64,
+    /// The hosts that they are on.
+    pub hosts: u64,
+    /// Its non-empty blocks.
+    pub blocks: u64,
 }
 
 /// How many messages a call has.
@@ -42,21 +40,21 @@ pub enum Step {
 pub struct Load {
     /// In all.
     pub messages: u64,
-    /// On their way at once, at most.
+    /// Held in memory at once, at most.
     pub at_once: u64,
 }
 
 /// A program for each member of a call, in phases. A member posts a phase's steps in order, then waits for all.
 pub trait Schedule: fmt::Debug + Send + Sync {
-    /// Appends the steps of one phase, and gives the number of the next. The first is 0.
-    fn phase(&self, matrix: &Matrix, member: usize, phase: usize, steps: &mut Vec<Step>) -> Option<usize>;
+    /// Posts the steps of one phase, and gives the number of the next, which is greater. The first is 0.
+    fn phase(&self, call: &Exchange, member: usize, phase: usize, steps: &mut Steps) -> Option<usize>;
 
-    /// Bounds for a call with so many members and non-empty blocks.
-    fn load(&self, members: u64, blocks: u64) -> Load;
+    /// Bounds for a call of this size.
+    fn load(&self, shape: Shape) -> Load;
 
-    /// The blocks, as origin and destination, that a member's send of this phase carries.
-    fn carried(&self, _matrix: &Matrix, member: usize, _phase: usize, to: usize) -> Vec<(usize, usize)> {
-        vec![(member, to)]
+    /// Whether a block may pass through other members.
+    fn relays(&self) -> bool {
+        false
     }
 }
 
@@ -70,24 +68,13 @@ pub enum Empties {
 }
 
 impl Empties {
-    fn messages(self, members: u64, blocks: u64) -> u64 {
-        if self == Self::Sent { members * members } else { blocks }
+    fn messages(self, shape: Shape) -> u64 {
+        if self == Self::Sent { shape.members * shape.members } else { shape.blocks }
     }
 }
 
-#[inline]
-fn send(matrix: &Matrix, from: usize, to: usize) -> Step {
-    Step::Send { to, bytes: matrix.get(from, to), tag: 0 }
-}
-
-#[inline]
-fn receive(from: usize) -> Step {
-    Step::Receive { from, tag: 0 }
-}
-
-fn own_copy(matrix: &Matrix, member: usize) -> Step {
-    Step::Copy(matrix.get(member, member))
-}
+/// The size of a count in a message that announces sizes.
+const COUNT_BYTES: u64 = 4;
 
 /// The members `offset` after and before `member`, round the ring.
 #[inline]

@@ -35,6 +35,11 @@ impl Error {
             .in_file(path)
     }
 
+    /// What is wrong, with no place and no cure.
+    pub fn cause(&self) -> &str {
+        &self.0.cause
+    }
+
     /// Names the file, unless the error already names one.
     #[must_use]
     pub fn in_file(mut self, path: &Path) -> Self {

@@ -3,11 +3,12 @@
 use std::collections::hash_map::Entry;
 
 use alltoallsim_models::cluster::Protocol;
-use alltoallsim_models::schedule::Step;
+use alltoallsim_models::schedule::{Step, Tag};
 use alltoallsim_traces::{Bytes, Error, Rank, Result, Span, Time};
 use rustc_hash::FxHashMap;
 
 use super::Simulation;
+use super::window::Side;
 use crate::Observer;
 use crate::network::{Network, Transfer};
 use crate::routes::RouteId;
@@ -18,12 +19,12 @@ pub(super) struct Envelope(u64);
 
 impl Envelope {
     #[inline]
-    fn new(src: Rank, dst: Rank, tag: u8) -> Self {
-        Self(u64::from(src.0) << 32 | u64::from(dst.0) << 8 | u64::from(tag))
+    fn new(src: Rank, dst: Rank, tag: Tag) -> Self {
+        Self(u64::from(src.0) << 40 | u64::from(dst.0) << 16 | u64::from(tag))
     }
 
     pub fn ends(self) -> (Rank, Rank) {
-        (Rank((self.0 >> 32) as u32), Rank(self.0 as u32 >> 8))
+        (Rank((self.0 >> 40) as u32), Rank((self.0 >> 16) as u32 & 0xff_ffff))
     }
 }
 
@@ -166,6 +167,10 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
         let route = self.routes.between(src, dst);
         let eager =
             bytes <= if self.is_local(src, dst) { spec.node.eager_limit } else { spec.network.eager_limit };
+        if eager && self.ranks[src.index()].backlogged {
+            self.ranks[src.index()].pending += 1;
+            self.end_request(src, Side::Send, at, src);
+        }
         let stage = match spec.network.protocol {
             Protocol::Simgrid => Stage::Held,
             _ if eager => Stage::Eager,
@@ -190,7 +195,7 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
                     return Err(bad_schedule("sends twice with one tag"));
                 };
                 if let Some(arrival) = foreseen {
-                    self.complete(dst, arrival.max(posted), src);
+                    self.end_request(dst, Side::Receive, arrival.max(posted), src);
                     return Ok(());
                 }
                 (message.time, message.matched) = (posted, true);
@@ -217,7 +222,7 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
             Entry::Vacant(entry) => _ = entry.insert(Half::Receive(later)),
             Entry::Occupied(entry) => match entry.remove() {
                 Half::Receive(_) => return Err(bad_schedule("receives twice with one tag")),
-                Half::Delivered(arrival) => self.complete(dst, arrival.max(at), src),
+                Half::Delivered(arrival) => self.end_request(dst, Side::Receive, arrival.max(at), src),
                 Half::Send(id) => {
                     let message = &mut self.messages[id];
                     let read = message.stalled && message.time <= self.ranks[dst.index()].listened;
@@ -273,7 +278,7 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
             Stage::Request if buffered && bytes > buffer => return self.dispatch(id, Stage::Overflow, at),
             Stage::Request | Stage::Overflow if buffered => {
                 self.messages[id].sent = true;
-                self.complete(src, at, dst);
+                self.end_request(src, Side::Send, at, dst);
                 return self.dispatch(id, Stage::Data, at);
             }
             // Within a host the receiver copies the data itself, so it has nobody to ask.
@@ -281,14 +286,15 @@ impl<N: Network, O: Observer> Simulation<'_, N, O> {
             Stage::Held | Stage::Notice | Stage::Request | Stage::Overflow => {
                 return self.dispatch(id, Stage::Data, at);
             }
-            Stage::Copy | Stage::Eager | Stage::Data => self.complete(dst, at, src),
+            Stage::Copy => self.complete(dst, at, src),
+            Stage::Eager | Stage::Data => self.end_request(dst, Side::Receive, at, src),
             Stage::Receipt => {}
         }
         if stage == Stage::Data && (protocol == Protocol::Get || (protocol == Protocol::Put && local)) {
             return self.dispatch(id, Stage::Receipt, at);
         }
         if !sent {
-            self.complete(src, at, dst);
+            self.end_request(src, Side::Send, at, dst);
         }
         self.messages.release(id);
     }

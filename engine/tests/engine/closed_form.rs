@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use alltoallsim_engine::{Chaining, Workload, replay};
-use alltoallsim_models::schedule::{self, Load, Schedule};
+use alltoallsim_models::schedule::{Exchange, Load, Schedule, Shape, Steps};
 use alltoallsim_models::{Algorithm, Library};
-use alltoallsim_traces::{Bytes, Matrix, Op, Span, Time, Timing};
+use alltoallsim_traces::{Bytes, Op, Span, Time, Timing};
 
 use crate::support::{Step, assert_exits, run, scenario};
 
@@ -47,6 +47,29 @@ fn incast_shares_the_receivers_link() {
     // Three share until the smallest is done at 3 ms, two until 5 ms, and the last has 1 MB left.
     let incast = [Step::world(4, &[(1, 0, MB), (2, 0, 2 * MB), (3, 0, 3 * MB)])];
     assert_exits(&incast, &scenario(&ideal(), &[0, 1, 2, 3], SPARSE, &[]), &[6000.0, 3000.0, 5000.0, 6000.0]);
+}
+
+#[test]
+fn a_window_admits_the_next_message_when_any_one_ends() {
+    // Member 0 sends to 3, 2 and 1 in turn. With two open, 3's is done at 2 ms. Then 1's shares the link with the
+    // 3 MB left of 2's until 4 ms. Batches of two offsets start 1's and 2's together after 3's alone.
+    let fan = [Step::world(4, &[(0, 3, MB), (0, 2, 4 * MB), (0, 1, MB)])];
+    for (algorithm, exits) in [
+        ("window:1", [6000.0, 6000.0, 5000.0, 1000.0]),
+        ("window:2", [6000.0, 4000.0, 6000.0, 2000.0]),
+        ("scattered:2", [6000.0, 3000.0, 6000.0, 1000.0]),
+    ] {
+        assert_exits(&fan, &scenario(&ideal(), &[0, 1, 2, 3], algorithm, &[]), &exits);
+    }
+}
+
+#[test]
+fn forwarding_pays_for_its_copies() {
+    // Between two hosts: 4 bytes each for the allreduce and the count, 200 us to pack, 1 ms on the wire, 200 us to unpack.
+    let swap = [Step::world(2, &[(0, 1, MB), (1, 0, MB)])];
+    assert_exits(&swap, &scenario(&ideal(), &[0, 1], "two-phase-bruck", &[]), &[1400.008; 2]);
+    // Padding sends no count, and copies once more at each end.
+    assert_exits(&swap, &scenario(&ideal(), &[0, 1], "bruck", &[]), &[1800.004; 2]);
 }
 
 #[test]
@@ -173,20 +196,17 @@ fn a_deadlock_names_who_waits_for_whom() {
     #[derive(Debug)]
     struct SendFirst;
     impl Schedule for SendFirst {
-        fn phase(
-            &self,
-            _: &Matrix,
-            member: usize,
-            phase: usize,
-            steps: &mut Vec<schedule::Step>,
-        ) -> Option<usize> {
-            let send = schedule::Step::Send { to: 1 - member, bytes: Bytes(MB), tag: 0 };
-            steps.push(if phase == 0 { send } else { schedule::Step::Receive { from: 1 - member, tag: 0 } });
+        fn phase(&self, _: &Exchange, member: usize, phase: usize, steps: &mut Steps) -> Option<usize> {
+            if phase == 0 {
+                steps.send(1 - member, 0, Bytes(MB), || [])
+            } else {
+                steps.receive(1 - member, 0)
+            }
             (phase == 0).then_some(1)
         }
 
-        fn load(&self, members: u64, _: u64) -> Load {
-            Load { messages: members, at_once: members }
+        fn load(&self, shape: Shape) -> Load {
+            Load { messages: shape.members, at_once: shape.members }
         }
     }
     let mut scenario = scenario(&ideal(), &[0, 1], SPARSE, &[]);

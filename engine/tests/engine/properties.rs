@@ -44,8 +44,18 @@ fn scenarios_with(sharing: &'static str) -> impl Strategy<Value = Scenario> {
         select(vec!["get", "put", "simgrid"]),
         select(vec!["", "duplex = 0.7", "favour_near = true", "stream_bandwidth = '300 MB/s'"]),
     );
-    let algorithm =
-        select(vec!["linear", "linear-sparse", "pairwise", "pairwise-sparse", "xor-pairwise", "scattered:3"]);
+    let algorithm = select(vec![
+        "linear",
+        "linear-sparse",
+        "pairwise",
+        "pairwise-sparse",
+        "xor-pairwise",
+        "scattered:3",
+        "window:2",
+        "bruck",
+        "tuna:3",
+        "node-aware",
+    ]);
     (topology, network, algorithm, prop::collection::vec(0..6u32, RANKS)).prop_map(move |(topology, (routing, protocol, more), algorithm, hosts)| {
         let cluster = format!(
             "hosts = [{{ names = 'h[0-5]' }}]\n[topology]\n{topology}\n[node]\nmemory_bandwidth = '7 GB/s'\n\
@@ -104,7 +114,9 @@ proptest! {
             let mut meter = Meter::default();
             replay_observed(&workload, &scenario, &mut meter).unwrap();
             for (channel, bytes) in &expected {
-                prop_assert!((meter.0[channel].0 - bytes).abs() < 1.0, "{} of {bytes} bytes", meter.0[channel].0);
+                // A block that is passed on crosses more links than its own two.
+                let surplus = meter.0[channel].0 - bytes;
+                prop_assert!(surplus > -1.0 && (surplus < 1.0 || scenario.algorithm.relays_in(workload.run())), "{} of {bytes} bytes", meter.0[channel].0);
             }
             for (channel, (_, changes)) in &meter.0 {
                 let peak = changes.values().scan(0.0, |rate, change| { *rate += change; Some(*rate) }).fold(0.0, f64::max);

@@ -1,8 +1,6 @@
 //! Schedules that post everything at once.
 
-use alltoallsim_traces::Matrix;
-
-use super::{Empties, Load, Schedule, Step, own_copy, receive, ring, send};
+use super::{Empties, Exchange, Load, Schedule, Shape, Steps, ring};
 
 /// Open MPI's `basic_linear` alltoallv: copy the own block, then post all receives and all sends by ascending
 /// peer, so that everybody aims at member 0 first.
@@ -10,25 +8,26 @@ use super::{Empties, Load, Schedule, Step, own_copy, receive, ring, send};
 pub struct Linear(pub Empties);
 
 impl Schedule for Linear {
-    fn phase(&self, matrix: &Matrix, member: usize, phase: usize, steps: &mut Vec<Step>) -> Option<usize> {
+    fn phase(&self, call: &Exchange, member: usize, phase: usize, steps: &mut Steps) -> Option<usize> {
         if phase == 0 {
-            steps.push(own_copy(matrix, member));
+            steps.copy_own(call, member);
             return Some(1);
         }
         let other = |peer: &usize| *peer != member;
         if self.0 == Empties::Sent {
-            steps.extend((0..matrix.size()).filter(other).map(receive));
-            steps.extend((0..matrix.size()).filter(other).map(|to| send(matrix, member, to)));
+            (0..call.size()).filter(other).for_each(|from| steps.receive(from, 0));
+            (0..call.size()).filter(other).for_each(|to| steps.send_own(call, member, to));
         } else {
-            steps.extend(matrix.senders(member).iter().map(|&from| from as usize).filter(other).map(receive));
-            let blocks = matrix.row(member).blocks().filter(|block| other(&block.0));
-            steps.extend(blocks.map(|(to, bytes)| Step::Send { to, bytes, tag: 0 }));
+            let senders = call.senders(member).iter().map(|&from| from as usize);
+            senders.filter(other).for_each(|from| steps.receive(from, 0));
+            let blocks = call.row(member).blocks().filter(|block| other(&block.0));
+            blocks.for_each(|(to, bytes)| steps.send(to, 0, bytes, || [(member, to)]));
         }
         None
     }
 
-    fn load(&self, members: u64, blocks: u64) -> Load {
-        let messages = self.0.messages(members, blocks);
+    fn load(&self, shape: Shape) -> Load {
+        let messages = self.0.messages(shape);
         Load { messages, at_once: messages }
     }
 }
@@ -38,18 +37,18 @@ impl Schedule for Linear {
 pub struct RotatedLinear;
 
 impl Schedule for RotatedLinear {
-    fn phase(&self, matrix: &Matrix, member: usize, phase: usize, steps: &mut Vec<Step>) -> Option<usize> {
+    fn phase(&self, call: &Exchange, member: usize, phase: usize, steps: &mut Steps) -> Option<usize> {
         if phase == 0 {
-            steps.push(own_copy(matrix, member));
+            steps.copy_own(call, member);
             return Some(1);
         }
-        let peers = (1..matrix.size()).map(|offset| ring(matrix.size(), member, offset));
-        steps.extend(peers.clone().map(|(after, _)| receive(after)));
-        steps.extend(peers.map(|(_, before)| send(matrix, member, before)));
+        let peers = (1..call.size()).map(|offset| ring(call.size(), member, offset));
+        peers.clone().for_each(|(after, _)| steps.receive(after, 0));
+        peers.for_each(|(_, before)| steps.send_own(call, member, before));
         None
     }
 
-    fn load(&self, members: u64, blocks: u64) -> Load {
-        Linear(Empties::Sent).load(members, blocks)
+    fn load(&self, shape: Shape) -> Load {
+        Linear(Empties::Sent).load(shape)
     }
 }

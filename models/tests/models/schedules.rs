@@ -1,40 +1,49 @@
 //! Schedules against the libraries' documented orders, and against the blocks that they must deliver.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use alltoallsim_models::schedule::{Bruck, Schedule, Step};
-use alltoallsim_models::{Algorithm, Library};
+use alltoallsim_models::algorithm::register;
+use alltoallsim_models::schedule::{
+    Bruck, Exchange, Load, Schedule, Shape, Step, Steps, check, check_widely,
+};
+use alltoallsim_models::{Algorithm, HostId, Library};
 use alltoallsim_traces::{Bytes, Matrix, Op, Row};
 use itertools::Itertools;
 use proptest::prelude::*;
 
-fn matrix(size: usize, block: impl Fn(usize, usize) -> u64) -> Matrix {
-    Matrix::new(
-        (0..size).map(|src| Arc::new(Row::dense((0..size).map(|dst| Bytes(block(src, dst)))))).collect(),
+/// A call with so many members on each host.
+fn call(size: usize, per_host: usize, block: impl Fn(usize, usize) -> u64) -> Exchange {
+    let rows = (0..size).map(|src| Arc::new(Row::dense((0..size).map(|dst| Bytes(block(src, dst))))));
+    Exchange::new(
+        Arc::new(Matrix::new(rows.collect())),
+        (0..size).map(|at| HostId::at(at / per_host)).collect(),
     )
 }
 
-fn phases(schedule: &dyn Schedule, matrix: &Matrix, member: usize) -> Vec<(usize, Vec<Step>)> {
+fn matrix(size: usize, block: impl Fn(usize, usize) -> u64) -> Exchange {
+    call(size, 2, block)
+}
+
+fn phases(name: &str, library: &str, op: Op, call: &Exchange) -> Vec<Vec<Step>> {
+    let algorithm = Algorithm::named(name, Library::recognise(library).unwrap()).unwrap();
+    let schedule = algorithm.schedule(op, call.size(), call.blocks().map(|block| block.2).sum());
     let (mut phases, mut next) = (Vec::new(), Some(0));
     while let Some(phase) = next {
-        let mut steps = Vec::new();
-        next = schedule.phase(matrix, member, phase, &mut steps);
-        phases.push((phase, steps));
+        let mut steps = Steps::default();
+        next = schedule.phase(call, 1, phase, &mut steps);
+        phases.push(steps.list);
     }
     phases
 }
 
 /// Member 1's program, with `<` for a receive, `>` for a send and `|` for a wait.
-fn program(name: &str, library: &str, op: Op, matrix: &Matrix) -> String {
-    let algorithm = Algorithm::named(name, Library::recognise(library).unwrap()).unwrap();
-    let schedule = algorithm.schedule(op, matrix.size(), matrix.blocks().map(|block| block.2).sum());
+fn program(name: &str, library: &str, op: Op, call: &Exchange) -> String {
     let spell = |step: &Step| match step {
         Step::Send { to, .. } => format!(">{to}"),
         Step::Receive { from, .. } => format!("<{from}"),
         Step::Copy(_) => "c".to_owned(),
     };
-    phases(schedule, matrix, 1).iter().map(|phase| phase.1.iter().map(spell).join("")).join("|")
+    phases(name, library, op, call).iter().map(|phase| phase.iter().map(spell).join("")).join("|")
 }
 
 #[test]
@@ -47,6 +56,7 @@ fn peers_come_in_each_librarys_order() {
         ("pairwise", "Open MPI v5.0.3", "c|<0>2|<2>0"),
         ("default", "Open MPI v4.0.5", "c|<0>2|<3>3|<2>0"),
         ("scattered:2", "MPICH Version: 4.0.2", "<2c>0|<0>2"),
+        ("window:1", "mpich", "<2<0c>0>2"),
         ("xor-pairwise", "mpich", "c|<0>0|<3>3|<2>2"),
     ] {
         assert_eq!(program(name, library, Op::Alltoallv, &none_with_3), expected, "{name} in {library}");
@@ -62,45 +72,129 @@ fn open_mpi_chooses_by_the_number_of_members() {
     assert_eq!(chosen.concat(), "pllppllppl");
 }
 
-/// Moves blocks as the phases say, and checks that sends meet receives and that every block gets home.
-fn check(schedule: &dyn Schedule, matrix: &Matrix) {
-    let mut holder: BTreeMap<_, _> = matrix.blocks().map(|(src, dst, _)| ((src, dst), src)).collect();
-    let programs = (0..matrix.size())
-        .flat_map(|member| phases(schedule, matrix, member).into_iter().map(move |phase| (member, phase)));
-    let (mut sends, mut receives) = (Vec::new(), Vec::new());
-    for (member, (phase, steps)) in programs.sorted_by_key(|entry| entry.1.0) {
-        for step in steps {
-            match step {
-                Step::Send { to, bytes, tag } => {
-                    let carried = schedule.carried(matrix, member, phase, to);
-                    assert_eq!(carried.iter().map(|&(src, dst)| matrix.get(src, dst)).sum::<Bytes>(), bytes);
-                    carried.iter().for_each(|block| {
-                        holder
-                            .get_mut(block)
-                            .into_iter()
-                            .for_each(|at| assert_eq!(std::mem::replace(at, to), member))
-                    });
-                    sends.push((phase, member, to, tag));
-                }
-                Step::Receive { from, tag } => receives.push((phase, from, member, tag)),
-                Step::Copy(_) => {}
-            }
-        }
+#[test]
+fn forwarding_schedules_send_the_sizes_worked_by_hand() {
+    // The block from a to b has 10 a + b + 1 bytes.
+    let sends = |name: &str| {
+        let steps =
+            phases(name, "openmpi", Op::Alltoallv, &matrix(4, |a, b| (10 * a + b + 1) as u64)).concat();
+        let sizes = steps.iter().filter_map(|step| {
+            if let Step::Send { to, bytes, .. } = step { Some(format!("{to}:{}", bytes.0)) } else { None }
+        });
+        sizes.collect_vec().join(" ")
+    };
+    // After the allreduce, member 1 sends its blocks for 0 and 2 to 0, and then its own for 3 and 2's for 3 to 3.
+    assert_eq!(sends("two-phase-bruck"), "2:4 3:4 0:8 0:24 3:8 3:38");
+    // The largest block has 34 bytes, and each round carries two.
+    assert_eq!(sends("bruck"), "2:4 3:4 0:68 3:68");
+    // With the radix as large as the call, each block goes straight home.
+    assert_eq!(sends("tuna:4"), "2:4 3:4 0:4 0:11 3:4 3:14 2:4 2:13");
+    // Its blocks for 2 and 3 go to 3. It gives 0 its own block and the one that 3 brought.
+    assert_eq!(sends("node-aware"), "3:8 3:27 0:42");
+}
+
+#[test]
+fn settings_are_those_in_the_libraries_manuals() {
+    let settings = |name: &str, library: &str| {
+        let library = Library::recognise(library).unwrap();
+        Algorithm::named(name, library).unwrap().settings(library).map(|all| all.join(" "))
+    };
+    let dynamic = "OMPI_MCA_coll_tuned_use_dynamic_rules=1 OMPI_MCA_coll_tuned_";
+    assert_eq!(settings("pairwise", "openmpi"), Some(format!("{dynamic}alltoallv_algorithm=2")));
+    assert_eq!(settings("linear-sparse", "openmpi-5"), Some(format!("{dynamic}alltoallv_algorithm=1")));
+    assert_eq!(settings("alltoall-bruck", "openmpi"), Some(format!("{dynamic}alltoall_algorithm=3")));
+    assert!(settings("scattered:4", "mpich").unwrap().ends_with("MPIR_CVAR_ALLTOALL_THROTTLE=4"));
+    assert_eq!(settings("default", "mpich").as_deref(), Some(""));
+    for (name, library) in
+        [("linear-sparse", "openmpi"), ("tuna", "openmpi"), ("mpich", "openmpi"), ("pairwise", "mpich")]
+    {
+        assert_eq!(settings(name, library), None, "{name} in {library}");
     }
-    assert!(sends.len() as u64 <= schedule.load(matrix.size() as u64, holder.len() as u64).messages);
-    assert!(itertools::equal(sends.iter().sorted(), receives.iter().sorted()));
-    assert!(holder.iter().all(|(block, &at)| at == block.1));
+}
+
+fn names() -> impl Iterator<Item = String> {
+    let tuned =
+        ["scattered:0", "scattered:1", "scattered:3", "window:1", "window:2", "tuna:3", "tuna:5", "tuna:99"];
+    Algorithm::names().chain(tuned.map(String::from))
+}
+
+#[test]
+fn every_algorithm_passes_the_checkers_own_cases() {
+    for name in names() {
+        let algorithm = Algorithm::named(&name, Library::default()).unwrap();
+        check_widely(algorithm.schedule(Op::Alltoallv, 5, Bytes(0)))
+            .map_err(|error| error.about(name))
+            .unwrap();
+    }
+}
+
+/// A schedule of two phases, which posts what a function tells it to.
+#[derive(Debug)]
+struct Faulty(fn(&Exchange, usize, usize, &mut Steps));
+
+impl Schedule for Faulty {
+    fn phase(&self, call: &Exchange, member: usize, phase: usize, steps: &mut Steps) -> Option<usize> {
+        self.0(call, member, phase, steps);
+        (phase == 0).then_some(1)
+    }
+
+    fn load(&self, shape: Shape) -> Load {
+        Load { messages: shape.blocks, at_once: shape.blocks }
+    }
+}
+
+fn swap(member: usize, tag: u16, bytes: u64, block: (usize, usize), steps: &mut Steps) {
+    steps.receive(1 - member, tag);
+    steps.send(1 - member, tag, Bytes(bytes), || [block]);
+}
+
+#[test]
+fn the_checker_names_each_kind_of_fault() {
+    let cases = [
+        (Faulty(|_, _, _, _| {}), "from member 0 to member 1 is delivered 0 times"),
+        (
+            Faulty(|_, me, phase, steps| swap(me, phase as u16, 7, (me, 1 - me), steps)),
+            "is delivered 2 times",
+        ),
+        (Faulty(|_, me, _, steps| swap(me, 0, 7, (me, 1 - me), steps)), "a second message with tag 0"),
+        (Faulty(|_, me, _, steps| swap(me, 0, 6, (me, 1 - me), steps)), "fewer bytes than its blocks have"),
+        (Faulty(|_, me, _, steps| swap(me, 0, 7, (1 - me, me), steps)), "which it does not hold"),
+        (Faulty(|_, _, _, steps| steps.receive(2, 0)), "the peer 2, which is no member"),
+        (
+            Faulty(
+                |call, me, phase, steps| {
+                    if phase == 0 { steps.send_own(call, me, 1 - me) } else { steps.receive(1 - me, 0) }
+                },
+            ),
+            "it deadlocks: member 0 waits for member 1 to receive",
+        ),
+    ];
+    for (schedule, expected) in cases {
+        let said = check(&schedule, &matrix(2, |_, _| 7)).unwrap_err().to_string();
+        assert!(said.contains(expected), "{said}");
+    }
+    assert!(register("idle", Arc::new(Faulty(|_, _, _, _| {}))).is_err());
+    assert!(register("linear", Arc::new(Bruck)).unwrap_err().to_string().contains("is taken"));
+    assert!(Algorithm::named("idle", Library::default()).is_err());
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: prop::test_runner::RngSeed::Fixed(3), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 32, rng_seed: prop::test_runner::RngSeed::Fixed(3), ..Default::default() })]
 
     #[test]
-    fn every_block_is_delivered_once(size in 1usize..20, blocks in prop::collection::vec(0u64..30, 400), sparsity in 0u64..30) {
-        let sparse = matrix(size, |src, dst| blocks[src * 20 + dst].saturating_sub(sparsity));
-        for name in Algorithm::names().chain(["scattered:0", "scattered:1", "scattered:3"]) {
-            check(Algorithm::named(name, Library::default()).unwrap().schedule(Op::Alltoallv, size, Bytes(0)), &sparse);
+    fn every_block_is_delivered_once(
+        size in 1usize..20,
+        per_host in 1usize..7,
+        blocks in prop::collection::vec(0u64..30, 400),
+        sparsity in 0u64..30,
+    ) {
+        for name in names() {
+            let sparse = call(size, per_host, |src, dst| blocks[src * 20 + dst].saturating_sub(sparsity));
+            let algorithm = Algorithm::named(&name, Library::default()).unwrap();
+            let schedule = algorithm.schedule(Op::Alltoallv, size, Bytes(0));
+            let shape = Shape { members: size as u64, hosts: size.div_ceil(per_host) as u64, blocks: sparse.blocks().count() as u64 };
+            prop_assert!(check(schedule, &sparse).unwrap() as u64 <= schedule.load(shape).messages, "{}", name);
         }
-        check(&Bruck, &matrix(size, |_, _| 7));
+        check(&Bruck, &matrix(size, |_, _| 7)).unwrap();
     }
 }

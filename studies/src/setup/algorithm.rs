@@ -51,7 +51,7 @@ pub(super) fn choose(
         .unique()
         .sorted()
         .collect_vec();
-    let same = |a: &Algorithm, b: &Algorithm| sizes.iter().all(|&size| a.acts_as(b, size));
+    let same = |a: &Algorithm, b: &Algorithm| a.acts_as_in(b, run);
     let (traced, reason) = if let Some(told) = named(&options.traced_algorithm)? {
         (told, "as --traced-algorithm says".to_owned())
     } else if let Some(recorded) = recorded {
@@ -60,7 +60,7 @@ pub(super) fn choose(
         of_cluster.clone().filter(|usual| asked.as_ref().is_none_or(|asked| same(asked, usual)))
     {
         (usual, "as the cluster file says".to_owned())
-    } else if can_fit && run.has_times() && !sizes.is_empty() {
+    } else if can_fit && run.has_times() && (!sizes.is_empty() || asked.is_some()) {
         let others = ["linear", "pairwise"].map(|name| for_run(run, name, library));
         let mut candidates: Vec<Algorithm> = Vec::new();
         for candidate in

@@ -1,0 +1,151 @@
+//! The schedules that have names: the built-in ones, and those that a program registers.
+
+use std::iter::successors;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use alltoallsim_traces::{Error, Op, Result, Run};
+use itertools::Itertools;
+
+use super::Algorithm;
+use crate::Library;
+use crate::library::MPICH_BATCH;
+use crate::schedule::{
+    self, Empties, Linear, NodeAware, PaddedBruck, Pairwise, Scattered, Schedule, Tuna, Window, XorPairwise,
+};
+
+pub(super) const LIBRARY_NAMES: [&str; 6] =
+    ["default", "openmpi-4.0", "openmpi-4.1", "openmpi-5", "mpich", "cray-mpich"];
+pub(super) const ALLTOALL: [&str; 4] = ["linear", "pairwise", "bruck", "scattered"];
+
+/// The N of `name:N`.
+#[derive(Clone, Copy)]
+struct Parameter {
+    least: usize,
+    /// Its value when none is given.
+    usual: usize,
+    /// The first of the doubling values that a ranking tries.
+    tried_from: usize,
+}
+
+struct Entry {
+    name: &'static str,
+    parameter: Option<Parameter>,
+    make: fn(Library, usize) -> Arc<dyn Schedule>,
+}
+
+const ENTRIES: [Entry; 13] = [
+    Entry { name: "linear", parameter: None, make: |mpi, _| Arc::new(Linear(mpi.linear_empties())) },
+    Entry { name: "linear-dense", parameter: None, make: |_, _| Arc::new(Linear(Empties::Sent)) },
+    Entry { name: "linear-sparse", parameter: None, make: |_, _| Arc::new(Linear(Empties::Skipped)) },
+    Entry { name: "pairwise", parameter: None, make: |mpi, _| Arc::new(Pairwise(mpi.pairwise_empties())) },
+    Entry { name: "pairwise-dense", parameter: None, make: |_, _| Arc::new(Pairwise(Empties::Sent)) },
+    Entry { name: "pairwise-sparse", parameter: None, make: |_, _| Arc::new(Pairwise(Empties::Skipped)) },
+    Entry { name: "xor-pairwise", parameter: None, make: |_, _| Arc::new(XorPairwise) },
+    Entry {
+        name: "scattered",
+        parameter: Some(Parameter { least: 0, usual: MPICH_BATCH, tried_from: 1 }),
+        make: |_, batch| Arc::new(Scattered { batch }),
+    },
+    Entry {
+        name: "window",
+        parameter: Some(Parameter { least: 1, usual: 5, tried_from: 1 }),
+        make: |_, width| Arc::new(Window { width }),
+    },
+    Entry { name: "bruck", parameter: None, make: |_, _| Arc::new(PaddedBruck) },
+    Entry { name: "two-phase-bruck", parameter: None, make: |_, _| Arc::new(Tuna { radix: 2 }) },
+    Entry {
+        name: "tuna",
+        parameter: Some(Parameter { least: 2, usual: 4, tried_from: 4 }),
+        make: |_, radix| Arc::new(Tuna { radix }),
+    },
+    Entry { name: "node-aware", parameter: None, make: |_, _| Arc::new(NodeAware) },
+];
+
+/// Names reach this crate from flags, runs, cluster files and studies, so a name has one meaning in the whole
+/// process. Entries are only ever added.
+static REGISTERED: RwLock<Vec<(String, Arc<dyn Schedule>)>> = RwLock::new(Vec::new());
+
+fn registered() -> Vec<(String, Arc<dyn Schedule>)> {
+    REGISTERED.read().unwrap_or_else(PoisonError::into_inner).clone()
+}
+
+/// Gives a schedule a name, if it passes the checker and the name is free.
+pub fn register(name: &str, schedule: Arc<dyn Schedule>) -> Result<()> {
+    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.chars().all(plain) {
+        let cure = "use lower-case letters, digits and hyphens, with a letter first";
+        return Err(Error::new(format!("`{name}` cannot name an algorithm"), cure));
+    }
+    if name.starts_with("alltoall-") || Algorithm::named(name, Library::default()).is_ok() {
+        return Err(Error::new(format!("the name `{name}` is taken"), "choose another"));
+    }
+    schedule::check_widely(&*schedule).map_err(|error| error.about(name))?;
+    REGISTERED.write().unwrap_or_else(PoisonError::into_inner).push((name.to_owned(), schedule));
+    Ok(())
+}
+
+pub(super) fn names() -> Vec<String> {
+    let built_in = ENTRIES.iter().map(|entry| entry.name.to_owned());
+    built_in.chain(registered().into_iter().map(|entry| entry.0)).collect()
+}
+
+/// The schedule that `name` or `name:N` stands for, if there is one of that name.
+pub(super) fn schedule(name: &str, library: Library) -> Result<Option<Arc<dyn Schedule>>> {
+    let (base, given) = name.split_once(':').map_or((name, None), |(base, value)| (base, Some(value)));
+    let base = match base {
+        "basic-linear" => "linear",
+        "sliding-window" => "window",
+        "padded-bruck" => "bruck",
+        _ => base,
+    };
+    let Some(entry) = ENTRIES.iter().find(|entry| entry.name == base) else {
+        return Ok(registered().into_iter().find(|entry| entry.0 == name).map(|entry| entry.1));
+    };
+    let value = match (given, entry.parameter) {
+        (None, parameter) => parameter.map_or(0, |parameter| parameter.usual),
+        (Some(given), Some(Parameter { least, usual, .. })) => {
+            given.parse().ok().filter(|&value| value >= least).ok_or_else(|| {
+                let cause = format!("`{given}` is not a whole number from {least} up");
+                Error::new(cause, format!("write it as in {base}:{usual}"))
+            })?
+        }
+        (Some(_), None) => return Err(Error::new(format!("`{base}` takes no number"), "leave it out")),
+    };
+    Ok(Some((entry.make)(library, value)))
+}
+
+/// The names of one algorithm, with each value of its parameter that is worth trying.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Family(pub Vec<String>);
+
+impl Family {
+    /// The algorithms that make a difference to a run that has the algorithm `current`.
+    pub fn all(run: &Run, current: &Algorithm) -> Vec<Self> {
+        let of = |op: Op| run.calls.iter().filter(move |call| call.op == op).map(|call| call.size()).max();
+        let single = |name: String| Self(vec![name]);
+        let mut families = Vec::new();
+        if let Some(members) = of(Op::Alltoallv) {
+            let named = |name: &str| Algorithm::named(name, current.library()).ok();
+            for entry in &ENTRIES {
+                let bare = entry.name.strip_suffix("-dense").or(entry.name.strip_suffix("-sparse"));
+                let pair = bare.and_then(named).zip(named(entry.name));
+                if pair.is_some_and(|(bare, variant)| bare.acts_as(&variant, members)) {
+                    continue;
+                }
+                families.push(entry.parameter.map_or(single(entry.name.to_owned()), |parameter| {
+                    let doubling = successors(Some(parameter.tried_from), |&value| {
+                        (value < members).then_some(2 * value)
+                    });
+                    Self(doubling.map(|value| format!("{}:{value}", entry.name)).collect())
+                }));
+            }
+            families.extend(registered().into_iter().map(|entry| single(entry.0)));
+        }
+        if of(Op::Alltoall).is_some() {
+            let own = of(Op::Alltoallv).map(|_| format!("{}+", current.alltoallv_name())).unwrap_or_default();
+            families.extend(ALLTOALL.map(|name| single(format!("{own}alltoall-{name}"))));
+        }
+        let libraries = LIBRARY_NAMES.iter().filter(|&&name| name != "default");
+        families.into_iter().chain(libraries.map(|&name| single(name.to_owned()))).collect_vec()
+    }
+}

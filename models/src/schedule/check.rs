@@ -1,0 +1,193 @@
+//! Proof, for one call, that a schedule delivers every block exactly once and cannot deadlock.
+//!
+//! No send ends before its receive is posted, as MPI allows, so a schedule that relies on eager sends fails. A
+//! member may pass on a block from the phase after the one in which it came.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use alltoallsim_traces::{Bytes, Error, Matrix, Result, Row};
+
+use super::{Block, Exchange, Schedule, Step, Steps, Tag};
+use crate::{HostId, scramble};
+
+/// A schedule with more phases than this, for each member of the call, is taken never to end.
+const MOST_PHASES: usize = 1000;
+
+/// The sender, the receiver and the tag.
+type Envelope = (usize, usize, Tag);
+
+#[derive(Default)]
+struct Member {
+    phase: Option<usize>,
+    phases_done: usize,
+    holds: BTreeSet<Block>,
+    arriving: Vec<Block>,
+    /// The sends of this phase that have not ended, with their blocks, and likewise the receives.
+    sends: VecDeque<(Envelope, Vec<Block>)>,
+    receives: VecDeque<Envelope>,
+    window: usize,
+}
+
+struct Checker<'a> {
+    schedule: &'a dyn Schedule,
+    call: &'a Exchange,
+    members: Vec<Member>,
+    envelopes: BTreeSet<Envelope>,
+    deliveries: BTreeMap<Block, usize>,
+}
+
+/// Checks a schedule on one call, and gives its number of messages.
+pub fn check(schedule: &dyn Schedule, call: &Exchange) -> Result<usize> {
+    let member = |origin| {
+        let holds = call.row(origin).blocks().map(|block| (origin, block.0)).collect();
+        Member { phase: Some(0), holds, ..Member::default() }
+    };
+    let (members, (envelopes, deliveries)) = ((0..call.size()).map(member).collect(), Default::default());
+    let mut checker = Checker { schedule, call, members, envelopes, deliveries };
+    let mut moved = true;
+    while std::mem::take(&mut moved) {
+        for member in 0..call.size() {
+            moved |= checker.post(member)? | checker.pair(member);
+        }
+    }
+    checker.conclude()
+}
+
+/// Checks a schedule on seeded matrices from empty to full, with 1 to 33 members on even and uneven hosts.
+pub fn check_widely(schedule: &dyn Schedule) -> Result<()> {
+    for size in [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 16, 17, 27, 33u32] {
+        for (density, per_host) in [(0, 1), (20, 2), (60, 0), (100, 4), (100, 0)] {
+            let draw = |a: u32, b: u32| scramble([size, density, a, b]);
+            let block = |src, dst| {
+                Bytes(u64::from(draw(src, dst) % 100 < density) * u64::from(1 + draw(dst, src) % 999))
+            };
+            let rows = (0..size).map(|src| Arc::new(Row::dense((0..size).map(|dst| block(src, dst)))));
+            let hosts = (0..size)
+                .map(|member| HostId(member.checked_div(per_host).unwrap_or(draw(member, size) % 3)));
+            let call = Exchange::new(Arc::new(Matrix::new(rows.collect())), hosts.collect());
+            let case = format!("with {size} members and {density}% of the blocks not empty");
+            check(schedule, &call).map_err(|error| error.about(case))?;
+        }
+    }
+    Ok(())
+}
+
+impl Checker<'_> {
+    /// Posts the next phase of a member that waits for nothing. False if it waits or has left.
+    fn post(&mut self, member: usize) -> Result<bool> {
+        let state = &mut self.members[member];
+        let (Some(phase), true) = (state.phase, state.sends.is_empty() && state.receives.is_empty()) else {
+            return Ok(false);
+        };
+        state.holds.extend(state.arriving.drain(..));
+        let mut steps = Steps { cargo: Some(Vec::new()), ..Steps::default() };
+        state.phase = self.schedule.phase(self.call, member, phase, &mut steps);
+        state.window = steps.window.map_or(usize::MAX, usize::from);
+        state.phases_done += 1;
+        let fault = |cause: String, cure: &str| {
+            Err(Error::new(format!("in phase {phase}, member {member} {cause}"), cure))
+        };
+        if state.phase.is_some_and(|next| next <= phase || next > u32::MAX as usize)
+            || state.phases_done > MOST_PHASES * self.call.size()
+        {
+            return fault(
+                "does not move towards an end".into(),
+                "give a greater phase each time, and at last none",
+            );
+        }
+        let mut cargo = steps.cargo.into_iter().flatten();
+        for step in steps.list {
+            match step {
+                Step::Send { to: peer, .. } | Step::Receive { from: peer, .. }
+                    if peer >= self.call.size() =>
+                {
+                    return fault(
+                        format!("names the peer {peer}, which is no member"),
+                        "count members from 0",
+                    );
+                }
+                Step::Send { to, bytes, tag } => {
+                    let mut blocks = cargo.next().unwrap_or_default();
+                    if let Some((from, on)) =
+                        blocks.iter().find(|block| block.0.max(block.1) >= self.call.size())
+                    {
+                        return fault(
+                            format!("sends a block from {from} to {on}, which are not both members"),
+                            "count members from 0",
+                        );
+                    }
+                    blocks.retain(|&(from, on)| self.call.get(from, on).0 > 0);
+                    if let Some((from, on)) = blocks.iter().find(|block| !state.holds.contains(block)) {
+                        return fault(
+                            format!("sends the block from {from} to {on}, which it does not hold"),
+                            "receive it in an earlier phase",
+                        );
+                    }
+                    if bytes < blocks.iter().map(|&(from, on)| self.call.get(from, on)).sum() {
+                        return fault(
+                            format!("sends member {to} fewer bytes than its blocks have"),
+                            "send them whole",
+                        );
+                    }
+                    if !self.envelopes.insert((member, to, tag)) {
+                        return fault(
+                            format!("sends member {to} a second message with tag {tag}"),
+                            "give each its own tag",
+                        );
+                    }
+                    state.sends.push_back(((member, to, tag), blocks));
+                }
+                Step::Receive { from, tag } => state.receives.push_back((from, member, tag)),
+                Step::Copy(_) => {}
+            }
+        }
+        Ok(true)
+    }
+
+    /// Ends those open sends of a member whose receives are open. False if there are none.
+    fn pair(&mut self, member: usize) -> bool {
+        let (mut at, mut paired) = (0, false);
+        while let Some(&(envelope, _)) =
+            self.members[member].sends.get(at).filter(|_| at < self.members[member].window)
+        {
+            let peer = &mut self.members[envelope.1];
+            let Some(place) = peer.receives.iter().take(peer.window).position(|&open| open == envelope)
+            else {
+                at += 1;
+                continue;
+            };
+            peer.receives.remove(place);
+            let blocks = self.members[member].sends.remove(at).map(|send| send.1).unwrap_or_default();
+            for &block in blocks.iter().filter(|block| block.1 == envelope.1) {
+                *self.deliveries.entry(block).or_default() += 1;
+            }
+            self.members[envelope.1].arriving.extend(blocks);
+            paired = true;
+        }
+        paired
+    }
+
+    fn conclude(self) -> Result<usize> {
+        for (member, state) in self.members.iter().enumerate() {
+            let sending = state.sends.front().map(|((_, to, tag), _)| (to, tag, "receive"));
+            if let Some((peer, tag, verb)) =
+                sending.or(state.receives.front().map(|(from, _, tag)| (from, tag, "send")))
+            {
+                return Err(Error::new(
+                    format!("it deadlocks: member {member} waits for member {peer} to {verb} with tag {tag}"),
+                    "post a receive for every send, in a phase that both sides reach",
+                ));
+            }
+        }
+        for (from, to, _) in self.call.blocks() {
+            let times = self.deliveries.get(&(from, to)).copied().unwrap_or(0);
+            // A member's block for itself may stay where it is.
+            if times > 1 || (times == 0 && from != to) {
+                let cause = format!("the block from member {from} to member {to} is delivered {times} times");
+                return Err(Error::new(cause, "send each block to its destination exactly once"));
+            }
+        }
+        Ok(self.envelopes.len())
+    }
+}

@@ -1,0 +1,35 @@
+//! A sliding window of peers.
+
+use std::iter::successors;
+use std::num::NonZeroUsize;
+
+use super::{Exchange, Load, Schedule, Shape, Steps, next_after, next_before, ring};
+
+/// UCC's `pairwise`: receive from the members after this one and send to those before it, with only so many of
+/// each open. Whichever ends admits the next of its kind. Empty blocks are skipped.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    /// Open sends, and open receives.
+    pub width: usize,
+}
+
+impl Schedule for Window {
+    fn phase(&self, call: &Exchange, member: usize, _: usize, steps: &mut Steps) -> Option<usize> {
+        let size = call.size();
+        let receiving = |least| next_after(size, member, least, call.senders(member));
+        let sending = |least| next_before(size, member, least, call.row(member).peers());
+        steps.window = NonZeroUsize::new(self.width);
+        for offset in successors(receiving(1), |offset| receiving(offset + 1)) {
+            steps.receive(ring(size, member, offset).0, 0);
+        }
+        steps.copy_own(call, member);
+        for offset in successors(sending(1), |offset| sending(offset + 1)) {
+            steps.send_own(call, member, ring(size, member, offset).1);
+        }
+        None
+    }
+
+    fn load(&self, Shape { blocks, .. }: Shape) -> Load {
+        Load { messages: blocks, at_once: blocks }
+    }
+}
