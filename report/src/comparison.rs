@@ -6,6 +6,9 @@ use alltoallsim_studies::samples::{Quantity, relative};
 use crate::page::{Page, percent, row, time};
 use crate::times;
 
+pub(crate) const DISTANCES: &str = "Wasserstein is the area between the two cumulative distributions, also as a share of \
+    the second's mean. KS (Kolmogorov-Smirnov) is the greatest height between them, from 0 to 1.";
+
 /// How the first of two runs differs from the second.
 pub fn comparison(comparison: &Comparison, names: [&str; 2]) -> String {
     let mut page = Page::default();
@@ -31,10 +34,7 @@ pub fn comparison(comparison: &Comparison, names: [&str; 2]) -> String {
     let makespan = comparison.makespan_error.map(|error| row!["makespan", percent(Some(error))]);
     let header = row!["", "mean", "p50", "p90", "p99", "Wasserstein", "KS", ""];
     page.table("<>>>>>><", std::iter::once(header).chain(rows).chain(makespan));
-    page.line(
-        "Wasserstein is the area between the two cumulative distributions, also as a share of the second's mean. KS \
-         (Kolmogorov-Smirnov) is the greatest height between them, from 0 to 1.",
-    );
+    page.line(DISTANCES);
     for quantity in Quantity::ALL {
         times::distributions(
             &mut page,

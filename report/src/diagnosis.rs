@@ -1,6 +1,6 @@
 //! The text of `diagnose`.
 
-use alltoallsim_studies::diagnose::{Blame, Charge, Diagnosis, Finding, Kind, Sensitivity, Slowdown};
+use alltoallsim_studies::diagnose::{Blame, Charge, Diagnosis, Finding, Kind, Slowdown, Undecided};
 use alltoallsim_traces::Ranges;
 use itertools::Itertools;
 
@@ -46,11 +46,7 @@ pub fn diagnosis(diagnosis: &Diagnosis, next: Option<&str>) -> String {
             .for_each(|one| finding(&mut page, one, &format!("Heavy rank {}", one.subject), &runs, whom));
     }
     for open in &diagnosis.undecided {
-        let mut suspects = open
-            .suspects
-            .iter()
-            .map(|suspect| format!("{} {}", noun(suspect.kind).to_lowercase(), suspect.subject));
-        page.section(&format!("Cannot tell: {}", suspects.join(", or ")));
+        page.section(&format!("Cannot tell: {}", suspects(open)));
         page.line(&open.evidence);
     }
     if diagnosis.findings.is_empty() && diagnosis.undecided.is_empty() {
@@ -73,16 +69,18 @@ pub fn diagnosis(diagnosis: &Diagnosis, next: Option<&str>) -> String {
             "One more run, with every rank on another host, would tell. --next FILE writes that placement.",
         );
     }
-    if diagnosis.sensitivity.delay_s.or(diagnosis.misfit).is_some() {
-        sensitivity(&mut page, diagnosis.sensitivity, diagnosis.misfit.is_some());
-    }
+    sensitivity(diagnosis).iter().for_each(|sentence| page.section(sentence));
     diagnosis.slowdown.iter().for_each(|parts| slowdown(&mut page, parts));
     diagnosis.waiting.iter().filter(|blame| blame.total_s > 0.0).for_each(|blame| waiting(&mut page, blame));
     page.list("Assumptions", &diagnosis.caveats.assumptions);
     page.finish()
 }
 
-fn noun(kind: Kind) -> &'static str {
+pub(crate) fn suspects(open: &Undecided) -> String {
+    open.suspects.iter().map(|one| format!("{} {}", noun(one.kind).to_lowercase(), one.subject)).join(", or ")
+}
+
+pub(crate) fn noun(kind: Kind) -> &'static str {
     match kind {
         Kind::SlowHost => "Slow host",
         Kind::SlowLink => "Slow link",
@@ -112,7 +110,9 @@ fn finding(page: &mut Page, finding: &Finding, title: &str, runs: &[&str], whom:
         .for_each(|&cost| page.line(&format!("A replay without {whom} saves {} a run.", time(cost))));
 }
 
-fn sensitivity(page: &mut Page, seen: Sensitivity, links_tested: bool) {
+/// The smallest faults that would have shown, unless nothing could be tested.
+pub(crate) fn sensitivity(diagnosis: &Diagnosis) -> Option<String> {
+    let (seen, links_tested) = (diagnosis.sensitivity, diagnosis.misfit.is_some());
     let compute = seen
         .compute_factor
         .map(|factor| format!("{factor:.2} times as slow"))
@@ -123,23 +123,24 @@ fn sensitivity(page: &mut Page, seen: Sensitivity, links_tested: bool) {
             format!("A typical host's link would show if it were {factor} times as slow.")
         });
     let link = if links_tested { link } else { String::new() };
-    page.section(&format!(
-        "{}{link}",
-        compute.map_or(String::new(), |size| format!("A host or a rank would show if it were {size}. "))
-    ));
+    let compute = compute.map(|size| format!("A host or a rank would show if it were {size}. "));
+    seen.delay_s.or(diagnosis.misfit).map(|_| compute.unwrap_or_default() + &link)
 }
 
-fn slowdown(page: &mut Page, parts: &Slowdown) {
-    page.section(&format!("The first run takes {} more than the baseline", time(parts.total_s)));
-    let rows = [
+pub(crate) fn slowdown_parts(parts: &Slowdown) -> [(&'static str, f64); 6] {
+    [
         ("slow links", parts.links_s),
         ("slow hosts", parts.hosts_s),
         ("heavy ranks, or hosts that are undecided", parts.ranks_s),
         ("compute on all ranks", parts.compute_s),
         ("other counts, calls or placement", parts.counts_s),
         ("unexplained", parts.unexplained_s),
-    ];
-    page.table("<>", rows.map(|(name, seconds)| row![name, time(seconds)]));
+    ]
+}
+
+fn slowdown(page: &mut Page, parts: &Slowdown) {
+    page.section(&format!("The first run takes {} more than the baseline", time(parts.total_s)));
+    page.table("<>", slowdown_parts(parts).map(|(name, seconds)| row![name, time(seconds)]));
 }
 
 fn waiting(page: &mut Page, blame: &Blame) {

@@ -1,5 +1,6 @@
 //! The text of `replay`.
 
+use alltoallsim_models::cluster::Fit;
 use alltoallsim_studies::ensemble::FIGURES;
 use alltoallsim_studies::samples::{Quantity, relative};
 use alltoallsim_studies::what_if::Prediction;
@@ -9,7 +10,7 @@ use alltoallsim_traces::text::counted;
 use crate::page::{Page, percent, row, share, time};
 use crate::times;
 
-const NOT_PREDICTED: &str = "not predicted: give --compute or --wall";
+pub(crate) const NOT_PREDICTED: &str = "not predicted: give --compute or --wall";
 
 /// A prediction: its warnings, the answer, the distributions, and the assumptions. `trace` is the trace's origin.
 pub fn prediction(prediction: &Prediction, trace: Origin) -> String {
@@ -21,19 +22,7 @@ pub fn prediction(prediction: &Prediction, trace: Origin) -> String {
     } else {
         headline(&mut page, prediction, measured);
     }
-    if let Some(fit) = &prediction.cluster_fit {
-        page.line(&match (fit.error, fit.held_out_error) {
-            (None, _) => "The cluster file came from a calibration that could fit nothing.".to_owned(),
-            (error, None) => {
-                format!("The cluster file was fitted to within {} on a typical call.", share(error))
-            }
-            (error, others) => format!(
-                "The cluster file was fitted to within {} on a typical call ({} on calls left out).",
-                share(error),
-                share(others)
-            ),
-        });
-    }
+    prediction.cluster_fit.iter().for_each(|fitted| page.line(&fit(fitted)));
     if prediction.replicas > 1 {
         page.line(&format!(
             "Figures are means over {} replicas, and intervals hold them with 95% confidence.",
@@ -57,6 +46,18 @@ pub fn prediction(prediction: &Prediction, trace: Origin) -> String {
     times::stragglers(&mut page, &late);
     page.list("Assumptions", &prediction.caveats.assumptions);
     page.finish()
+}
+
+pub(crate) fn fit(fit: &Fit) -> String {
+    match (fit.error, fit.held_out_error) {
+        (None, _) => "The cluster file came from a calibration that could fit nothing.".to_owned(),
+        (error, None) => format!("The cluster file was fitted to within {} on a typical call.", share(error)),
+        (error, others) => format!(
+            "The cluster file was fitted to within {} on a typical call ({} on calls left out).",
+            share(error),
+            share(others)
+        ),
+    }
 }
 
 fn change(page: &mut Page, prediction: &Prediction) {

@@ -127,6 +127,21 @@ pub fn diagnose(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Diagnosis> {
+    examine(runs, baseline, options, Some(progress))
+}
+
+/// Looks for slow hosts and heavy ranks alone, which takes no replay.
+pub fn screen(runs: &[Run]) -> Result<Diagnosis> {
+    examine(runs, None, &Options::default(), None)
+}
+
+/// Links are tested only if there is a `progress` to tell of the replays.
+fn examine(
+    runs: &[Run],
+    baseline: Option<&Run>,
+    options: &Options,
+    progress: Option<&dyn Progress>,
+) -> Result<Diagnosis> {
     let select =
         |run: &Run| options.calls.as_ref().map_or_else(|| Ok(run.clone()), |calls| run.select(calls));
     let (runs, baseline): (Vec<Run>, _) =
@@ -151,7 +166,9 @@ pub fn diagnose(
     let mut sensitivity = Sensitivity { link_factor: None, ..late.sensitivity };
     let (mut misfit, mut slowdown) = (None, None);
     let options = &Options { calls: None, ..options.clone() };
-    if let Some((spec, trust)) = cluster(&runs, baseline.as_ref(), options, &mut caveats, progress)? {
+    if let Some(progress) = progress
+        && let Some((spec, trust)) = cluster(&runs, baseline.as_ref(), options, &mut caveats, progress)?
+    {
         let set_up = |run: &Run| {
             Setup::on(
                 run,
