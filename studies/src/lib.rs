@@ -7,11 +7,15 @@ pub mod calibrate;
 pub mod compare;
 pub mod diagnose;
 pub mod ensemble;
+pub mod generate;
 pub mod overview;
+pub mod place;
 pub mod profile;
 mod progress;
+pub mod ranking;
 pub mod samples;
 pub mod setup;
+mod subset;
 pub mod summary;
 pub mod what_if;
 

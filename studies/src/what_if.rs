@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use alltoallsim_engine::{Workload, replay};
+use alltoallsim_models::Scenario;
 use alltoallsim_models::cluster::Fit;
 use alltoallsim_traces::{Result, Run};
 use serde::Serialize;
@@ -70,6 +72,12 @@ pub struct Prediction {
     /// The predicted run: the first replica.
     #[serde(skip)]
     pub run: Run,
+    /// The summary of each replica.
+    #[serde(skip)]
+    pub ensemble: Vec<Summary>,
+    /// The first replica of the traced scenario, if that was replayed too.
+    #[serde(skip)]
+    pub traced_run: Option<Run>,
 }
 
 /// Replays the scenario that is asked for and, for a what-if on a measured run, the traced one too.
@@ -121,6 +129,8 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
         measured_last_to_arrive: Stragglers::of(measured),
         caveats,
         run: asked.run,
+        ensemble: asked.replicas,
+        traced_run: before.map(|ensemble| ensemble.run),
     })
 }
 
@@ -137,6 +147,17 @@ fn change(figure: Figure, before: &Ensemble, after: &Ensemble) -> Option<Change>
         difference_s,
         within_noise,
     })
+}
+
+/// Replays the traced scenario of a run that has times, and gives the error of its mean execution time.
+pub(crate) fn check_traced(
+    workload: &Workload,
+    traced: Option<&Scenario>,
+    caveats: &mut Caveats,
+) -> Result<Option<f64>> {
+    let Some(traced) = traced.filter(|_| workload.run().has_times()) else { return Ok(None) };
+    let predicted = replay(workload, &Scenario { noise: None, ..traced.clone() })?;
+    Ok(check_fit(&predicted, workload.run(), caveats))
 }
 
 /// The error of the mean execution time over the calls that were timed. A large one is the first warning.

@@ -65,6 +65,15 @@ pub const WRITTEN_BLOCKS: Limit = Limit {
     what: "rows of messages.csv",
     cure: "write some of the calls, with --calls",
 };
+/// Blocks that `generate` draws one by one.
+pub const GENERATED_BLOCKS: Limit = Limit {
+    most: 300_000_000,
+    what: "blocks to draw",
+    cure: "ask for fewer ranks or calls, or for a sparse pattern such as halo",
+};
+/// Scenarios in a study.
+pub const SCENARIOS: Limit =
+    Limit { most: 1_000_000, what: "scenarios", cure: "shorten some lists, or split the study" };
 /// Bytes in a line of text, or in a file that is read whole.
 pub const TEXT_BYTES: Limit =
     Limit { most: 64 << 20, what: "bytes of text in one piece", cure: "check that this is the right file" };

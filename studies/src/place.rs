@@ -1,0 +1,272 @@
+//! `place`: the placement with the least predicted time.
+//!
+//! 1. The traffic is partitioned over the cluster's hierarchy, for several choices of hosts.
+//! 2. Each partition is improved by an estimate of its link loads and compute, which costs no replay.
+//! 3. The best of these and of the usual placements are annealed by replay of some of the calls.
+//! 4. The winner is checked on other calls with other noise, and on the whole trace.
+
+mod bisect;
+mod bound;
+mod estimate;
+mod judge;
+mod layout;
+mod pool;
+mod search;
+mod starts;
+mod traffic;
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use alltoallsim_models::algorithm::Family;
+use alltoallsim_models::placement::Rule;
+use alltoallsim_models::{Algorithm, Placement, Scenario};
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Error, HostName, Result};
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use self::judge::{Candidate, Judge};
+pub use self::judge::{Check, Objective};
+use self::pool::Pool;
+use crate::Progress;
+use crate::setup::{Caveats, Setup, algorithm_for};
+use crate::subset::{Rounds, Work};
+use crate::what_if::check_traced;
+
+/// One evaluation replays calls that take about this long.
+const SAMPLE: Work = Work(120_000);
+/// A smaller gain is not worth a change of job script.
+const LEAST_GAIN: f64 = 0.005;
+
+/// What the search may do, and for how long.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The only hosts that it may use, as a host list.
+    pub hosts: Option<String>,
+    /// Hosts that it may not use, as host lists.
+    pub exclude: Vec<String>,
+    /// The most hosts that it may use.
+    pub max_hosts: Option<NonZeroUsize>,
+    /// The most ranks on a host.
+    pub ranks_per_host: Option<NonZeroUsize>,
+    /// Whether all hosts but the last must have the same number of ranks.
+    pub even: bool,
+    /// The algorithms to search among. An empty list stands for those that the library has.
+    pub algorithms: Option<Vec<String>>,
+    /// How many replays it may make.
+    pub evaluations: Option<NonZeroUsize>,
+    /// How long it may take, in place of that.
+    pub time: Option<Duration>,
+    /// How many draws of the noise check its answer.
+    pub replicas: Option<NonZeroUsize>,
+}
+
+/// A placement that the answer is set beside.
+#[derive(Clone, Debug, Serialize)]
+pub struct Reference {
+    /// `traced`, `given`, `block`, `cyclic` or `random`.
+    pub placement: &'static str,
+    /// Its predicted time.
+    pub time_s: f64,
+    /// The share of that which the answer saves.
+    pub gain: f64,
+    /// How many hosts it uses.
+    pub hosts: usize,
+}
+
+/// The result of `place`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Placed {
+    /// What the times are.
+    pub objective: Objective,
+    /// Whether the answer is another than the first reference.
+    pub improved: bool,
+    /// The answer's predicted time, on the whole trace.
+    pub time_s: f64,
+    /// The share of the first reference's time that it saves.
+    pub gain: f64,
+    /// The usual placements, the one that the user has now first.
+    pub references: Vec<Reference>,
+    /// No placement on these hosts is predicted to take less.
+    pub lower_bound_s: f64,
+    /// The gain of the best that was found, on what it was not searched on.
+    pub check: Option<Check>,
+    /// The algorithm that goes with the answer.
+    pub algorithm: String,
+    /// The environment variables that select it, if the search changed it and the library has it.
+    pub settings: Option<Vec<String>>,
+    /// How many hosts the answer uses.
+    pub hosts: usize,
+    /// The host of each rank.
+    pub placement: Vec<String>,
+    /// How many replays the search made.
+    pub evaluations: usize,
+    /// Whether those were all the placements that there are.
+    pub exhaustive: bool,
+    /// How many calls each replayed.
+    pub searched_calls: usize,
+    /// How many the trace has.
+    pub calls: usize,
+    /// The relative error of the traced scenario's mean execution time.
+    pub traced_error: Option<f64>,
+    /// What was taken for granted, and what may make it wrong.
+    #[serde(flatten)]
+    pub caveats: Caveats,
+    /// The hosts of the answer in the cluster's order.
+    #[serde(skip)]
+    pub allocation: Vec<HostName>,
+    /// The scenario with the answer in it.
+    #[serde(skip)]
+    pub scenario: Scenario,
+}
+
+/// Searches for the fastest placement.
+pub fn place(setup: Setup, request: &Request, progress: &dyn Progress) -> Result<Placed> {
+    let Setup { workload, scenario, traced, mut caveats, .. } = setup;
+    let run = workload.run();
+    if run.exchanges().next().is_none() {
+        return Err(Error::new("it has no all-to-all call", "give a trace that has").in_file(&run.source));
+    }
+    let traced_error = check_traced(&workload, traced.as_ref(), &mut caveats)?;
+    let usual = references(&scenario, traced.as_ref());
+    let pool = Pool::new(&scenario, &usual, request, &workload, &mut caveats)?;
+    let algorithms = algorithms(&workload, &scenario, request)?;
+    let judge = Judge { scenario: &scenario, algorithms: &algorithms, objective: Objective::of(&workload) };
+
+    let mut rounds = Rounds::of(&workload, &scenario)?;
+    let everything = search::enumerate(&pool, &judge, &workload, request)?;
+    let held_out = if everything.is_some() { None } else { rounds.hold_out() };
+    let sample = if everything.is_some() { workload.clone() } else { rounds.sample(SAMPLE) };
+    let exhaustive = everything.is_some();
+    let (best, evaluations) = match everything {
+        Some(all) => search::try_all(&pool, &judge, &sample, all, progress)?,
+        None => search::anneal(&pool, &judge, &sample, &usual, request, progress)?,
+    };
+
+    let current = Candidate { placement: usual[0].1.clone(), algorithm: 0 };
+    let others = usual.iter().map(|(_, placement)| Candidate { placement: placement.clone(), algorithm: 0 });
+    let all = others.chain([best]).collect_vec();
+    progress.begin("confirming", all.len() as u64);
+    let times = all.par_iter().map(|candidate| judge.time(&workload, candidate).inspect(|_| progress.step()));
+    let times = times.collect::<Result<Vec<f64>>>()?;
+    let allowed = (0..all.len()).filter(|&at| pool.allows(&all[at].placement));
+    let mut winner = allowed.min_by(|&a, &b| times[a].total_cmp(&times[b])).unwrap_or(all.len() - 1);
+    let gain =
+        |over: usize, winner: usize| if times[over] > 0.0 { 1.0 - times[winner] / times[over] } else { 0.0 };
+    let checked_on = held_out.as_ref().map(|rounds| rounds.sample(SAMPLE));
+    let check = (all[winner] != current)
+        .then(|| judge.check(checked_on.as_ref(), &sample, [&current, &all[winner]], request.replicas))
+        .transpose()?;
+    let holds = check.as_ref().is_some_and(|check| check.gain.low > 0.0);
+    if pool.allows(&current.placement) && (gain(0, winner) < LEAST_GAIN || !holds) {
+        winner = 0;
+    }
+
+    let (answer, cluster) = (judge.scenario_of(&all[winner]), &scenario.cluster);
+    describe(&answer.placement, &usual[0], &pool, &mut caveats);
+    let reference = |(at, (name, placement)): (usize, &(&'static str, Placement))| Reference {
+        placement: name,
+        time_s: times[at],
+        gain: gain(at, winner),
+        hosts: placement.shares().len(),
+    };
+    Ok(Placed {
+        objective: judge.objective,
+        improved: winner != 0,
+        time_s: times[winner],
+        gain: gain(0, winner),
+        references: usual.iter().enumerate().map(reference).collect(),
+        lower_bound_s: bound::lower_bound(&workload, &pool, &judge)?,
+        check,
+        algorithm: answer.algorithm.to_string(),
+        settings: answer
+            .algorithm
+            .settings(scenario.algorithm.library())
+            .filter(|_| all[winner].algorithm > 0),
+        hosts: answer.placement.shares().len(),
+        placement: answer
+            .placement
+            .0
+            .iter()
+            .map(|host| cluster.hosts[host.index()].name.to_string())
+            .collect(),
+        allocation: answer
+            .placement
+            .shares()
+            .iter()
+            .map(|share| cluster.hosts[share.0.index()].name.clone())
+            .collect(),
+        evaluations,
+        exhaustive,
+        searched_calls: sample.run().calls.len(),
+        calls: run.calls.len(),
+        traced_error,
+        caveats,
+        scenario: Scenario { noise: None, ..answer },
+    })
+}
+
+/// The placement that the user has now, and those that a launcher would give on the same hosts.
+fn references(scenario: &Scenario, traced: Option<&Scenario>) -> Vec<(&'static str, Placement)> {
+    let traced = traced.map(|traced| ("traced", traced.placement.clone()));
+    let given = Some(("given", scenario.placement.clone()))
+        .filter(|given| traced.as_ref().is_none_or(|traced| traced.1 != given.1));
+    let rules =
+        [("block", Rule::Block), ("cyclic", Rule::Cyclic), ("random", Rule::Random(scenario.draws.seed))];
+    let dealt = rules.map(|(name, rule)| (name, Placement::deal(rule, &scenario.placement.shares())));
+    traced.into_iter().chain(given).chain(dealt).collect()
+}
+
+/// The scenario's own algorithm, and then the others that the search may choose.
+fn algorithms(
+    workload: &alltoallsim_engine::Workload,
+    scenario: &Scenario,
+    request: &Request,
+) -> Result<Vec<Algorithm>> {
+    let (run, library) = (workload.run(), scenario.algorithm.library());
+    let named = |name: &String| algorithm_for(run, name, library);
+    let others: Vec<Algorithm> = match request.algorithms.as_deref() {
+        None => Vec::new(),
+        Some([]) => {
+            let all = Family::all(run, &scenario.algorithm).into_iter().flat_map(|family| family.0);
+            all.filter_map(|name| named(&name).ok())
+                .filter(|other| other.settings(library).is_some())
+                .collect()
+        }
+        Some(names) => names.iter().map(named).try_collect()?,
+    };
+    let mut distinct = vec![scenario.algorithm.clone()];
+    for other in others {
+        if !distinct.iter().any(|known| known.acts_as_in(&other, run)) {
+            distinct.push(other);
+        }
+    }
+    Ok(distinct)
+}
+
+/// Says what the answer asks of the user that the present placement does not.
+fn describe(answer: &Placement, (name, present): &(&str, Placement), pool: &Pool, caveats: &mut Caveats) {
+    let [new, old] = [answer, present].map(Placement::shares);
+    let [fullest, was] = [&new, &old].map(|shares| shares.iter().map(|share| share.1).max().unwrap_or(0));
+    if !pool.allows(present) {
+        caveats.warn(format!(
+            "The {name} placement is outside what was allowed, so the answer may be slower than it."
+        ));
+    }
+    if new.len() > old.len() {
+        caveats.warn(format!(
+            "The answer takes {}, and the {name} placement took {}. To search at the same cost, give --max-hosts {}.",
+            counted(new.len(), "host"),
+            old.len(),
+            old.len()
+        ));
+    }
+    if fullest > was {
+        caveats.warn(format!(
+            "The answer has up to {fullest} ranks on a host, and the {name} placement had {was}. Compute is taken not \
+             to slow down for that. If it would, give --ranks-per-host {was}."
+        ));
+    }
+}

@@ -1,0 +1,159 @@
+//! What a placement is worth, by replay.
+
+use std::num::NonZeroUsize;
+
+use alltoallsim_engine::{Workload, replay};
+use alltoallsim_models::{Algorithm, Draws, Noise, Placement, Scenario};
+use alltoallsim_traces::{Result, Run, Span, number};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::ensemble::Interval;
+use crate::samples::{Mean, Quantity};
+
+/// With no noise given, a gap is longer by a draw with this share of the mean execution time as its mean.
+const NOISE_SHARE: f64 = 0.03;
+const REPLICAS: usize = 8;
+/// The weight of the mean exit beside the last, so that a search can tell apart placements with one makespan.
+const MEAN_EXIT: f64 = 0.2;
+/// Replicas from this one on are kept for the check.
+const FIRST_TO_CHECK: u64 = 1000;
+
+/// The time that is minimised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Objective {
+    /// For a trace with a timeline.
+    Makespan,
+    /// For one without.
+    ExecutionMean,
+}
+
+impl Objective {
+    pub(super) fn of(workload: &Workload) -> Self {
+        if workload.has_timeline() { Self::Makespan } else { Self::ExecutionMean }
+    }
+
+    /// Its name in a sentence.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Makespan => "makespan",
+            Self::ExecutionMean => "mean execution time",
+        }
+    }
+
+    fn seconds(self, predicted: &Run) -> f64 {
+        match self {
+            Self::Makespan => predicted.makespan().map(Span::seconds),
+            Self::ExecutionMean => Quantity::Execution.mean(predicted),
+        }
+        .unwrap_or_default()
+    }
+}
+
+/// The gain of a placement on what the search did not see.
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    /// The share of the time that it saves, over the draws.
+    pub gain: Interval,
+    /// How many calls were replayed.
+    pub calls: usize,
+    /// Whether those were left out of the search. A trace with few calls has none to spare.
+    pub held_out: bool,
+    /// The noise.
+    pub noise: String,
+    /// How many draws of it.
+    pub replicas: usize,
+}
+
+/// A placement, with one of the judge's algorithms.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Candidate {
+    pub placement: Placement,
+    pub algorithm: usize,
+}
+
+pub(super) struct Judge<'a> {
+    pub scenario: &'a Scenario,
+    pub algorithms: &'a [Algorithm],
+    pub objective: Objective,
+}
+
+impl Judge<'_> {
+    /// The candidate's scenario, with no noise.
+    pub fn scenario_of(&self, candidate: &Candidate) -> Scenario {
+        let (placement, algorithm) =
+            (candidate.placement.clone(), self.algorithms[candidate.algorithm].clone());
+        Scenario { placement, algorithm, noise: None, ..self.scenario.clone() }
+    }
+
+    /// The objective.
+    pub fn time(&self, workload: &Workload, candidate: &Candidate) -> Result<f64> {
+        Ok(self.objective.seconds(&replay(workload, &self.scenario_of(candidate))?))
+    }
+
+    /// The objective, smoothed for a search to descend.
+    pub fn score(&self, workload: &Workload, candidate: &Candidate) -> Result<f64> {
+        let predicted = replay(workload, &self.scenario_of(candidate))?;
+        let time = self.objective.seconds(&predicted);
+        if self.objective == Objective::ExecutionMean {
+            return Ok(time);
+        }
+        let mut last_exits = vec![0.0; predicted.ranks()];
+        for call in predicted.calls.iter() {
+            for (row, rank) in call.rows().zip(predicted.members(call)) {
+                last_exits[rank.index()] =
+                    predicted.times.exit(row).map_or(0.0, |exit| exit.elapsed().seconds());
+            }
+        }
+        Ok((1.0 - MEAN_EXIT) * time
+            + MEAN_EXIT * last_exits.into_iter().collect::<Mean>().get().unwrap_or(time))
+    }
+
+    /// The user's noise, or a little in proportion to the calls' time.
+    pub fn noise(&self, workload: &Workload) -> Result<Noise> {
+        if let Some(noise) = &self.scenario.noise {
+            return Ok(noise.clone());
+        }
+        let usual = Quantity::Execution.mean(&replay(workload, self.scenario)?).unwrap_or_default();
+        Noise::named(&format!("exponential:{}", Span::from_seconds(number::rounded(NOISE_SHARE * usual, 2))))
+    }
+
+    /// The objective under one draw of noise.
+    pub fn disturbed(
+        &self,
+        workload: &Workload,
+        candidate: &Candidate,
+        noise: &Noise,
+        replica: u64,
+    ) -> Result<f64> {
+        let draws = Draws { replica, ..self.scenario.draws };
+        let scenario = Scenario { noise: Some(noise.clone()), draws, ..self.scenario_of(candidate) };
+        Ok(self.objective.seconds(&replay(workload, &scenario)?))
+    }
+
+    /// The gain of the second candidate over the first, with the same new draws for both.
+    pub fn check(
+        &self,
+        held_out: Option<&Workload>,
+        searched: &Workload,
+        pair: [&Candidate; 2],
+        replicas: Option<NonZeroUsize>,
+    ) -> Result<Check> {
+        let (workload, replicas) =
+            (held_out.unwrap_or(searched), replicas.map_or(REPLICAS, usize::from).max(2));
+        let noise = self.noise(workload)?;
+        let gains = (0..replicas as u64).into_par_iter().map(|replica| {
+            let [old, new] =
+                pair.map(|candidate| self.disturbed(workload, candidate, &noise, FIRST_TO_CHECK + replica));
+            Ok(crate::samples::relative(new?, old?).map_or(0.0, |change| -change))
+        });
+        let gain = Interval::of(&gains.collect::<Result<Vec<_>>>()?).unwrap_or(Interval {
+            mean: 0.0,
+            low: 0.0,
+            high: 0.0,
+        });
+        let calls = workload.run().calls.len();
+        Ok(Check { gain, calls, held_out: held_out.is_some(), noise: noise.to_string(), replicas })
+    }
+}

@@ -1,0 +1,228 @@
+//! `algorithms`: every algorithm on the user's own counts and arrivals, fastest first.
+
+mod classes;
+mod skew;
+
+use alltoallsim_engine::{Workload, replay};
+use alltoallsim_models::algorithm::Family;
+use alltoallsim_models::{Algorithm, Scenario};
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Error, Result};
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::Serialize;
+
+pub use self::classes::ClassWinner;
+use self::classes::Classes;
+pub use self::skew::SkewLevel;
+use crate::Progress;
+use crate::ensemble::{Ensemble, Interval};
+use crate::samples::{Distribution, Quantity, relative};
+use crate::setup::{Caveats, Setup, algorithm_for};
+use crate::subset::{Rounds, Work};
+use crate::what_if::check_traced;
+
+/// Parameters are tuned, and skews tried, on calls that take about this long.
+const SAMPLE: Work = Work(400_000);
+/// Ratios of two algorithms' times are predicted to about this, so a smaller lead settles nothing.
+pub const CLOSE: f64 = 0.05;
+
+/// One algorithm's place in the ranking.
+#[derive(Clone, Debug, Serialize)]
+pub struct Ranked {
+    /// Its name, as `--algorithm` takes it.
+    pub algorithm: String,
+    /// Its predicted execution times.
+    pub execution_s: Distribution,
+    /// The interval of their mean over replicas.
+    pub interval_s: Option<Interval>,
+    /// Its makespan, if the trace has a timeline.
+    pub makespan_s: Option<f64>,
+    /// Its mean execution time over the current algorithm's, less one.
+    pub change: Option<f64>,
+    /// The algorithm in this ranking that has the same schedules, if this is a library's own choice.
+    pub same_as: Option<String>,
+    /// The environment variables that select it, if the user's library has it.
+    pub settings: Option<Vec<String>>,
+    /// The mean execution time of a sample of calls, for each value of its parameter.
+    pub tuning: Vec<Timed>,
+}
+
+/// An algorithm, with a mean execution time.
+#[derive(Clone, Debug, Serialize)]
+pub struct Timed {
+    /// Its name.
+    pub algorithm: String,
+    /// The mean.
+    pub mean_s: f64,
+}
+
+/// An algorithm that could not be replayed.
+#[derive(Clone, Debug, Serialize)]
+pub struct NotTried {
+    /// Its name.
+    pub algorithm: String,
+    /// Why not.
+    pub reason: String,
+}
+
+/// The result of `algorithms`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Ranking {
+    /// By mean execution time, fastest first.
+    pub ranking: Vec<Ranked>,
+    /// The algorithm that changes are relative to: the traced one, or the one that `--algorithm` names.
+    pub current: String,
+    /// The user's MPI library.
+    pub library: String,
+    /// The fastest that it has, which is the current one unless another is faster.
+    pub best_available: Option<String>,
+    /// The fastest for each kind of call.
+    pub by_class: Vec<ClassWinner>,
+    /// The ranking under other arrival patterns.
+    pub by_skew: Vec<SkewLevel>,
+    /// Those that are past a limit.
+    pub not_tried: Vec<NotTried>,
+    /// How many calls were replayed.
+    pub calls: usize,
+    /// The relative error of the traced scenario's mean execution time.
+    pub traced_error: Option<f64>,
+    /// What was taken for granted, and what may make it wrong.
+    #[serde(flatten)]
+    pub caveats: Caveats,
+}
+
+/// A family's best member.
+struct Entrant {
+    algorithm: Algorithm,
+    tuning: Vec<Timed>,
+}
+
+fn mean_execution(workload: &Workload, scenario: &Scenario, algorithm: &Algorithm) -> Result<f64> {
+    let predicted = replay(workload, &Scenario { algorithm: algorithm.clone(), ..scenario.clone() })?;
+    Ok(Quantity::Execution.mean(&predicted).unwrap_or_default())
+}
+
+/// Ranks the algorithms with these names, or with none all of them.
+pub fn rank(setup: Setup, only: &[String], progress: &dyn Progress) -> Result<Ranking> {
+    let Setup { workload, scenario, traced, replicas, mut caveats, .. } = setup;
+    let (run, library) = (workload.run(), traced.as_ref().unwrap_or(&scenario).algorithm.library());
+    if run.exchanges().next().is_none() {
+        return Err(Error::new("it has no all-to-all call", "give a trace that has").in_file(&run.source));
+    }
+    let sample = Rounds::of(&workload, &scenario)?.sample(SAMPLE);
+    let families = match only {
+        [] => Family::all(run, &scenario.algorithm),
+        names => names.iter().map(|name| Family(vec![name.clone()])).collect(),
+    };
+    let (mut entrants, mut not_tried) = tune(&families, &sample, &scenario, progress)?;
+    let current = scenario.algorithm.to_string();
+    let known = entrants.iter().position(|entrant| entrant.algorithm.to_string() == current);
+    let own = known.map_or(Entrant { algorithm: scenario.algorithm.clone(), tuning: Vec::new() }, |at| {
+        entrants.remove(at)
+    });
+    entrants.insert(0, own);
+
+    let first_alike = |entrant: &Entrant| {
+        entrants.iter().position(|other| other.algorithm.acts_as_in(&entrant.algorithm, run))
+    };
+    let twin = entrants.iter().filter_map(first_alike).collect_vec();
+    let distinct = twin.iter().copied().unique().collect_vec();
+    let classes = Classes::of(run);
+    progress.begin("ranking", (distinct.len() * run.calls.len()) as u64 * replicas);
+    let outcomes = distinct.par_iter().map(|&at| {
+        let scenario = Scenario { algorithm: entrants[at].algorithm.clone(), ..scenario.clone() };
+        let ensemble = Ensemble::replay(&workload, &scenario, replicas, progress)?;
+        let (pooled, means) = (ensemble.pooled(), ensemble.values(crate::ensemble::FIGURES[0]));
+        let execution = pooled.get(Quantity::Execution).map(|samples| samples.distribution());
+        Ok((execution, pooled.makespan, Interval::of(&means), classes.means(&ensemble.run)))
+    });
+    let outcomes: Vec<Result<_>> = outcomes.collect();
+    let outcome = |at: usize| &outcomes[distinct.iter().take_while(|&&other| other != twin[at]).count()];
+    let usual = outcome(0).as_ref().map_err(Clone::clone)?.0.map_or(0.0, |times| times.mean);
+
+    let (mut ranking, mut class_means) = (Vec::new(), Vec::new());
+    for (at, Entrant { algorithm, tuning }) in entrants.iter().enumerate() {
+        match outcome(at) {
+            Ok((Some(execution_s), makespan_s, interval_s, means)) => {
+                class_means.extend((twin[at] == at).then(|| (algorithm, &means[..])));
+                ranking.push(Ranked {
+                    algorithm: algorithm.to_string(),
+                    execution_s: *execution_s,
+                    interval_s: *interval_s,
+                    makespan_s: *makespan_s,
+                    change: relative(execution_s.mean, usual),
+                    same_as: (twin[at] != at).then(|| entrants[twin[at]].algorithm.to_string()),
+                    settings: algorithm.settings(library),
+                    tuning: tuning.clone(),
+                });
+            }
+            Ok(_) => {}
+            Err(error) => not_tried
+                .push(NotTried { algorithm: algorithm.to_string(), reason: error.cause().to_owned() }),
+        }
+    }
+    ranking.sort_by(|a, b| a.execution_s.mean.total_cmp(&b.execution_s.mean));
+    let by_skew =
+        skew::levels(&sample, &scenario, &class_means.iter().map(|pair| pair.0).collect_vec(), progress)?;
+    let traced_error = check_traced(&workload, traced.as_ref(), &mut caveats)?;
+    if sample.run().calls.len() < run.calls.len() {
+        let calls = counted(sample.run().calls.len(), "call");
+        caveats.assume(format!(
+            "Parameters are tuned, and other skews tried, on {calls}. The ranking is on all."
+        ));
+    }
+    if ranking.iter().any(|ranked| ranked.settings.is_none()) {
+        caveats.assume(format!(
+            "An algorithm that {library} lacks is timed as its schedule alone, with its local copies and with the same \
+             cost for each message. A real implementation may cost more."
+        ));
+    }
+    Ok(Ranking {
+        best_available: ranking
+            .iter()
+            .find(|ranked| ranked.settings.is_some())
+            .map(|ranked| ranked.algorithm.clone()),
+        by_class: classes.winners(&class_means),
+        library: library.to_string(),
+        calls: run.calls.len(),
+        ranking,
+        current,
+        by_skew,
+        not_tried,
+        traced_error,
+        caveats,
+    })
+}
+
+/// The best member of each family on a sample.
+fn tune(
+    families: &[Family],
+    sample: &Workload,
+    scenario: &Scenario,
+    progress: &dyn Progress,
+) -> Result<(Vec<Entrant>, Vec<NotTried>)> {
+    let to_tune =
+        families.iter().filter(|family| family.0.len() > 1).flat_map(|family| &family.0).collect_vec();
+    let named = |name: &str| algorithm_for(sample.run(), name, scenario.algorithm.library());
+    progress.begin("tuning", to_tune.len() as u64);
+    let time = |name: &&String| {
+        let mean = named(name).and_then(|algorithm| mean_execution(sample, scenario, &algorithm));
+        progress.step();
+        mean.map(|mean_s| Timed { algorithm: (*name).clone(), mean_s })
+    };
+    let mut times = to_tune.par_iter().map(time).collect::<Vec<_>>().into_iter();
+    let (mut entrants, mut not_tried) = (Vec::new(), Vec::new());
+    for Family(names) in families {
+        let own = times.by_ref().take(if names.len() > 1 { names.len() } else { 0 });
+        let (tuning, errors): (Vec<Timed>, Vec<Error>) = own.partition_result();
+        match (tuning.iter().min_by(|a, b| a.mean_s.total_cmp(&b.mean_s)), errors.first()) {
+            (Some(best), _) => entrants.push(Entrant { algorithm: named(&best.algorithm)?, tuning }),
+            (None, None) => entrants.push(Entrant { algorithm: named(&names[0])?, tuning }),
+            (None, Some(error)) => {
+                not_tried.push(NotTried { algorithm: names[0].clone(), reason: error.cause().to_owned() })
+            }
+        }
+    }
+    Ok((entrants, not_tried))
+}
