@@ -1,15 +1,20 @@
 //! The command line, with a file for each command.
 
+mod algorithms;
 mod calibrate;
 mod compare;
-pub mod console;
+mod console;
 mod convert;
 mod diagnose;
 mod flags;
+mod generate;
 mod inspect;
+mod launchers;
+mod place;
 mod record;
 mod replay;
 mod report;
+mod sweep;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -22,7 +27,7 @@ use self::console::Console;
 /// Replays MPI_Alltoallv traces on a model of a cluster, to predict execution time and late arrival
 #[derive(Parser)]
 #[command(version, after_long_help = glossary(), max_term_width = 110)]
-pub struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Print the result as JSON
@@ -37,13 +42,24 @@ enum Command {
     Compare(compare::Compare),
     Calibrate(calibrate::Calibrate),
     Diagnose(diagnose::Diagnose),
+    Place(place::Place),
+    Algorithms(algorithms::Algorithms),
+    Sweep(sweep::SweepCommand),
     Report(report::Report),
     Record(record::Record),
+    Generate(generate::Generate),
     Convert(convert::Convert),
 }
 
+pub fn main() -> ExitCode {
+    Cli::parse().run().unwrap_or_else(|error| {
+        console::complain("error", &error.to_string());
+        ExitCode::FAILURE
+    })
+}
+
 impl Cli {
-    pub fn run(self) -> Result<ExitCode> {
+    fn run(self) -> Result<ExitCode> {
         let console = &Console::new(self.json);
         match self.command {
             Command::Inspect(command) => command.run(console),
@@ -51,6 +67,10 @@ impl Cli {
             Command::Compare(command) => command.run(console),
             Command::Calibrate(command) => command.run(console),
             Command::Diagnose(command) => return command.run(console),
+            Command::Place(command) => command.run(console),
+            Command::Algorithms(command) => command.run(console),
+            Command::Sweep(command) => command.run(console),
+            Command::Generate(command) => command.run(console),
             Command::Report(command) => command.run(console),
             Command::Record(command) => return command.run(console),
             Command::Convert(command) => command.run(console),

@@ -16,11 +16,19 @@
 //! # Ok::<(), alltoallsim::Error>(())
 //! ```
 
+mod commands;
 mod run;
 mod scenario;
+mod schedule;
 
 pub use run::{Distribution, Run};
 pub use scenario::{Prediction, Scenario};
+pub use schedule::{Call, Schedule, Steps, check, register};
+
+/// Runs the `alltoallsim` program on this process's arguments, with the algorithms that were [`register`]ed.
+pub fn run_command_line() -> std::process::ExitCode {
+    commands::main()
+}
 
 /// Bad input. Its text names the file, the line, the cause and the cure, where each is known.
 #[derive(Clone, Debug)]

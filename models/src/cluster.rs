@@ -5,6 +5,7 @@ mod figures;
 mod presets;
 mod routing;
 mod simgrid;
+mod site;
 mod spec;
 mod topology;
 
@@ -13,6 +14,7 @@ use rustc_hash::FxHashMap;
 
 pub use figures::{Network, Node, Protocol, Routing, Share, Sharing};
 pub use presets::{DEFAULT_PRESET, preset_names};
+pub use site::Missing;
 pub use spec::{ClusterSpec, Fit, HostGroup, LinkSpec, Mpi};
 pub use topology::Topology;
 

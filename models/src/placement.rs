@@ -1,6 +1,7 @@
 //! Which host each rank runs on.
 
 mod file;
+pub mod launcher;
 
 use std::path::{Path, PathBuf};
 
@@ -28,6 +29,11 @@ pub enum Rule {
     Random(u64),
 }
 
+impl Rule {
+    /// What `--placement` takes besides a file.
+    pub const NAMES: [&str; 4] = ["traced", "block", "cyclic", "random"];
+}
+
 /// Host names by rank, from a file or a run, not yet matched with a cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostList {
@@ -37,27 +43,52 @@ pub struct HostList {
     pub hosts: Vec<(HostName, Option<u64>)>,
 }
 
+/// A placement as a file or another run gives it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Written {
+    /// A name for each rank.
+    Named {
+        /// The names.
+        list: HostList,
+        /// Whether the file ran out and was read again from its start, as MPICH does.
+        wrapped: bool,
+    },
+    /// For each rank, the place of its host in the allocation.
+    Relative(Vec<usize>),
+    /// The ranks, in the order of the slots that they take.
+    Order(Vec<Rank>),
+}
+
+impl Written {
+    /// Reads a launcher's file or another run. If the number of ranks is known, it must place so many.
+    pub fn read(path: &Path, ranks: Option<usize>) -> Result<Self> {
+        let written = if path.is_dir() || formats::is_run(path) {
+            let unknown =
+                || Error::new("this run does not give every rank's host", "give a file with a host per rank");
+            let list = HostList::of(&formats::read(path, &ReadOptions::default())?);
+            Self::Named { list: list.ok_or_else(|| unknown().in_file(path))?, wrapped: false }
+        } else {
+            file::read(path, ranks).map_err(|error| error.in_file(path))?
+        };
+        let placed = match &written {
+            Self::Named { list, .. } => list.hosts.len(),
+            Self::Relative(places) => places.len(),
+            Self::Order(order) => order.len(),
+        };
+        if placed == 0 || ranks.is_some_and(|ranks| ranks != placed) {
+            let has = ranks.map(|ranks| format!(", and the trace has {ranks}")).unwrap_or_default();
+            let cure = "give one host for each rank, and nothing else";
+            return Err(Error::new(format!("it places {placed} ranks{has}"), cure).in_file(path));
+        }
+        Ok(written)
+    }
+}
+
 impl HostList {
     /// The hosts of a run, if all are known.
     pub fn of(run: &Run) -> Option<Self> {
         let hosts = run.hosts.iter().map(|host| Some((host.clone()?, None))).collect::<Option<_>>()?;
         Some(Self { source: run.source.clone(), hosts })
-    }
-
-    /// Reads the hosts of `ranks` ranks from a host file or another run.
-    pub fn read(path: &Path, ranks: usize) -> Result<Self> {
-        let list = if path.is_dir() || formats::is_run(path) {
-            let unknown =
-                || Error::new("this run does not give every rank's host", "give a file with a host per rank");
-            Self::of(&formats::read(path, &ReadOptions::default())?).ok_or_else(|| unknown().in_file(path))?
-        } else {
-            Self { source: path.to_owned(), hosts: file::read(path, ranks)? }
-        };
-        if list.hosts.len() != ranks {
-            let cause = format!("it places {} ranks, and the trace has {ranks}", list.hosts.len());
-            return Err(Error::new(cause, "give one host for each rank, and nothing else").in_file(path));
-        }
-        Ok(list)
     }
 
     /// The hosts, each once, in natural order.

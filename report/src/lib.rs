@@ -9,8 +9,11 @@ mod diagnosis;
 pub mod html;
 mod overview;
 mod page;
+pub mod placement;
 pub mod plot;
 mod prediction;
+pub mod ranking;
+pub mod sweep;
 mod times;
 
 pub use calibration::calibration;

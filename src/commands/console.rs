@@ -7,9 +7,11 @@ use std::time::{Duration, Instant};
 
 use alltoallsim_report::printable;
 use alltoallsim_studies::Progress;
-use alltoallsim_traces::{Error, Result};
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Error, Result, Run};
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
+use serde_json::json;
 
 /// Work that ends sooner than this shows no bar.
 const BAR_AFTER: Duration = Duration::from_millis(500);
@@ -54,6 +56,16 @@ impl Console {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(failed(&error)),
             _ => Ok(()),
         }
+    }
+
+    /// Says that a run was written to a folder.
+    pub fn wrote(&self, run: &Run, folder: &Path) -> Result<()> {
+        let result =
+            json!({ "out": folder.to_string_lossy(), "ranks": run.ranks(), "calls": run.calls.len() });
+        let (calls, ranks) = (counted(run.calls.len(), "call"), counted(run.ranks(), "rank"));
+        self.print(&result, &[], |_| {
+            printable(&format!("Wrote {calls} of {ranks} to {}\n", folder.display()))
+        })
     }
 }
 

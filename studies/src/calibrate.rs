@@ -156,7 +156,8 @@ pub fn calibrate(
         .iter()
         .filter(|estimate| estimate.uncertainty.is_none())
         .map(|estimate| estimate.key.to_owned());
-    let fit = Fit { error, held_out_error, undetermined: undetermined.collect() };
+    let ranks = evidence.iter().map(|source| source.placement.0.len()).max();
+    let fit = Fit { error, held_out_error, ranks, undetermined: undetermined.collect() };
     let mut spec = found.spec;
     let sharing = *spec.network.sharing.get_or_insert_default();
     spec.mpi.algorithm = algorithm.or(spec.mpi.algorithm);

@@ -7,7 +7,8 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use alltoallsim_models::placement::shuffle;
-use alltoallsim_traces::{Bytes, CallId, Error, Op, Rank, Result, Run, RunBuilder, Span, Timing, limits};
+use alltoallsim_traces::formats::layout;
+use alltoallsim_traces::{Bytes, CallId, Op, Rank, Result, Run, RunBuilder, Span, Timing, limits};
 use itertools::Itertools;
 
 pub use self::arrival::Arrival;
@@ -59,12 +60,7 @@ impl Recipe {
         limits::BLOCK_BYTES.check(self.bytes.0.saturating_mul(self.pattern.largest(self.ranks.get())))?;
         let drawn = self.pattern.drawn_blocks(self.ranks.get(), self.calls.get());
         limits::GENERATED_BLOCKS.check(drawn)?;
-        if self.skew == Span::ZERO && self.arrival != Arrival::default() {
-            return Err(Error::new(
-                format!("the arrival pattern `{}` has no size", self.arrival),
-                "give a skew, such as 200us",
-            ));
-        }
+
         Ok(())
     }
 
@@ -75,6 +71,7 @@ impl Recipe {
         let mut run = RunBuilder::new(Path::new(&self.pattern.to_string()), "generated");
         run.reserve_ranks(ranks as u64)?;
         run.note(format!("The workload is generated, not measured: {self}."));
+        run.info.scenario.insert(layout::GENERATED.to_owned(), self.to_string());
         if let Some(per_host) = self.ranks_per_host {
             let width = ranks.div_ceil(per_host.get()).to_string().len().max(2);
             (0..ranks).try_for_each(|rank| {

@@ -17,6 +17,7 @@ pub mod samples;
 pub mod setup;
 mod subset;
 pub mod summary;
+pub mod sweep;
 pub mod what_if;
 
 pub use progress::Progress;

@@ -40,6 +40,11 @@ impl Error {
         &self.0.cause
     }
 
+    /// How to put it right.
+    pub fn cure(&self) -> &str {
+        &self.0.cure
+    }
+
     /// Names the file, unless the error already names one.
     #[must_use]
     pub fn in_file(mut self, path: &Path) -> Self {

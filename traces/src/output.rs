@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+pub use crate::table::guard;
 use crate::{Error, Result};
 
 /// Refuses an output that is one of the inputs.

@@ -183,7 +183,7 @@ impl Table {
 }
 
 /// Text as a cell that no spreadsheet takes for a formula.
-pub(crate) fn guard(text: &str) -> std::borrow::Cow<'_, str> {
+pub fn guard(text: &str) -> std::borrow::Cow<'_, str> {
     if text.starts_with(['=', '+', '-', '@', '\'']) { format!("'{text}").into() } else { text.into() }
 }
 

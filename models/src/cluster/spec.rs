@@ -7,7 +7,7 @@ use alltoallsim_traces::{Error, Rate, Result, Span, hostlist, suggestion, text};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Network, Node, Topology, presets, simgrid};
+use super::{Missing, Network, Node, Topology, presets, simgrid, site};
 
 /// The version that is written, and the newest that is read.
 const FORMAT: u32 = 1;
@@ -75,6 +75,8 @@ pub struct Fit {
     pub error: Option<f64>,
     /// On those that were left out.
     pub held_out_error: Option<f64>,
+    /// The most ranks in a run or benchmark that was fitted.
+    pub ranks: Option<usize>,
     /// The figures that the data did not determine.
     pub undetermined: Vec<String>,
 }
@@ -109,6 +111,9 @@ pub struct ClusterSpec {
     /// The hosts' floating-point operations per second, which SimGrid's traces need.
     #[serde(skip)]
     pub flops: Option<f64>,
+    /// What a site's file did not give, and what was assumed for it.
+    #[serde(skip)]
+    pub notes: Vec<String>,
 }
 
 /// What must be known before the rest is read.
@@ -127,7 +132,7 @@ struct Places {
 }
 
 impl ClusterSpec {
-    /// Reads a cluster file or a SimGrid platform, or takes the preset with this name.
+    /// Reads a cluster file, a SimGrid platform or a site's topology, or takes the preset with this name.
     pub fn open(name: &Path) -> Result<Self> {
         if !name.is_file() {
             let given = name.to_string_lossy();
@@ -138,9 +143,35 @@ impl ClusterSpec {
             });
         }
         let text = text::read(name)?;
-        let spec =
-            if text.trim_start().starts_with('<') { simgrid::parse(&text) } else { Self::parse(&text) };
+        let spec = if text.trim_start().starts_with('<') {
+            simgrid::parse(&text)
+        } else {
+            site::parse(&text, &Missing::default()).unwrap_or_else(|| Self::parse(&text))
+        };
         Ok(Self { source: Some(name.to_owned()), ..spec.map_err(|error| error.in_file(name))? })
+    }
+
+    /// Reads a site's topology, with what it lacks, or gives `None` for any other file.
+    pub fn of_site(path: &Path, missing: &Missing) -> Result<Option<Self>> {
+        let spec =
+            site::parse(&text::read(path)?, missing).transpose().map_err(|error| error.in_file(path))?;
+        Ok(spec.map(|spec| Self { source: Some(path.to_owned()), ..spec }))
+    }
+
+    /// The text of its cluster file, with its notes as comments and only the figures that its preset lacks.
+    pub fn to_toml(&self) -> Result<String> {
+        let table = |spec: &Self| {
+            toml::Table::try_from(spec)
+                .map_err(|error| Error::new(error.to_string(), "check the cluster's figures"))
+        };
+        let (mut own, base) =
+            (table(self)?, table(&self.preset.as_deref().map_or(Ok(Self::default()), Self::preset)?)?);
+        for (name, keys) in own.iter_mut().filter_map(|(name, keys)| Some((name, keys.as_table_mut()?))) {
+            keys.retain(|key, value| base.get(name).and_then(|keys| keys.get(key)) != Some(value));
+        }
+        own.retain(|_, keys| keys.as_table().is_none_or(|keys| !keys.is_empty()));
+        let comments = self.notes.iter().map(|note| format!("# {}\n", note.replace(char::is_control, " ")));
+        Ok(comments.collect::<String>() + &own.to_string())
     }
 
     /// A built-in preset.

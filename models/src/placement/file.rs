@@ -1,78 +1,143 @@
-//! Files that give a host for each rank.
+//! Reads the files that launchers take.
 
 use std::path::Path;
 
 use alltoallsim_traces::text::{self, Lines};
-use alltoallsim_traces::{Error, HostName, Result, hostlist, limits, number};
+use alltoallsim_traces::{Error, HostName, Ranges, Rank, Result, hostlist, limits, number};
 use itertools::Itertools;
+
+use super::{HostList, Written};
 
 type Seat = (HostName, Option<u64>);
 
-/// Reads hosts in rank order. An entry is a host list, `host*n`, `host:n` or `host slots=n`, and `#` starts a
-/// comment. Slots that `ranks` ranks do not fill are left out. Lines of `rank r=host` may come in any order.
-pub(super) fn read(path: &Path, ranks: usize) -> Result<Vec<Seat>> {
-    let (mut seats, mut by_rank, mut has_slots) = (Vec::new(), Vec::new(), false);
+#[derive(Default)]
+struct Entries {
+    seats: Vec<Seat>,
+    by_rank: Vec<(u64, Seat)>,
+    /// Ranks in the order of the slots.
+    order: Vec<(u64, u64)>,
+    has_slots: bool,
+    /// Whether it is MPICH's, whose list starts again when it runs out.
+    wraps: bool,
+}
+
+impl Entries {
+    fn take(&mut self, entry: &str, line: u64) -> Result<()> {
+        if let Some((rank, host)) = text::after(entry, "rank")
+            .and_then(|rest| rest.split_once('='))
+            .filter(|pair| number::digits(pair.0.trim()).is_some())
+        {
+            let host = host.split_whitespace().next().unwrap_or_default();
+            self.by_rank.push((number::whole(rank.trim())?, (checked(host)?, Some(line))));
+            return limits::RANKS.check(self.by_rank.len() as u64).map(drop);
+        }
+        if entry.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || ",-".contains(c)) {
+            for range in entry.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty())
+            {
+                let range: Ranges = range.parse()?;
+                limits::RANKS.check(range.count().saturating_add(self.order.len() as u64))?;
+                self.order.extend(range.iter().map(|rank| (rank, line)));
+            }
+            return Ok(());
+        }
+        let (settings, names): (Vec<&str>, Vec<&str>) =
+            entry.split_whitespace().partition(|word| word.contains('='));
+        let slots =
+            settings.iter().find_map(|word| text::after(word, "slots=")).map(number::whole).transpose()?;
+        if let Some(unknown) = settings.iter().find(|word| !word.to_lowercase().contains("slots=")) {
+            return Err(Error::new(
+                format!("`{}` is not understood", text::excerpt(unknown)),
+                "write `host slots=n`",
+            ));
+        }
+        for item in hostlist::expand(&names.join(" "))? {
+            let (name, count) = match item.split_once(['*', ':']) {
+                Some((name, count)) => (name, number::whole(count)?),
+                None => (&item[..], slots.unwrap_or(1)),
+            };
+            self.wraps |= item.contains(':');
+            self.has_slots |= slots.is_some() || self.wraps;
+            limits::RANKS.check(count.saturating_add(self.seats.len() as u64))?;
+            self.seats.extend(std::iter::repeat_n((checked(name)?, Some(line)), count as usize));
+        }
+        Ok(())
+    }
+}
+
+/// Reads a placement of so many ranks, if their number is known.
+///
+/// An entry is a host list, `host*n`, `host:n` or `host slots=n`, and `#` starts a comment. Slots that the ranks do
+/// not fill are left out. Lines of `rank r=host` may come in any order. A file of numbers is Cray's rank order.
+pub(super) fn read(path: &Path, ranks: Option<usize>) -> Result<Written> {
+    let mut entries = Entries::default();
     Lines::parse(path, |lines| {
         while lines.advance()? {
-            let entry = lines.text().split('#').next().unwrap_or_default().trim().replace(['"', ';'], " ");
-            let line = Some(lines.number());
-            if let Some((rank, host)) = text::after(&entry, "rank ").and_then(|rest| rest.split_once('=')) {
-                let host = host.split_whitespace().next().unwrap_or_default();
-                by_rank.push((number::whole(rank.trim())?, (HostName::from(checked(host)?), line)));
-                continue;
-            }
-            let (settings, names): (Vec<&str>, Vec<&str>) =
-                entry.split_whitespace().partition(|word| word.contains('='));
-            let slots = settings
-                .iter()
-                .find_map(|word| text::after(word, "slots="))
-                .map(number::whole)
-                .transpose()?;
-            if let Some(unknown) = settings.iter().find(|word| !word.to_lowercase().contains("slots=")) {
-                return Err(Error::new(
-                    format!("`{}` is not understood", text::excerpt(unknown)),
-                    "write `host slots=n`",
-                ));
-            }
-            if names.iter().all(|name| name.trim_matches(',').is_empty()) {
-                continue;
-            }
-            for item in hostlist::expand(&names.join(" "))? {
-                let (name, count) = match item.split_once(['*', ':']) {
-                    Some((name, count)) => (name, number::whole(count)?),
-                    None => (&item[..], slots.unwrap_or(1)),
-                };
-                has_slots |= slots.is_some() || item.contains(':');
-                limits::RANKS.check(count.saturating_add(seats.len() as u64))?;
-                seats.extend(std::iter::repeat_n((HostName::from(checked(name)?), line), count as usize));
-            }
+            let entry = lines.text().split('#').next().unwrap_or_default().replace(['"', ';'], " ");
+            entries.take(entry.trim(), lines.number())?;
         }
         Ok(())
     })?;
-    if by_rank.is_empty() {
-        seats.truncate(if has_slots { ranks } else { seats.len() });
-        return Ok(seats);
+    let Entries { mut seats, by_rank, order, has_slots, wraps } = entries;
+    if let Some(&(number, line)) = order.first() {
+        if !seats.is_empty() || !by_rank.is_empty() {
+            return Err(not_a_host(&number.to_string()).on_line(line));
+        }
+        let cure = "a file of numbers is read as Cray's rank order, which lists each rank from 0 once; else give host names";
+        in_order(order.iter().map(|&(rank, line)| (rank, ((), Some(line)))).collect(), cure)?;
+        return Ok(Written::Order(order.iter().map(|entry| Rank(entry.0 as u32)).collect()));
     }
     let cure = "give each rank from 0 one line, as in `rank 0=node01 slot=0`";
-    if let Some(stray) = seats.first() {
-        return Err(Error::new("this line names no rank", cure).in_file(path).near_line(stray.1));
+    if let Some(stray) = seats.first().filter(|_| !by_rank.is_empty()) {
+        return Err(Error::new("this line names no rank", cure).near_line(stray.1));
     }
-    let in_order = by_rank.into_iter().sorted_by_key(|entry| entry.0).zip(0..);
-    let seats = in_order.map(|((rank, seat), expected)| match rank.cmp(&expected) {
+    let listed = seats.len();
+    if !by_rank.is_empty() {
+        seats = in_order(by_rank, cure)?;
+    } else if let Some(ranks) = ranks.filter(|_| has_slots) {
+        seats = seats.into_iter().cycle().take(if wraps { ranks } else { ranks.min(listed) }).collect();
+    }
+    let places = seats.iter().map(|seat| relative(&seat.0)).collect_vec();
+    if let Some(odd) = places.iter().position(|place| place.is_some() != places[0].is_some()) {
+        return Err(
+            Error::new("it has both named and numbered hosts", "use one kind").near_line(seats[odd].1)
+        );
+    }
+    Ok(match places.into_iter().collect::<Option<Vec<u64>>>().filter(|places| !places.is_empty()) {
+        Some(places) => {
+            Written::Relative(places.into_iter().map(|place| limits::HOSTS.check(place)).try_collect()?)
+        }
+        None => Written::Named {
+            wrapped: listed > 0 && seats.len() > listed,
+            list: HostList { source: path.to_owned(), hosts: seats },
+        },
+    })
+}
+
+/// What is said of each rank, by rank, if each is there once.
+fn in_order<T>(entries: Vec<(u64, (T, Option<u64>))>, cure: &str) -> Result<Vec<(T, Option<u64>)>> {
+    let sorted = entries.into_iter().sorted_by_key(|entry| entry.0).zip(0..);
+    let checked = sorted.map(|((rank, seat), expected)| match rank.cmp(&expected) {
         std::cmp::Ordering::Equal => Ok(seat),
         std::cmp::Ordering::Less => {
             Err(Error::new(format!("rank {rank} is placed twice"), cure).near_line(seat.1))
         }
         std::cmp::Ordering::Greater => Err(Error::new(format!("rank {expected} is not placed"), cure)),
     });
-    seats.try_collect().map_err(|error: Error| error.in_file(path))
+    checked.collect()
+}
+
+/// The number in `+n2`, which is the third host of an allocation.
+fn relative(name: &str) -> Option<u64> {
+    number::digits(text::after(name, "+n")?)
+}
+
+fn not_a_host(name: &str) -> Error {
+    let cause = format!("`{}` is not a host's name", text::excerpt(name));
+    Error::new(cause, "write one host on each line, in rank order, with no other column")
 }
 
 /// Refuses what is more likely a rank, a count or stray text than a host.
-fn checked(name: &str) -> Result<&str> {
-    if number::digits(name).is_none() && name.starts_with(char::is_alphanumeric) {
-        return Ok(name);
-    }
-    let cause = format!("`{}` is not a host's name", text::excerpt(name));
-    Err(Error::new(cause, "write one host on each line, in rank order, with no other column"))
+fn checked(name: &str) -> Result<HostName> {
+    let is_name = number::digits(name).is_none() && name.starts_with(char::is_alphanumeric);
+    if is_name || relative(name).is_some() { Ok(name.into()) } else { Err(not_a_host(name)) }
 }

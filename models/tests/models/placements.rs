@@ -1,14 +1,17 @@
 //! Placement rules and host files.
 
-use alltoallsim_models::placement::{HostList, Rule};
+use alltoallsim_models::placement::{Rule, Written};
 use alltoallsim_models::{ClusterSpec, HostId, Placement};
 use itertools::Itertools;
 
 fn read(text: &str) -> Result<String, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    let list = HostList::read(file.path(), 4).map_err(|error| error.to_string())?;
-    Ok(list.hosts.iter().map(|host| &host.0).join(" "))
+    Ok(match Written::read(file.path(), Some(4)).map_err(|error| error.to_string())? {
+        Written::Named { list, .. } => list.hosts.iter().map(|host| &host.0).join(" "),
+        Written::Relative(places) => format!("hosts {}", places.iter().join(" ")),
+        Written::Order(order) => format!("ranks {}", order.iter().join(" ")),
+    })
 }
 
 #[test]
@@ -42,6 +45,12 @@ fn host_files_read_in_every_launchers_form() {
     ] {
         assert_eq!(read(text).unwrap(), "n1 n1 n2 n2", "{text}");
     }
+    assert_eq!(read("n1:2\nn2:1").unwrap(), "n1 n1 n2 n1");
+    assert_eq!(
+        read("RANK 1=+n0 slot=0\nrank 0=+n2 slot=0:*\nrank 2=+n1\nrank 3=+n1").unwrap(),
+        "hosts 2 0 1 1"
+    );
+    assert_eq!(read("# by node\r\n3,0\r\n1-2\r\n").unwrap(), "ranks 3 0 1 2");
 }
 
 #[test]
@@ -50,6 +59,8 @@ fn a_host_file_that_could_be_misread_is_refused() {
         ("host\nn1\nn1\nn2\nn2", "it places 5 ranks, and the trace has 4"),
         ("0,n1\n1,n2", ":1: `0` is not a host's name"),
         ("rank 0=n1\nrank 0=n2", ":2: rank 0 is placed twice"),
+        ("0\n0\n1\n1", ":2: rank 0 is placed twice"),
+        ("rank 0=+n0\nrank 1=n1", ":2: it has both named and numbered hosts"),
         ("n1*99999999999", "past the limit"),
     ] {
         assert!(read(text).unwrap_err().contains(expected), "{:?}", read(text));

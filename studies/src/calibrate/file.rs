@@ -7,7 +7,7 @@ use alltoallsim_traces::{Error, Result};
 use super::Calibration;
 
 /// What the keys that may need it mean.
-const MEANINGS: [(&str, &str); 26] = [
+const MEANINGS: [(&str, &str); 27] = [
     ("network.bandwidth", "a host's link, each way"),
     ("network.latency", "to cross one link"),
     ("network.efficiency", "the share of a link's rate that is payload"),
@@ -33,6 +33,7 @@ const MEANINGS: [(&str, &str); 26] = [
     ("mpi.algorithm", "of alltoallv, for traces that do not record one"),
     ("fit.error", "the median error of a fitted call's mean execution time"),
     ("fit.held_out_error", "the same, on calls that were left out of the fit"),
+    ("fit.ranks", "the most that it was fitted on"),
     ("fit.undetermined", "these keep the values that the fit started with"),
 ];
 const ONLY_FIFO: [&str; 5] = [

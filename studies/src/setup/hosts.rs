@@ -3,14 +3,12 @@
 use std::sync::Arc;
 
 use alltoallsim_models::cluster::{Routing, Sharing};
-use alltoallsim_models::placement::{HostList, Rule};
-use alltoallsim_models::{Cluster, ClusterSpec, Placement};
+use alltoallsim_models::placement::{HostList, Rule, Written};
+use alltoallsim_models::{Cluster, ClusterSpec, HostId, Placement};
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Result, Run, hostlist, number, suggestion};
+use alltoallsim_traces::{Error, Rank, Result, Run, hostlist, number, suggestion};
 
 use super::{Caveats, Options};
-
-const RULES: [&str; 4] = ["traced", "block", "cyclic", "random"];
 
 pub(super) struct Hosts {
     pub cluster: Arc<Cluster>,
@@ -23,7 +21,7 @@ pub(super) struct Hosts {
 enum Asked {
     Traced,
     Rule(Rule),
-    List(HostList),
+    File(Written),
 }
 
 fn asked(run: &Run, options: &Options) -> Result<Asked> {
@@ -34,9 +32,9 @@ fn asked(run: &Run, options: &Options) -> Result<Asked> {
         "block" => Asked::Rule(Rule::Block),
         "cyclic" => Asked::Rule(Rule::Cyclic),
         "random" => Asked::Rule(Rule::Random(options.seed.unwrap_or(0))),
-        _ if path.exists() => Asked::List(HostList::read(path, run.ranks())?),
+        _ if path.exists() => Asked::File(Written::read(path, Some(run.ranks()))?),
         _ => {
-            let cure = format!("check the path, or {}", suggestion(&name, RULES));
+            let cure = format!("check the path, or {}", suggestion(&name, Rule::NAMES));
             return Err(Error::new("there is no such placement file, run or rule", cure).in_file(path));
         }
     })
@@ -45,16 +43,20 @@ fn asked(run: &Run, options: &Options) -> Result<Asked> {
 pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &mut Caveats) -> Result<Hosts> {
     let (asked, own) = (asked(run, options)?, HostList::of(run));
     let per_host = options.ranks_per_host.map(usize::from);
-    let given = if let Asked::List(list) = &asked { Some(list) } else { None };
+    let given = if let Asked::File(Written::Named { list, .. }) = &asked { Some(list) } else { None };
     let implied = spec.hosts.is_empty();
     let names: Vec<String> = match own.as_ref().or(given) {
         Some(list) => list.names().iter().map(ToString::to_string).collect(),
-        None => (1..=run.ranks().div_ceil(per_host.unwrap_or(1)))
+        None => (1..=match &asked {
+            Asked::File(Written::Relative(places)) => places.iter().max().map_or(0, |last| last + 1),
+            _ => run.ranks().div_ceil(per_host.unwrap_or(1)),
+        })
             .map(|number| format!("node{number:02}"))
             .collect(),
     };
     let cluster = Arc::new(spec.or_hosts(names.iter().map(String::as_str)).build()?);
     caveats.assume(describe(&cluster, implied, options.cluster.is_none()));
+    caveats.assumptions.extend(cluster.spec.notes.iter().cloned());
 
     let resolve = |list: &HostList, caveats: &mut Caveats| {
         if !options.map_hosts || list.names().iter().all(|name| cluster.find(name).is_some()) {
@@ -85,10 +87,25 @@ pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &m
             placement.shares()[0].1
         ));
     }
+    let in_placement = |error: Error| error.in_file(options.placement.as_deref().unwrap_or(&run.source));
     let mut placement = match (&asked, &traced) {
         (Asked::Traced, traced) if per_host.is_none() || own.is_none() => traced.clone()?,
         (Asked::Traced, _) => Placement::deal(Rule::Block, &filling()?),
-        (Asked::List(list), _) => resolve(list, caveats)?,
+        (Asked::File(Written::Named { list, wrapped }), _) => {
+            if *wrapped {
+                caveats.assume(
+                    "The machinefile has too few slots, so it is read again from its start, as MPICH does.",
+                );
+            }
+            resolve(list, caveats)?
+        }
+        (Asked::File(Written::Relative(places)), _) => {
+            on_allocation(places, traced.as_ref().ok(), &cluster, caveats).map_err(in_placement)?
+        }
+        (Asked::File(Written::Order(order)), Ok(traced)) if per_host.is_none() => {
+            in_order(order, &traced.shares(), caveats)
+        }
+        (Asked::File(Written::Order(order)), _) => in_order(order, &filling()?, caveats),
         (Asked::Rule(rule), Ok(traced)) if per_host.is_none() => Placement::deal(*rule, &traced.shares()),
         (Asked::Rule(rule), _) => Placement::deal(*rule, &filling()?),
     };
@@ -104,6 +121,38 @@ pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &m
     }
     let asked = placement.checked(&cluster).map_err(|error| error.in_file(&run.source))?;
     Ok(Hosts { cluster, traced, asked, changes })
+}
+
+/// Numbered hosts are the traced ones or, if those are too few, the cluster's first.
+fn on_allocation(
+    places: &[usize],
+    traced: Option<&Placement>,
+    cluster: &Cluster,
+    caveats: &mut Caveats,
+) -> Result<Placement> {
+    let needed = places.iter().max().map_or(0, |last| last + 1);
+    let own = traced.map(|traced| traced.shares().iter().map(|share| share.0).collect::<Vec<_>>());
+    let hosts = own
+        .filter(|own| own.len() >= needed)
+        .unwrap_or_else(|| (0..cluster.hosts.len()).map(HostId::at).collect());
+    if hosts.len() < needed {
+        let cause = format!("it needs {needed} hosts, and {} has {}", cluster.spec.label(), hosts.len());
+        return Err(Error::new(cause, "give a larger cluster with --cluster"));
+    }
+    let names = hostlist::compress(hosts[..needed].iter().map(|host| &*cluster.hosts[host.index()].name));
+    caveats.assume(format!("The placement numbers its hosts. They are taken to be {names}, in that order."));
+    Placement(places.iter().map(|&place| hosts[place]).collect()).checked(cluster)
+}
+
+fn in_order(order: &[Rank], shares: &[(HostId, usize)], caveats: &mut Caveats) -> Placement {
+    caveats.assume(format!(
+        "The placement is read as Cray's rank order. Its ranks fill {} in turn, {} on the first. Say otherwise with --ranks-per-host.",
+        counted(shares.len(), "host"),
+        shares[0].1
+    ));
+    let mut placement = Placement::deal(Rule::Block, shares);
+    order.iter().zip(placement.0.clone()).for_each(|(rank, host)| placement.0[rank.index()] = host);
+    placement
 }
 
 fn describe(cluster: &Cluster, implied: bool, default: bool) -> String {

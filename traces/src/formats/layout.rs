@@ -10,6 +10,9 @@ pub use write::Destination;
 use super::{ReadOptions, Source};
 use crate::{Error, Result, RunBuilder};
 
+/// The key, in a run's scenario, of the recipe that it was generated from.
+pub const GENERATED: &str = "generate";
+
 const CALLS: &str = "calls.csv";
 const MESSAGES: &str = "messages.csv";
 const MANIFEST: &str = "run.toml";

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{CALLS, MANIFEST, MESSAGES, manifest};
+use super::{CALLS, GENERATED, MANIFEST, MESSAGES, manifest};
 use crate::formats::{capture, is_run};
 use crate::output::{Draft, check_not_input};
 use crate::table::guard;
-use crate::{Error, Origin, Result, Run, Span, Time, limits};
+use crate::{Error, Info, Origin, Result, Run, Span, Time, limits};
 
 /// A folder that has been found fit to take a run, before the work of making that run.
 pub struct Destination {
@@ -31,14 +31,13 @@ impl Destination {
         if folder.is_file() {
             return Err(Error::new("it is a file", "give a folder for the run").in_file(folder));
         }
-        let replaceable = |earlier: Origin| earlier == Origin::Predicted || earlier == origin;
+        let replaceable = |earlier: Info| {
+            [Origin::Predicted, origin].contains(&earlier.origin) || earlier.scenario.contains_key(GENERATED)
+        };
         // Only the ranks' own files, once merged, may give way to a measured run.
         let merging =
             origin == Origin::Measured && !capture::files(folder).is_empty() && !folder.join(CALLS).exists();
-        if is_run(folder)
-            && !merging
-            && !manifest::info(&folder.join(MANIFEST)).is_ok_and(|info| replaceable(info.origin))
-        {
+        if is_run(folder) && !merging && !manifest::info(&folder.join(MANIFEST)).is_ok_and(replaceable) {
             return Err(
                 Error::new("it holds a measured run", "write the result to another folder").in_file(folder)
             );

@@ -1,0 +1,205 @@
+//! Clusters as sites describe them. A reader gives the wiring, and what its file lacks is assumed here, in words.
+
+mod ibnetdiscover;
+mod slurm;
+mod slurm_yaml;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Error, Rate, Result, hostlist};
+use itertools::Itertools;
+use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashMap;
+
+use super::{ClusterSpec, DEFAULT_PRESET, HostGroup, LinkSpec, Routing};
+
+/// The switch that is made up to join parts which a file leaves apart.
+const ASSUMED_ROOT: &str = "assumed_root";
+
+/// What a site's file may not say.
+#[derive(Clone, Debug, Default)]
+pub struct Missing {
+    /// The preset that gives the figures.
+    pub preset: Option<String>,
+    /// How many hosts there are below a switch for each cable up from it.
+    pub taper: Option<f64>,
+    /// The most ranks on each host.
+    pub slots: Option<NonZeroU32>,
+}
+
+/// A host on a switch.
+#[derive(Clone, Debug)]
+struct Attachment {
+    host: String,
+    switch: String,
+    adapters: u32,
+    rate: Option<Rate>,
+}
+
+/// Cables between two switches.
+#[derive(Clone, Debug)]
+struct Trunk {
+    ends: [String; 2],
+    cables: Cables,
+    rate: Option<Rate>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Cables {
+    Known(u32),
+    /// As many as this number of hosts needs.
+    ForHosts(usize),
+}
+
+#[derive(Debug, Default)]
+struct Wiring {
+    hosts: Vec<Attachment>,
+    trunks: Vec<Trunk>,
+    notes: Vec<String>,
+}
+
+/// Whether a text is in a format, and its reader.
+type Format = (fn(&str) -> bool, fn(&str) -> Result<Wiring>);
+
+const FORMATS: [Format; 3] = [
+    (ibnetdiscover::recognises, ibnetdiscover::read),
+    (slurm::recognises, slurm::read),
+    (slurm_yaml::recognises, slurm_yaml::read),
+];
+
+/// The cluster in a site's file, or `None` if the text is none.
+pub(super) fn parse(text: &str, missing: &Missing) -> Option<Result<ClusterSpec>> {
+    let (_, read) = FORMATS.iter().find(|format| format.0(text))?;
+    Some(read(text).and_then(|wiring| wiring.into_spec(missing)))
+}
+
+/// Some names, for a sentence.
+fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    const SHOWN: usize = 4;
+    let names = names.into_iter().collect_vec();
+    let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
+    names.iter().take(SHOWN).join(", ") + &more
+}
+
+impl Wiring {
+    /// Joins the parts that no cable joins, each by the switch that is furthest from its hosts.
+    fn connect(&mut self) {
+        let mut numbers = FxHashMap::default();
+        let names = self
+            .hosts
+            .iter()
+            .map(|host| &host.switch)
+            .chain(self.trunks.iter().flat_map(|trunk| &trunk.ends));
+        let names = names.unique().cloned().collect_vec();
+        numbers.extend(names.iter().enumerate().map(|(at, name)| (name, at)));
+        let (mut parts, mut neighbours) = (UnionFind::new(names.len()), vec![Vec::new(); names.len()]);
+        for [a, b] in self.trunks.iter().map(|trunk| trunk.ends.each_ref().map(|end| numbers[end])) {
+            parts.union(a, b);
+            neighbours[a].push(b);
+            neighbours[b].push(a);
+        }
+        let sizes = self.hosts.iter().map(|host| parts.find(numbers[&host.switch])).counts();
+        if sizes.len() < 2 {
+            return;
+        }
+        let mut order = self.hosts.iter().map(|host| numbers[&host.switch]).unique().collect_vec();
+        let (mut seen, mut tops) = (vec![false; names.len()], BTreeMap::new());
+        order.iter().for_each(|&leaf| seen[leaf] = true);
+        let mut at = 0;
+        while let Some(&switch) = order.get(at) {
+            tops.insert(parts.find(switch), switch);
+            order
+                .extend(neighbours[switch].iter().filter(|&&next| !std::mem::replace(&mut seen[next], true)));
+            at += 1;
+        }
+        let named = some_of(tops.values().map(|&top| &names[top][..]));
+        self.notes.push(format!(
+            "Nothing in the file joins {named}. They are taken to hang on one more switch, `{ASSUMED_ROOT}`."
+        ));
+        for (part, top) in tops {
+            let ends = [names[top].clone(), ASSUMED_ROOT.to_owned()];
+            self.trunks.push(Trunk { ends, cables: Cables::ForHosts(sizes[&part]), rate: None });
+        }
+    }
+
+    fn into_spec(mut self, missing: &Missing) -> Result<ClusterSpec> {
+        self.connect();
+        let rates = self
+            .hosts
+            .iter()
+            .filter_map(|host| host.rate)
+            .map(|rate| rate.0 as u64)
+            .sorted()
+            .dedup_with_count();
+        let usual = rates.max().map(|most| Rate(most.1 as f64));
+        let nearest = usual.map_or(DEFAULT_PRESET, |rate| {
+            ["edr", "hdr", "ndr"][[13e9, 26e9].partition_point(|&bound| bound < rate.0)]
+        });
+        let preset = missing.preset.as_deref().unwrap_or(nearest);
+        let mut spec = ClusterSpec::preset(preset)?;
+        let flag = |given: bool, flag: &str| {
+            if given { String::new() } else { format!(" Say otherwise with `convert {flag}`.") }
+        };
+        let lacks = if usual.is_some() {
+            "gives rates, but no latencies or routes"
+        } else {
+            "gives no rates or latencies"
+        };
+        let cure = flag(missing.preset.is_some(), "--preset");
+        self.notes
+            .push(format!("The cluster's file {lacks}, so they are those of the preset `{preset}`.{cure}"));
+        let slow =
+            self.hosts.iter().filter(|host| host.rate < usual).map(|host| &host.host[..]).collect_vec();
+        if !slow.is_empty() {
+            self.notes.push(format!(
+                "The file gives {} a slower link than most have: {}.",
+                counted(slow.len(), "host"),
+                some_of(slow)
+            ));
+        }
+        let taper = missing.taper.unwrap_or(1.0);
+        if self.trunks.iter().any(|trunk| matches!(trunk.cables, Cables::ForHosts(_))) {
+            let each = if taper == 1.0 {
+                "host below it, which never blocks".to_owned()
+            } else {
+                format!("{taper} hosts below it")
+            };
+            self.notes.push(format!(
+                "Where the file gives no number of cables, a switch is taken to have one up for every {each}, and to \
+                 spread traffic evenly over them.{}",
+                flag(missing.taper.is_some(), "--taper")
+            ));
+        }
+        if self.trunks.iter().all(|trunk| matches!(trunk.cables, Cables::ForHosts(_))) {
+            spec.network.routing = Routing::Pooled;
+        }
+        spec.network.bandwidth = usual.or(spec.network.bandwidth);
+        let own = |rate: Option<Rate>| rate.filter(|_| rate != usual);
+        for (_, alike) in &self.hosts.iter().chunk_by(|host| (&host.switch, host.adapters, host.rate)) {
+            let alike = alike.collect_vec();
+            spec.hosts.push(HostGroup {
+                names: hostlist::compress(alike.iter().map(|host| &host.host[..])),
+                switch: Some(alike[0].switch.clone()),
+                adapters: NonZeroU32::new(alike[0].adapters).filter(|adapters| adapters.get() > 1),
+                bandwidth: own(alike[0].rate),
+                slots: missing.slots,
+                ..HostGroup::default()
+            });
+        }
+        let links = self.trunks.into_iter().map(|trunk| {
+            let count = match trunk.cables {
+                Cables::Known(count) => count,
+                Cables::ForHosts(hosts) => (hosts as f64 / taper).ceil() as u32,
+            };
+            let count = NonZeroU32::new(count).filter(|count| count.get() > 1);
+            LinkSpec { between: trunk.ends, count, bandwidth: own(trunk.rate), ..LinkSpec::default() }
+        });
+        Ok(ClusterSpec { links: links.collect(), notes: self.notes, ..spec })
+    }
+}
+
+fn no_hosts(cure: &str) -> Error {
+    Error::new("it puts no host on any switch", cure)
+}

@@ -1,0 +1,145 @@
+//! The result of `algorithms`.
+
+use alltoallsim_studies::ranking::{CLOSE, Ranked, Ranking};
+use alltoallsim_studies::samples::relative;
+use itertools::Itertools;
+
+use crate::page::{Page, percent, row, share, time};
+
+/// How many of the fastest are shown for each skew.
+const PODIUM: usize = 3;
+
+fn lead(ranked: &Ranked, current: &str) -> String {
+    let saving = ranked.change.map(|change| -change);
+    let close =
+        if saving.is_some_and(|saving| saving < CLOSE) { ", which is within the model's error" } else { "" };
+    format!("{} less than {current}{close}", share(saving))
+}
+
+/// The fastest that the user's library has, if that is not the current one.
+pub fn to_select(ranking: &Ranking) -> Option<&Ranked> {
+    let best =
+        ranking.ranking.iter().find(|ranked| Some(&ranked.algorithm) == ranking.best_available.as_ref());
+    best.filter(|best| best.algorithm != ranking.current)
+}
+
+/// The answer, as sentences.
+pub fn sentences(ranking: &Ranking) -> Vec<String> {
+    let Ranking { current, library, .. } = ranking;
+    let Some(best) = ranking.ranking.first() else { return Vec::new() };
+    let mean = time(best.execution_s.mean);
+    if best.algorithm == *current {
+        return vec![format!(
+            "The current algorithm, {current}, is the fastest, with a mean execution time of {mean}."
+        )];
+    }
+    let available = match to_select(ranking) {
+        Some(own) if own.algorithm == best.algorithm => format!("{library} has it."),
+        Some(own) if own.change.is_some_and(|change| change < 0.0) => {
+            format!("The fastest that {library} has is {}: {}.", own.algorithm, lead(own, current))
+        }
+        Some(own) => format!("The fastest that {library} has is {}.", own.algorithm),
+        None if ranking.best_available.is_some() => {
+            format!("Of those that {library} has, {current} is the fastest: keep it.")
+        }
+        None => format!("{library} has none of these."),
+    };
+    vec![
+        format!(
+            "{} is the fastest, with a mean execution time of {mean}: {}.",
+            best.algorithm,
+            lead(best, current)
+        ),
+        available,
+    ]
+}
+
+/// The result as text.
+pub fn text(ranking: &Ranking) -> String {
+    let mut page = Page::default();
+    page.warnings(&ranking.caveats.warnings);
+    page.section(&sentences(ranking).join(" "));
+    match to_select(ranking).and_then(|own| own.settings.as_ref()) {
+        Some(settings) if settings.is_empty() => {
+            page.line("It is the library's own choice: force no algorithm.")
+        }
+        Some(settings) => page.table("<", settings.iter().map(|setting| row![format!("export {setting}")])),
+        None => {}
+    }
+    page.section(&format!(
+        "Predicted execution time, over {}",
+        alltoallsim_traces::text::counted(ranking.calls, "call")
+    ));
+    let rows = ranking.ranking.iter().filter(|ranked| ranked.same_as.is_none()).map(|ranked| {
+        let alike =
+            || ranking.ranking.iter().filter(|other| other.same_as.as_ref() == Some(&ranked.algorithm));
+        let current = (ranked.algorithm == ranking.current).then_some("current".to_owned());
+        let available =
+            alike().chain([ranked]).any(|each| each.settings.is_some()).then(|| "available".to_owned());
+        let same =
+            alike().next().map(|_| format!("same as {}", alike().map(|other| &other.algorithm).join(", ")));
+        let times = &ranked.execution_s;
+        let margin = ranked
+            .interval_s
+            .map(|interval| format!(" +/- {}", time(interval.high - interval.mean)))
+            .unwrap_or_default();
+        row![
+            ranked.algorithm,
+            time(times.mean) + &margin,
+            time(times.p99),
+            ranked.makespan_s.map_or("-".to_owned(), time),
+            percent(ranked.change),
+            current.or(available).into_iter().chain(same).join("; ")
+        ]
+    });
+    page.table(
+        "<>>>><",
+        [row!["algorithm", "mean", "p99", "makespan", "change", ""]].into_iter().chain(rows),
+    );
+    page.section("The fastest for each kind of call, by its mean non-empty block");
+    let classes = ranking.by_class.iter().map(|class| {
+        let change = percent(relative(class.best.mean_s, class.current_s));
+        row![
+            class.op,
+            class.communicator.as_deref().unwrap_or("all"),
+            class.ranks,
+            class.blocks,
+            class.calls,
+            class.best.algorithm,
+            time(class.best.mean_s),
+            change
+        ]
+    });
+    page.table(
+        "<<><><>>",
+        [row!["call", "communicator", "ranks", "blocks", "calls", "fastest", "mean", "change"]]
+            .into_iter()
+            .chain(classes),
+    );
+    page.section("The fastest when ranks arrive together, as traced, or up to so much later at random");
+    let levels = ranking.by_skew.iter().map(|level| {
+        let podium = level
+            .ranking
+            .iter()
+            .take(PODIUM)
+            .map(|timed| format!("{} ({})", timed.algorithm, time(timed.mean_s)));
+        let own = level.ranking.iter().find_position(|timed| timed.algorithm == ranking.current);
+        let own =
+            own.map(|(at, timed)| format!("number {} ({})", at + 1, time(timed.mean_s))).unwrap_or_default();
+        [level.skew.clone()]
+            .into_iter()
+            .chain(podium.pad_using(PODIUM, |_| String::new()))
+            .chain([own])
+            .collect()
+    });
+    page.table(
+        "<<<<<",
+        [row!["skew", "first", "second", "third", ranking.current]].into_iter().chain(levels),
+    );
+    page.list(
+        "Not tried",
+        &ranking.not_tried.iter().map(|each| format!("{}: {}", each.algorithm, each.reason)).collect_vec(),
+    );
+    page.list("Assumed", &ranking.caveats.assumptions);
+    page.finish()
+}

@@ -1,0 +1,34 @@
+//! The result of `sweep`.
+
+use alltoallsim_studies::sweep::Swept;
+use alltoallsim_traces::text::counted;
+
+use crate::page::Page;
+
+/// What was written, and which rows need care, as sentences.
+pub fn sentences(swept: &Swept) -> Vec<String> {
+    let (all, outcomes) = (swept.rows.len(), || swept.rows.iter().map(|row| &row.outcome));
+    let kept = if swept.replayed < all {
+        format!(" {} had a result already.", all - swept.replayed)
+    } else {
+        String::new()
+    };
+    let warned = outcomes().filter(|outcome| !outcome.warnings.is_empty()).count();
+    let beyond = outcomes().filter(|outcome| outcome.is_beyond_calibration()).count();
+    let sentences = [
+        Some(format!("Wrote {} to {}.{kept}", counted(all, "scenario"), swept.out.display())),
+        outcomes().find(|outcome| !outcome.warnings.is_empty()).map(|first| {
+            format!("The column `warnings` has something for {warned}. The first: {}", first.warnings)
+        }),
+        (beyond > 0)
+            .then(|| format!("The cluster file was calibrated on fewer ranks than {beyond} of them have.")),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
+/// The result as text.
+pub fn text(swept: &Swept) -> String {
+    let mut page = Page::default();
+    sentences(swept).iter().for_each(|sentence| page.section(sentence));
+    page.finish()
+}

@@ -1,0 +1,31 @@
+//! `algorithms`.
+
+use std::path::PathBuf;
+
+use alltoallsim_studies::ranking::rank;
+use alltoallsim_studies::setup::Setup;
+use alltoallsim_traces::Result;
+
+use super::console::Console;
+use super::flags::ScenarioFlags;
+
+/// Rank the algorithms on a trace, and say how to select the best one
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  alltoallsim algorithms my-run --cluster cluster.toml")]
+pub struct Algorithms {
+    /// A trace in any supported format
+    run: PathBuf,
+    /// Only these beside the current one, as in linear,pairwise,tuna:8
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    only: Vec<String>,
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+}
+
+impl Algorithms {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let options = self.scenario.into_options()?;
+        let ranking = rank(Setup::new(&options.read(&self.run)?, &options)?, &self.only, console)?;
+        console.print(&ranking, &ranking.caveats.warnings, alltoallsim_report::ranking::text)
+    }
+}

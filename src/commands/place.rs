@@ -1,0 +1,95 @@
+//! `place`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use alltoallsim_models::placement::launcher::{Allocation, Format};
+use alltoallsim_studies::place::{Placed, Request, place};
+use alltoallsim_studies::setup::{Options, Setup};
+use alltoallsim_traces::output::{Draft, check_not_input};
+use alltoallsim_traces::{Result, Span};
+use serde::Serialize;
+
+use super::console::Console;
+use super::flags::ScenarioFlags;
+use super::launchers::LauncherFlags;
+
+/// Find the fastest placement, and write it for a launcher
+///
+/// Any host of the cluster may be used, up to its slots. Name a host that is known to be slow with --slow.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  alltoallsim place my-run --cluster cluster.toml --format rankfile --out best.rf"
+)]
+pub struct Place {
+    /// A trace in any supported format
+    run: PathBuf,
+    /// The file to write
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Use only these hosts, as in node[01-08]
+    #[arg(long, value_name = "LIST")]
+    hosts: Option<String>,
+    /// Never use these hosts (repeatable)
+    #[arg(long, value_name = "LIST")]
+    exclude: Vec<String>,
+    /// Use at most so many hosts
+    #[arg(long, value_name = "N")]
+    max_hosts: Option<NonZeroUsize>,
+    /// Search the algorithm too: among those that the MPI library has, or among these, as in --algorithms=linear,window:4
+    #[arg(long, value_name = "NAMES", num_args = 0.., require_equals = true, value_delimiter = ',')]
+    algorithms: Option<Vec<String>>,
+    /// How many replays the search may make [default: 32 to 20,000, by the size of a call]
+    #[arg(long, value_name = "N", visible_alias = "budget")]
+    evaluations: Option<NonZeroUsize>,
+    /// Search for this long, as in 5min. The answer then depends on the machine
+    #[arg(long, value_name = "TIME")]
+    time: Option<Span>,
+    #[command(flatten)]
+    launcher: LauncherFlags,
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+}
+
+#[derive(Serialize)]
+struct Written<'a> {
+    #[serde(flatten)]
+    placed: &'a Placed,
+    out: String,
+    launch: &'a [String],
+}
+
+impl Place {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let options = self.scenario.into_options()?;
+        let inputs = super::files_of([&self.run].into_iter());
+        check_not_input(&self.out, inputs.iter().map(PathBuf::as_path).chain(options.inputs()))?;
+        let (onto, draft) = (self.launcher.check()?.and_then(NonZeroUsize::new), Draft::new(&self.out)?);
+        let request = Request {
+            hosts: self.hosts,
+            exclude: self.exclude,
+            max_hosts: self.max_hosts.into_iter().chain(onto).min(),
+            ranks_per_host: options.ranks_per_host,
+            even: self.launcher.format() == Format::Cray,
+            algorithms: self.algorithms,
+            evaluations: self.evaluations,
+            time: self.time.map(|time| Duration::from_secs_f64(time.seconds())),
+            replicas: options.replicas,
+        };
+        let run = options.read(&self.run)?;
+        let placed = place(Setup::new(&run, &Options { replicas: None, ..options })?, &request, console)?;
+        let allocation =
+            Allocation::new(placed.allocation.clone(), placed.placement.iter().map(String::as_str));
+        let launch =
+            self.launcher.write(allocation, draft, &self.out, placed.scenario.algorithm.library())?;
+        let settings: String =
+            placed.settings.iter().flatten().map(|setting| format!("{setting} ")).collect();
+        let launch: Vec<String> = launch.into_iter().map(|line| settings.clone() + &line).collect();
+        let result =
+            Written { placed: &placed, out: self.out.to_string_lossy().into_owned(), launch: &launch };
+        console.print(&result, &placed.caveats.warnings, |result| {
+            alltoallsim_report::placement::text(&placed, &result.out, &launch)
+        })
+    }
+}

@@ -1,0 +1,394 @@
+//! A study's file, and the scenarios that it stands for.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use alltoallsim_models::placement::Rule;
+use alltoallsim_models::{Algorithm, Fault, Library};
+use alltoallsim_traces::{Bytes, Error, Ranges, Result, Run, Span, limits, text};
+use itertools::{Itertools, iproduct};
+use serde::Deserialize;
+
+use super::{Outcome, Row};
+use crate::generate::{Arrival, Pattern, Recipe};
+use crate::setup::Options;
+
+/// The newest version that is read.
+const FORMAT: u32 = 1;
+
+/// A value, or a list of them. A size may be a bare number.
+#[derive(Clone, Debug)]
+struct List<T>(Vec<T>);
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, T: std::str::FromStr<Err: std::fmt::Display>> Deserialize<'de> for List<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        fn word(value: &toml::Value) -> String {
+            match value {
+                toml::Value::String(text) => text.clone(),
+                toml::Value::Array(values) => values.iter().map(word).join(" "),
+                other => other.to_string(),
+            }
+        }
+        let words = match toml::Value::deserialize(deserializer)? {
+            toml::Value::Array(values) if values.is_empty() => {
+                return Err(serde::de::Error::custom(Error::new(
+                    "the list is empty",
+                    "give a value, or leave the key out",
+                )));
+            }
+            toml::Value::Array(values) => values.iter().map(word).collect(),
+            one => vec![word(&one)],
+        };
+        words.iter().map(|word| word.parse().map_err(serde::de::Error::custom)).try_collect().map(Self)
+    }
+}
+
+impl<T: Clone> List<T> {
+    fn or(&self, usual: T) -> Vec<T> {
+        if self.0.is_empty() { vec![usual] } else { self.0.clone() }
+    }
+
+    fn or_none(&self) -> Vec<Option<T>> {
+        List(self.0.iter().cloned().map(Some).collect()).or(None)
+    }
+}
+
+/// Faults that strike together, separated by blanks.
+#[derive(Clone, Debug, Default)]
+struct FaultSet(Vec<Fault>);
+
+impl std::str::FromStr for FaultSet {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.split_whitespace()
+            .filter(|word| !word.eq_ignore_ascii_case("none"))
+            .map(str::parse)
+            .try_collect()
+            .map(Self)
+    }
+}
+
+#[derive(Clone, Debug)]
+struct AlgorithmName(String);
+
+impl std::str::FromStr for AlgorithmName {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Algorithm::named(text, Library::default()).map(|algorithm| Self(algorithm.to_string()))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Generated {
+    pattern: List<Pattern>,
+    ranks: List<NonZeroUsize>,
+    #[serde(default)]
+    bytes: List<Bytes>,
+    #[serde(default)]
+    skew: List<Span>,
+    #[serde(default)]
+    arrival: List<Arrival>,
+    calls: Option<NonZeroUsize>,
+    compute: Option<Span>,
+    ranks_per_host: Option<NonZeroUsize>,
+    #[serde(default)]
+    shuffle: bool,
+}
+
+/// How a study is split over Slurm.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Slurm {
+    /// How many tasks the array has.
+    pub tasks: Option<NonZeroUsize>,
+    /// Options for `sbatch`.
+    pub options: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    format: Option<u32>,
+    out: Option<PathBuf>,
+    traces: List<String>,
+    generate: Vec<Generated>,
+    clusters: List<String>,
+    placements: List<String>,
+    algorithms: List<AlgorithmName>,
+    faults: List<FaultSet>,
+    seeds: List<u64>,
+    scenario: Option<PathBuf>,
+    map_hosts: bool,
+    ranks_per_host: Option<NonZeroUsize>,
+    noise: Option<String>,
+    replicas: Option<NonZeroUsize>,
+    compute: Option<Span>,
+    calls: Option<String>,
+    exact: bool,
+    slurm: Slurm,
+}
+
+#[derive(Clone, Debug)]
+enum Source {
+    Trace(String),
+    Recipe(Recipe),
+}
+
+/// A scenario, as its place in each of a study's lists.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Case {
+    source: usize,
+    seed: usize,
+    cluster: usize,
+    placement: usize,
+    algorithm: usize,
+    faults: usize,
+}
+
+/// A checked study.
+pub struct Study {
+    /// Its file.
+    pub source: PathBuf,
+    /// The table that it names.
+    pub out: PathBuf,
+    /// Its settings for Slurm.
+    pub slurm: Slurm,
+    sources: Vec<Source>,
+    seeds: Vec<u64>,
+    clusters: Vec<Option<String>>,
+    placements: Vec<Option<String>>,
+    algorithms: Vec<Option<AlgorithmName>>,
+    faults: Vec<FaultSet>,
+    /// What all its scenarios share, and the same as the file has it.
+    common: Options,
+    common_text: String,
+}
+
+/// A path counts from the study's folder. What is not there may be the name of a preset, a rule or a distribution.
+fn beside(study: &Path, name: &str) -> PathBuf {
+    Some(study.with_file_name("").join(name)).filter(|path| path.exists()).unwrap_or(name.into())
+}
+
+impl Study {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        Self::parse(&text::read(path)?, path).map_err(|error| error.in_file(path))
+    }
+
+    fn parse(content: &str, path: &Path) -> Result<Self> {
+        let file: File = text::from_toml(content)?;
+        text::check_format(file.format, FORMAT)?;
+        let mut sources = file.traces.0.iter().cloned().map(Source::Trace).collect_vec();
+        for set in &file.generate {
+            let (bytes, arrivals, skews) =
+                (set.bytes.or(Recipe::BYTES), set.arrival.or(Arrival::default()), set.skew.or(Span::ZERO));
+            for (&pattern, &ranks, &bytes, &arrival, &skew) in
+                iproduct!(&set.pattern.0, &set.ranks.0, &bytes, &arrivals, &skews)
+            {
+                let (calls, compute) =
+                    (set.calls.unwrap_or(Recipe::CALLS), set.compute.unwrap_or(Recipe::COMPUTE));
+                let Generated { ranks_per_host, shuffle, .. } = *set;
+                let recipe = Recipe {
+                    pattern,
+                    ranks,
+                    bytes,
+                    calls,
+                    compute,
+                    arrival,
+                    skew,
+                    ranks_per_host,
+                    shuffle,
+                    seed: 0,
+                };
+                recipe.check().map_err(|error| error.about(&recipe))?;
+                sources.push(Source::Recipe(recipe));
+                limits::SCENARIOS.check(sources.len() as u64)?;
+            }
+        }
+        if sources.is_empty() {
+            return Err(Error::new(
+                "it has nothing to replay",
+                "add traces = [\"my-run\"], or a [[generate]] table",
+            ));
+        }
+        let common = Options {
+            map_hosts: file.map_hosts,
+            ranks_per_host: file.ranks_per_host,
+            noise: file.noise.as_ref().map(|noise| beside(path, noise).to_string_lossy().into_owned()),
+            replicas: file.replicas,
+            compute: file.compute,
+            calls: file
+                .calls
+                .as_deref()
+                .map(str::parse::<Ranges>)
+                .transpose()
+                .map_err(|error| error.about("calls"))?,
+            exact: file.exact,
+            ..Options::default()
+        };
+        let File { map_hosts, ranks_per_host, noise, replicas, compute, calls, exact, .. } = &file;
+        let common = file
+            .scenario
+            .iter()
+            .try_fold(common, |common, name| common.or_file(&path.with_file_name("").join(name)))?;
+        let study = Self {
+            source: path.to_owned(),
+            out: file
+                .out
+                .as_ref()
+                .map_or(path.with_extension("csv"), |out| path.with_file_name("").join(out)),
+            sources,
+            seeds: file.seeds.or(common.seed.unwrap_or(0)),
+            clusters: file.clusters.or_none(),
+            placements: file.placements.or_none(),
+            algorithms: file.algorithms.or_none(),
+            faults: file.faults.or(FaultSet::default()),
+            common_text: format!("{:?}", (map_hosts, ranks_per_host, noise, replicas, compute, calls, exact)),
+            common,
+            slurm: file.slurm,
+        };
+        limits::SCENARIOS.check(
+            study.lengths().iter().fold(1, |count: u64, &length| count.saturating_mul(length as u64)),
+        )?;
+        study.check_files().map(|()| study)
+    }
+
+    /// Finds a misspelt name before hours of other scenarios have run.
+    fn check_files(&self) -> Result<()> {
+        for cluster in &self.clusters {
+            Options {
+                cluster: cluster.as_ref().map(|name| beside(&self.source, name)),
+                ..Options::default()
+            }
+            .cluster_spec()?;
+        }
+        let traces = self
+            .sources
+            .iter()
+            .filter_map(|source| if let Source::Trace(name) = source { Some(name) } else { None });
+        let placements =
+            self.placements.iter().flatten().filter(|name| !Rule::NAMES.contains(&&*name.to_lowercase()));
+        match traces.chain(placements).find(|name| !self.source.with_file_name("").join(name).exists()) {
+            Some(name) => Err(Error::new(
+                format!("there is no `{name}`"),
+                "check the path, which counts from the study's folder",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn lengths(&self) -> [usize; 6] {
+        [
+            self.sources.len(),
+            self.seeds.len(),
+            self.clusters.len(),
+            self.placements.len(),
+            self.algorithms.len(),
+            self.faults.len(),
+        ]
+    }
+
+    /// The scenarios, those of one workload together.
+    pub(super) fn cases(&self) -> impl Iterator<Item = Case> + use<> {
+        let [a, b, c, d, e, f] = self.lengths().map(|length| 0..length);
+        iproduct!(a, b, c, d, e, f).map(|(source, seed, cluster, placement, algorithm, faults)| Case {
+            source,
+            seed,
+            cluster,
+            placement,
+            algorithm,
+            faults,
+        })
+    }
+
+    /// The files and folders that it reads.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let traces = self
+            .sources
+            .iter()
+            .filter_map(|source| if let Source::Trace(name) = source { Some(name) } else { None });
+        let named = traces
+            .chain(self.clusters.iter().chain(&self.placements).flatten())
+            .map(|name| beside(&self.source, name));
+        named.chain(self.common.inputs().map(Into::into)).filter(|path| path.exists()).collect()
+    }
+
+    /// What tells a scenario from any other, and the files that it reads.
+    pub(super) fn identity(&self, case: Case) -> (String, Vec<PathBuf>) {
+        let Row { workload, cluster, placement, faults, seed, .. } = self.row(case, Outcome::default());
+        let (source, algorithm, options) =
+            (&self.sources[case.source], &self.algorithms[case.algorithm], self.options(case));
+        let text = format!(
+            "{source:?} {cluster:?} {placement:?} {algorithm:?} {faults:?} {seed} {}",
+            self.common_text
+        );
+        let trace = matches!(source, Source::Trace(_)).then(|| beside(&self.source, &workload));
+        (text, options.inputs().map(Into::into).chain(trace).collect())
+    }
+
+    /// Scenarios with the same number have the same workload.
+    pub(super) fn workload_number(&self, case: Case) -> usize {
+        // A SimGrid trace is read with its cluster's speed.
+        match self.sources[case.source] {
+            Source::Trace(_)
+                if self.clusters.iter().flatten().any(|name| name.to_lowercase().ends_with(".xml")) =>
+            {
+                case.cluster * self.sources.len() + case.source
+            }
+            Source::Trace(_) => case.source,
+            Source::Recipe(_) => case.seed * self.sources.len() + case.source,
+        }
+    }
+
+    pub(super) fn workload(&self, case: Case) -> Result<Run> {
+        match &self.sources[case.source] {
+            Source::Trace(name) => self.options(case).read(&beside(&self.source, name)),
+            Source::Recipe(recipe) => Recipe { seed: self.seeds[case.seed], ..recipe.clone() }.run(),
+        }
+    }
+
+    pub(super) fn options(&self, case: Case) -> Options {
+        let (common, path) = (self.common.clone(), |name: &Option<String>| {
+            name.as_ref().map(|name| beside(&self.source, name))
+        });
+        Options {
+            cluster: path(&self.clusters[case.cluster]).or(common.cluster),
+            placement: path(&self.placements[case.placement]).or(common.placement),
+            algorithm: self.algorithms[case.algorithm].clone().map(|name| name.0).or(common.algorithm),
+            slow: [&common.slow[..], &self.faults[case.faults].0].concat(),
+            seed: Some(self.seeds[case.seed]),
+            ..common
+        }
+    }
+
+    pub(super) fn row(&self, case: Case, outcome: Outcome) -> Row {
+        let (workload, recipe) = match &self.sources[case.source] {
+            Source::Trace(name) => (name.clone(), None),
+            Source::Recipe(recipe) => (recipe.pattern.to_string(), Some(recipe)),
+        };
+        Row {
+            workload,
+            block_bytes: recipe.map(|recipe| recipe.bytes.0),
+            arrival: recipe.map(|recipe| recipe.arrival.to_string()),
+            skew_s: recipe.map(|recipe| recipe.skew.seconds()),
+            cluster: self.clusters[case.cluster].clone().unwrap_or("default".to_owned()),
+            placement: self.placements[case.placement].clone().unwrap_or("default".to_owned()),
+            algorithm: self.algorithms[case.algorithm]
+                .clone()
+                .map(|name| name.0)
+                .or(outcome.ran.clone())
+                .unwrap_or_default(),
+            faults: self.faults[case.faults].0.iter().join(" "),
+            seed: self.seeds[case.seed],
+            outcome,
+        }
+    }
+}
