@@ -40,13 +40,11 @@ impl Workload {
         Self { run, gaps, chaining }
     }
 
-    /// The calls that `keep` accepts, each with the compute that it has here.
+    /// The calls that `keep` accepts, one straight after another, each with the gaps that it has here.
     #[must_use]
     pub fn filter(&self, keep: impl Fn(&Call) -> bool) -> Self {
-        let mut part = Self::new(self.run.filter(&keep), self.chaining);
-        let kept = self.run.calls.iter().filter(|call| keep(call)).flat_map(|call| &self.gaps[call.rows()]);
-        part.gaps.iter_mut().zip(kept).for_each(|(gap, own)| gap.compute = own.compute);
-        part
+        let gaps = self.run.calls.iter().filter(|call| keep(call)).flat_map(|call| &self.gaps[call.rows()]);
+        Self { gaps: gaps.copied().collect(), run: self.run.filter(&keep), chaining: self.chaining }
     }
 
     /// The run that it was made from.
