@@ -1,1 +1,75 @@
-//! Results as one HTML file.
+//! Results as one HTML file that needs no network: the answer first, and then the plots that show it.
+
+mod comparison;
+mod diagnosis;
+mod figure;
+mod frame;
+mod parts;
+mod placement;
+mod prediction;
+mod ranking;
+mod report;
+mod runs;
+mod store;
+
+use alltoallsim_studies::setup::Caveats;
+use maud::Markup;
+
+pub use comparison::comparison;
+pub use diagnosis::diagnosis;
+pub use placement::placement;
+pub use prediction::prediction;
+pub use ranking::ranking;
+pub use report::report;
+pub use runs::{Wiring, names};
+
+use crate::plot::{Figure, Picture};
+
+/// A page being put together.
+#[derive(Default)]
+pub struct Document {
+    /// What kind of result it is.
+    kind: &'static str,
+    headline: String,
+    /// A few sentences.
+    answer: Vec<Markup>,
+    /// The plot beside them.
+    lead: Markup,
+    tiles: Vec<Markup>,
+    caveats: Caveats,
+    /// Whether it shows the times of calls, which a diagram then explains.
+    has_calls: bool,
+    /// Each with its heading.
+    sections: Vec<(&'static str, Markup)>,
+    figures: Vec<Figure>,
+    store: store::Store,
+}
+
+impl Document {
+    fn new(kind: &'static str, headline: impl Into<String>, caveats: &Caveats) -> Self {
+        Self { kind, headline: headline.into(), caveats: caveats.clone(), ..Self::default() }
+    }
+
+    /// Adds a section, unless it is empty.
+    fn section(&mut self, heading: &'static str, parts: impl IntoIterator<Item = Markup>) {
+        let body: String = parts.into_iter().map(Markup::into_string).collect();
+        if !body.is_empty() {
+            self.sections.push((heading, maud::PreEscaped(body)));
+        }
+    }
+
+    /// The answer in one line.
+    pub fn headline(&self) -> &str {
+        &self.headline
+    }
+
+    /// What was taken for granted, and what may make it wrong.
+    pub fn caveats(&self) -> &Caveats {
+        &self.caveats
+    }
+
+    /// Each view of each figure.
+    pub fn pictures(&self) -> impl Iterator<Item = Picture<'_>> {
+        self.figures.iter().flat_map(Picture::all)
+    }
+}

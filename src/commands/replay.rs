@@ -9,6 +9,7 @@ use alltoallsim_traces::{Origin, Result};
 
 use super::console::Console;
 use super::flags::ScenarioFlags;
+use super::report::{PageFlags, write_timeline};
 
 /// Predict what happens in a scenario
 #[derive(clap::Args)]
@@ -21,8 +22,13 @@ pub struct Replay {
     /// Write the predicted run to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Write the predicted run as a timeline that Perfetto opens
+    #[arg(long, value_name = "FILE.json")]
+    perfetto: Option<PathBuf>,
     #[command(flatten)]
     scenario: ScenarioFlags,
+    #[command(flatten)]
+    page: PageFlags,
 }
 
 impl Replay {
@@ -32,8 +38,16 @@ impl Replay {
         let inputs = || options.inputs().chain([self.run.as_path()]);
         let out =
             self.out.map(|folder| Destination::new(&folder, Origin::Predicted, inputs())).transpose()?;
-        let prediction = what_if::predict(Setup::new(&run, &options)?, console)?;
+        let page = self.page.open([&self.run], &options)?;
+        let timeline = self.perfetto.map(|path| page.draft(&path)).transpose()?;
+        let setup = Setup::new(&run, &options)?;
+        let shown = page.is_wanted().then(|| setup.clone());
+        let prediction = what_if::predict(setup, console)?;
         out.iter().try_for_each(|out| out.write(&prediction.run))?;
+        write_timeline(timeline, std::slice::from_ref(&prediction.run))?;
+        if let Some(setup) = shown {
+            page.write(|| alltoallsim_report::html::prediction(&prediction, &setup))?;
+        }
         console.print(&prediction, &prediction.caveats.warnings, |result| {
             alltoallsim_report::prediction(result, run.info.origin)
         })

@@ -31,5 +31,39 @@ pub const GAP: Term = Term {
 pub const MAKESPAN: Term =
     Term { name: "makespan", definition: "the last exit, counted from the start of the trace" };
 
+/// The size of what a rank gives to a call.
+pub const SENT: Term =
+    Term { name: "sent", definition: "a size: the bytes that a rank has for all members, itself included" };
+/// The size of what a rank takes from a call.
+pub const RECEIVED: Term = Term {
+    name: "received",
+    definition: "a size: the bytes that all members have for a rank, itself included",
+};
+/// The rate that the application sees.
+pub const BANDWIDTH: Term = Term {
+    name: "bandwidth",
+    definition: "sent / execution time, so waiting lowers it; absent where the time is zero",
+};
+/// One entry of a call's matrix.
+pub const BLOCK: Term =
+    Term { name: "block", definition: "the bytes that one member has for one other, or for itself" };
+/// How much a link is used.
+pub const LOAD: Term = Term {
+    name: "load",
+    definition: "a link's bytes / its rate, as a share of the time in calls (each call's longest execution time)",
+};
+
 /// Every term.
-pub const ALL: [Term; 5] = [EXECUTION, LATENESS, WAIT, GAP, MAKESPAN];
+pub const ALL: [Term; 10] =
+    [EXECUTION, LATENESS, WAIT, GAP, MAKESPAN, SENT, RECEIVED, BANDWIDTH, BLOCK, LOAD];
+
+/// A figure of a real run.
+pub const MEASURED: Term = Term { name: "measured", definition: "recorded from a real run" };
+/// A figure of a replay.
+pub const PREDICTED: Term = Term { name: "predicted", definition: "computed by a replay on the model" };
+/// A figure that a replay was given.
+pub const INPUT: Term =
+    Term { name: "input", definition: "given to the replay, so its agreement with the trace proves nothing" };
+
+/// Where a figure can come from.
+pub const SOURCES: [Term; 3] = [MEASURED, PREDICTED, INPUT];

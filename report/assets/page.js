@@ -1,0 +1,144 @@
+// The page's behaviour: selectors choose a view, and a click opens a call. A figure is `aria-busy` while it is drawn.
+
+import { element, item, show } from "./data.js";
+import { draw } from "./plots.js";
+
+/** So many rows are added to a call's table at a time. */
+const BATCH = 200;
+/** @type {WeakMap<Element, Promise<void>>} */
+const queues = new WeakMap();
+
+/**
+ * @template {Element} T
+ * @param {ParentNode} parent
+ * @param {string} selector
+ * @param {new () => T} kind
+ */
+function part(parent, selector, kind) {
+  const found = parent.querySelector(selector);
+  if (found instanceof kind) return found;
+  throw new Error(`the page has no ${selector}`);
+}
+
+/**
+ * Changes a figure, after the changes that were asked for before.
+ * @param {HTMLElement} figure
+ * @param {() => Promise<void>} change
+ */
+async function update(figure, change) {
+  figure.ariaBusy = "true";
+  const done = (queues.get(figure) ?? Promise.resolve()).then(change).catch(reportError);
+  queues.set(figure, done);
+  await done;
+  if (queues.get(figure) === done) figure.ariaBusy = "false";
+}
+
+/** @param {HTMLElement} figure */
+async function showView(figure) {
+  const picks = [...figure.querySelectorAll("input")].filter((input) => input.checked).map((input) => input.value);
+  const views = [...figure.querySelectorAll("div")].filter((view) => view.dataset.item);
+  const chosen = views.find((view) => picks.every((pick) => view.dataset.picks?.split("|").includes(pick))) ?? views[0];
+  const plots = await item(Number(chosen.dataset.item));
+  for (const view of views) view.hidden = view !== chosen;
+  await draw(part(figure, ".plots", Element), /** @type {Plot[]} */ (plots), openCall);
+}
+
+/**
+ * Fills a box with a call's members, more of them as it is scrolled.
+ * @param {HTMLElement} box
+ * @param {Members} members
+ * @param {CallIndex} run
+ */
+function showMembers(box, { ranks, columns }, { hosts, hostOf }) {
+  const known = columns.filter((column) => column.values.some((value) => value !== null));
+  const headings = known.map((column) => element("th", "number", column.name));
+  const head = element(
+    "thead",
+    "",
+    element("tr", "", element("th", "", "rank"), element("th", "", "host"), ...headings),
+  );
+  const body = element("tbody", "");
+  const more = () => {
+    const start = body.childElementCount;
+    for (const [offset, rank] of ranks.slice(start, start + BATCH).entries()) {
+      const cells = known.map(({ values, unit, source }) => {
+        const value = values[start + offset];
+        return element("td", "number", value === null ? "–" : element("span", `value ${source}`, show(unit, value)));
+      });
+      const host = hosts[hostOf[rank] ?? hosts.length] ?? "–";
+      body.append(element("tr", "", element("td", "", String(rank)), element("td", "", host), ...cells));
+    }
+  };
+  more();
+  box.replaceChildren(element("table", "", head, body));
+  box.onscroll = () => box.scrollHeight - box.scrollTop < 3 * box.clientHeight && more();
+}
+
+/**
+ * Shows the call that `choose` picks, given the numbers of those that the page holds, the slowest first.
+ * @param {(calls: number[], current: number) => number | undefined} choose
+ */
+function showCall(choose) {
+  const figure = part(document, "#call", HTMLElement);
+  return update(figure, async () => {
+    const runs = /** @type {CallIndex[]} */ (await item(Number(figure.dataset.index)));
+    const run = runs[Number(part(figure, "select", HTMLSelectElement).value)];
+    const [field, box] = [part(figure, "input", HTMLInputElement), part(figure, ".members", HTMLElement)];
+    const held = new Map(run.calls);
+    const id = choose([...held.keys()], Number(field.value)) ?? Number(field.value);
+    const number = held.get(id);
+    const call = number === undefined ? undefined : /** @type {Call} */ (await item(number));
+    const counts = typeof call?.counts === "number" ? /** @type {Plot} */ (await item(call.counts)) : null;
+    const cure = `For that, make the page with --calls ${id}.`;
+    const absent =
+      held.size < run.all ? `This page has no detail of call ${id}. ${cure}` : `This run has no all-to-all ${id}.`;
+    field.value = String(id);
+    part(figure, ".story", Element).textContent = call?.story ?? absent;
+    box.replaceChildren();
+    if (call?.table) showMembers(box, call.table, run);
+    if (call && !(call.table && counts)) {
+      box.append(element("p", "note", `The page had no room for all of this call's counts. ${cure}`));
+    }
+    const plots = [call?.timeline, counts].filter((plot) => !!plot);
+    await draw(part(figure, ".plots", Element), plots, openCall);
+  });
+}
+
+/**
+ * @param {number} run
+ * @param {number} call
+ */
+function openCall(run, call) {
+  part(document, "#call select", HTMLSelectElement).value = String(run);
+  showCall(() => call);
+  // As a link would, so that the browser's Back returns to the plot.
+  location.hash = "call";
+  part(document, "#call", Element).scrollIntoView();
+}
+
+/** @param {HTMLElement} figure */
+function startCalls(figure) {
+  figure.addEventListener("change", () => showCall((_, current) => current));
+  for (const button of figure.querySelectorAll("button")) {
+    const step = Number(button.dataset.step);
+    /** @type {Parameters<typeof showCall>[0]} */
+    const next = (calls, current) =>
+      calls.filter((call) => step * (call - current) > 0).sort((a, b) => step * (a - b))[0];
+    button.addEventListener("click", () => showCall(step ? next : (calls) => calls[0]));
+  }
+  return showCall((calls) => calls[0]);
+}
+
+await Promise.all([400, 600].map((weight) => document.fonts.load(`${weight} 12px Inter`)));
+for (const figure of document.querySelectorAll("figure")) {
+  if (figure.id === "call") {
+    await startCalls(figure);
+  } else {
+    const showChosen = () => update(figure, () => showView(figure));
+    figure.addEventListener("change", showChosen);
+    await showChosen();
+  }
+  // The browser paints and scrolls between figures.
+  await new Promise((resolve) => setTimeout(resolve));
+}
+document.body.dataset.drawn = "true";

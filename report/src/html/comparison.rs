@@ -1,0 +1,102 @@
+//! The page of `compare`.
+
+use alltoallsim_studies::compare::Comparison;
+use alltoallsim_studies::samples::{Quantity, relative};
+use alltoallsim_studies::setup::Caveats;
+use alltoallsim_traces::{Result, Run};
+use maud::{Markup, html};
+
+use super::Document;
+use super::parts::{Value, capital, card, cells, longer, table};
+use super::report::{describe, notes};
+use super::runs::{Measure, Sheet, glance, names};
+use crate::comparison::DISTANCES;
+use crate::page::percent;
+use crate::plot::Unit;
+
+/// How the first of two runs differs from the second.
+pub fn comparison(comparison: &Comparison, runs: [&Run; 2]) -> Result<Document> {
+    let mut sheets = Sheet::all(names(runs.map(|run| &*run.source)).into_iter().zip(runs))?;
+    sheets[0].quote("first", &comparison.first);
+    sheets[1].quote("second", &comparison.second);
+    let [first, second] = [&sheets[0].name, &sheets[1].name];
+    let headline = match comparison.execution.and_then(|difference| difference.mean_error).map(longer) {
+        Some(change) if change.ends_with("same") => {
+            format!("The mean execution time is the same in {first} as in {second}")
+        }
+        Some(change) => format!("The mean execution time is {change} in {first} than in {second}"),
+        None => format!("{first} beside {second}"),
+    };
+    let assumptions = comparison.notes.iter().cloned().chain(sheets.iter().flat_map(notes)).collect();
+    let mut page = Document::new("Comparison", headline, &Caveats { warnings: Vec::new(), assumptions });
+    page.answer.extend(sheets.iter().map(|sheet| describe(sheet, true)));
+    page.lead = page.figure(glance(&sheets, Measure::EXECUTION, false));
+    page.tiles(&sheets, |key| {
+        let change = match key {
+            "execution_mean" => comparison.execution.and_then(|difference| difference.mean_error),
+            "execution_p99" => comparison.execution.and_then(|difference| difference.p99_error),
+            "wait_mean" if is_input(comparison, Quantity::Wait) => {
+                return "An input, not predicted".to_owned();
+            }
+            "wait_mean" => comparison.wait.and_then(|difference| difference.mean_error),
+            _ => comparison.makespan_error,
+        };
+        change.map_or(String::new(), |change| format!("The first is {}", longer(change)))
+    });
+    page.spread(&sheets);
+    page.section("Differences", [distances(comparison), furthest(comparison, &sheets)]);
+    page.runs(&sheets, Measure::EXECUTION)?;
+    Ok(page)
+}
+
+fn is_input(comparison: &Comparison, quantity: Quantity) -> bool {
+    comparison.inputs.iter().any(|input| input == quantity.term().name)
+}
+
+fn distances(comparison: &Comparison) -> Markup {
+    let differences =
+        Quantity::ALL.into_iter().zip([comparison.execution, comparison.lateness, comparison.wait]);
+    let rows = differences.filter_map(|(quantity, difference)| {
+        let (d, name) = (difference?, capital(quantity.term().name));
+        let name =
+            html! { b { (name) } @if is_input(comparison, quantity) { " " (crate::plot::Source::Input) } };
+        let area = d.wasserstein.map_or(String::new(), |share| format!(" ({})", Unit::Share.show(share)));
+        let [area, height] =
+            [Unit::Seconds.show(d.wasserstein_s) + &area, format!("{:.3}", d.kolmogorov_smirnov)];
+        Some(cells![
+            name,
+            percent(d.mean_error),
+            percent(d.p50_error),
+            percent(d.p90_error),
+            percent(d.p99_error),
+            area,
+            height
+        ])
+    });
+    let body = table(&["", ">mean", ">p50", ">p90", ">p99", ">Wasserstein", ">KS"], rows);
+    card("The first run, relative to the second", html! { (body) p.note { (DISTANCES) } }, &[])
+}
+
+fn furthest(comparison: &Comparison, sheets: &[Sheet]) -> Markup {
+    let kinds = [("call", &comparison.calls), ("rank", &comparison.ranks), ("host", &comparison.hosts)];
+    let rows = kinds
+        .into_iter()
+        .flat_map(|(kind, outliers)| outliers.iter().take(3).map(move |outlier| (kind, outlier)));
+    let rows = rows.map(|(kind, outlier)| {
+        let time = |at: usize, seconds| Value::time(sheets[at].source(Measure::EXECUTION), seconds);
+        let change = percent(relative(outlier.first_s, outlier.second_s));
+        cells![
+            format!("{kind} {}", outlier.subject),
+            time(0, outlier.first_s),
+            time(1, outlier.second_s),
+            change
+        ]
+    });
+    let headings = [
+        String::new(),
+        format!(">{}", sheets[0].name),
+        format!(">{}", sheets[1].name),
+        ">difference".to_owned(),
+    ];
+    card("What differs most, by mean execution time", table(&headings, rows), &[Quantity::Execution.term()])
+}

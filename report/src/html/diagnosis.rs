@@ -1,0 +1,227 @@
+//! The page of `diagnose`, and the findings in any page.
+
+use alltoallsim_studies::diagnose::{Blame, Charge, Diagnosis, Finding, Kind, Slowdown};
+use alltoallsim_traces::{Ranges, Result, Run, hostlist, terms};
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::Document;
+use super::parts::{DASH, Value, card, cells, or_dash, table};
+use super::report::{describe, notes};
+use super::runs::{FEW, Measure, Sheet, Wiring, glance, names};
+use crate::diagnosis::{noun, sensitivity, slowdown_parts, suspects};
+use crate::plot::{Axis, Figure, Plot, Source, Unit, View};
+
+/// The findings with the runs that show them. The last of `runs` is the baseline, if there is one.
+pub fn diagnosis(diagnosis: &Diagnosis, runs: &[Run], wiring: &Wiring) -> Result<Document> {
+    let mut sheets = Sheet::all(names(runs.iter().map(|run| &*run.source)).into_iter().zip(runs))?;
+    sheets.iter_mut().skip(diagnosis.waiting.len()).for_each(|sheet| sheet.name += " (baseline)");
+    let mut page = Document::new("Diagnosis", headline(diagnosis), &diagnosis.caveats);
+    let links = diagnosis.findings.iter().filter(|finding| finding.kind == Kind::SlowLink);
+    let slow =
+        links.filter_map(|link| format!("{}:link={}", link.subject, link.factor?).parse().ok()).collect_vec();
+    let (judged, baseline) = sheets.split_at_mut(diagnosis.waiting.len());
+    wiring.lay(judged, &slow, &mut page.caveats.warnings);
+    wiring.lay(baseline, &[], &mut page.caveats.warnings);
+    page.caveats.assumptions.extend(sheets.iter().flat_map(notes));
+    page.caveats.assumptions.extend(
+        (!slow.is_empty() && wiring.0.is_some())
+            .then(|| "Loads take the slow links to be as slow as they were found.".to_owned()),
+    );
+    page.findings(diagnosis, &mut sheets);
+    if page.answer.is_empty() {
+        page.answer.extend(sheets.iter().take(FEW).map(|sheet| describe(sheet, true)));
+    }
+    page.answer.extend(sensitivity(diagnosis).map(|sentence| html! { (sentence) }));
+    let of_links = !diagnosis.findings.is_empty() && slow.len() == diagnosis.findings.len();
+    let colour = if of_links { Measure::EXECUTION } else { Measure::LATENESS };
+    page.lead = page.figure(glance(&sheets, colour, is_of_ranks(diagnosis)));
+    page.tiles(&sheets, |_| String::new());
+    page.runs(&sheets, colour)?;
+    Ok(page)
+}
+
+pub(super) fn is_of_ranks(diagnosis: &Diagnosis) -> bool {
+    !diagnosis.findings.is_empty() && diagnosis.findings.iter().all(|finding| finding.kind == Kind::HeavyRank)
+}
+
+fn ranks(heavy: &[Finding]) -> Ranges {
+    heavy.iter().filter_map(|finding| finding.subject.parse::<u64>().ok()).collect()
+}
+
+/// The findings of each kind, with what they are called together.
+fn groups(diagnosis: &Diagnosis) -> Vec<(String, &[Finding])> {
+    let group = |findings: &[Finding]| {
+        let (kind, count) = (findings[0].kind, findings.len());
+        let (noun, list) = (noun(kind).trim_end_matches('s'), ranks(findings).to_string());
+        match findings {
+            [only] => format!("{noun} {}", only.subject),
+            _ if kind == Kind::HeavyRank && list.len() < 24 => format!("{noun}s {list}"),
+            [first, .., last] if kind == Kind::HeavyRank => {
+                format!("{count} heavy ranks among {}-{}", first.subject, last.subject)
+            }
+            _ if count <= FEW => {
+                format!("{noun}s {}", findings.iter().map(|finding| &finding.subject).join(", "))
+            }
+            _ => format!("{count} {}s", noun.to_lowercase()),
+        }
+    };
+    diagnosis.findings.chunk_by(|a, b| a.kind == b.kind).map(|findings| (group(findings), findings)).collect()
+}
+
+pub(super) fn headline(diagnosis: &Diagnosis) -> String {
+    match (&diagnosis.findings[..], diagnosis.undecided.first()) {
+        ([], None) if sensitivity(diagnosis).is_some() => "Nothing found".to_owned(),
+        ([], None) => "Nothing could be tested".to_owned(),
+        ([], Some(open)) => format!("Cannot tell: {}", suspects(open)),
+        ([only @ Finding { factor: Some(factor), .. }], _) => {
+            format!("{} {}: {factor:.2} times as slow", noun(only.kind).trim_end_matches('s'), only.subject)
+        }
+        _ => groups(diagnosis).into_iter().map(|group| group.0).join(". "),
+    }
+}
+
+impl Document {
+    /// Adds the findings to the answer and as a section, and marks their hosts in the runs.
+    pub(super) fn findings(&mut self, diagnosis: &Diagnosis, sheets: &mut [Sheet]) {
+        for (finding, sheet) in diagnosis.findings.iter().cartesian_product(0..sheets.len()) {
+            if finding.kind != Kind::HeavyRank {
+                sheets[sheet].hosts.flag(&finding.subject);
+            }
+        }
+        let groups = groups(diagnosis);
+        for (title, findings) in &groups {
+            let typical = &findings[findings.len() / 2];
+            self.answer.push(html! {
+                @if groups.len() > 1 { b { (title) ". " } }
+                @if findings.len() > 1 {
+                    @if typical.kind == Kind::HeavyRank { "Rank " } (typical.subject) " is typical. "
+                }
+                (typical.evidence)
+                @if let Some(cost) = typical.cost_s {
+                    " A replay without " @if findings.len() > 1 && typical.kind == Kind::HeavyRank { "them" } @else { "it" }
+                    " saves " (Value::time(Source::Predicted, cost)) " a run."
+                }
+            });
+        }
+        let open = |open: &_| html! { @if !groups.is_empty() || diagnosis.undecided.len() > 1 { b { "Cannot tell: " (suspects(open)) ". " } } };
+        self.answer
+            .extend(diagnosis.undecided.iter().take(FEW).map(|one| html! { (open(one)) (one.evidence) }));
+        if !diagnosis.undecided.is_empty() && diagnosis.next_placement.is_some() {
+            self.answer.push(html! {
+                "One more run, with every rank on another host, would tell. " code { "alltoallsim diagnose --next FILE" } " writes that placement."
+            });
+        }
+        let name = |source: &str| {
+            sheets
+                .iter()
+                .find(|sheet| sheet.run.source.display().to_string() == source)
+                .map_or(source.to_owned(), |sheet| sheet.name.clone())
+        };
+        let runs = diagnosis.waiting.iter().map(|blame| name(&blame.run)).collect_vec();
+        let source = sheets.first().map_or(Source::Measured, |sheet| sheet.source(Measure::WAIT));
+        let figures = [blame(&diagnosis.waiting, &runs, source, is_of_ranks(diagnosis))]
+            .into_iter()
+            .chain(diagnosis.slowdown.as_ref().map(slowdown));
+        let figures = figures.map(|figure| self.figure(figure)).collect_vec();
+        self.section("Findings", [evidence(diagnosis, &runs, source)].into_iter().chain(figures));
+    }
+}
+
+fn evidence(diagnosis: &Diagnosis, runs: &[String], source: Source) -> Markup {
+    let factor = |factor: f64| Value::text(source, format!("{factor:.2}"));
+    let found = diagnosis.findings.iter().enumerate().map(|(at, finding)| {
+        let key = |key| format!("/findings/{at}/{key}");
+        let stretches = finding
+            .only_in
+            .iter()
+            .map(|only| format!("calls {}-{} of {}", only.calls[0], only.calls[1], runs[only.run]))
+            .join(" and ");
+        cells![
+            html! { b.alarm { (noun(finding.kind).trim_end_matches('s')) " " (finding.subject) } },
+            or_dash(finding.factor.map(|value| factor(value).at(key("factor")))),
+            or_dash(finding.interval.map(|[low, high]| format!("{low:.2} to {high:.2}"))),
+            or_dash(finding.delay_s.map(|delay| Value::time(source, delay).at(key("delay_s")))),
+            or_dash(finding.cost_s.map(|cost| Value::time(Source::Predicted, cost).at(key("cost_s")))),
+            html! { (finding.evidence) @if !stretches.is_empty() { " Only in " (stretches) "." } },
+        ]
+    });
+    let open = diagnosis.undecided.iter().map(|open| {
+        cells![
+            html! { b { "Cannot tell: " } (suspects(open)) },
+            or_dash(open.factor.map(factor)),
+            DASH,
+            DASH,
+            DASH,
+            open.evidence
+        ]
+    });
+    let terms = [
+        terms::Term { name: "factor", definition: "how many times as slow it is, where the trace can tell" },
+        terms::Term { name: "delay", definition: "what it adds to a gap" },
+        terms::Term {
+            name: "cost",
+            definition: "what a replay without it saves in a run; heavy ranks are taken away together",
+        },
+        terms::GAP,
+    ];
+    let headings = ["finding", ">factor", ">likely range", ">delay", ">cost", "evidence"];
+    let (mut rows, mut heavy) = (found.collect_vec(), Ranges::default());
+    let first_heavy = diagnosis.findings.partition_point(|finding| finding.kind != Kind::HeavyRank);
+    let folded = if rows.len() - first_heavy > FEW {
+        heavy = ranks(&diagnosis.findings[first_heavy..]);
+        rows.split_off(first_heavy)
+    } else {
+        Vec::new()
+    };
+    let body = html! {
+        (table(&headings, rows.into_iter().chain(open)))
+        @if !folded.is_empty() {
+            p.verdict { b.alarm { "Heavy ranks " } (heavy.to_string().replace(',', ", ")) }
+            details { summary { "The evidence for each" } (table(&headings, folded)) }
+        }
+    };
+    card("The evidence", body, &terms)
+}
+
+fn blame(waiting: &[Blame], runs: &[String], source: Source, by_rank_first: bool) -> Figure {
+    const SHOWN: usize = 6;
+    let view = |noun: &'static str, of: fn(&Blame) -> &[Charge]| {
+        let x = Axis::from_zero(
+            "waiting that it caused",
+            Unit::Seconds,
+            waiting.iter().flat_map(of).map(|charge| charge.seconds),
+        )
+        .with_room();
+        let plots =
+            waiting.iter().zip(runs).filter(|(blame, _)| !of(blame).is_empty()).map(|(blame, run)| {
+                let name = |charge: &Charge| {
+                    format!(
+                        "{} ({:.0}%)",
+                        hostlist::short(&charge.subject),
+                        100.0 * charge.seconds / blame.total_s
+                    )
+                };
+                let rows = of(blame).iter().take(SHOWN).map(|charge| (name(charge), charge.seconds));
+                Plot::bars(noun, rows, x.clone(), source).titled(run, source)
+            });
+        let note = "The waits of all ranks in a call are put down to its last arrival, or to whoever made that one late. In brackets is the share of all waiting.";
+        View::new(plots.collect(), &[terms::WAIT]).picked(&[noun]).noted(note)
+    };
+    let views = [view("host", |blame| &blame.hosts), view("rank", |blame| &blame.ranks)];
+    Figure::new("blame", "Who made the others wait", views)
+        .with_selectors(&["By"], if by_rank_first { &["rank"] } else { &[] })
+}
+
+fn slowdown(slowdown: &Slowdown) -> Figure {
+    let parts = slowdown_parts(slowdown).map(|(name, seconds)| (name.to_owned(), seconds));
+    let (low, high) =
+        parts.iter().fold((0.0f64, 0.0f64), |(low, high), part| (low.min(part.1), high.max(part.1)));
+    let room = if low < 0.0 { 0.14 * (high - low) } else { 0.0 };
+    let x = Axis::linear("time over the baseline", Unit::Seconds, low - room, high).with_room();
+    let plot = Plot::bars("cause", parts, x, Source::Predicted);
+    let title =
+        format!("Why the first run takes {} more than the baseline", Unit::Seconds.show(slowdown.total_s));
+    let note = "The whole is measured: the makespan, or with no timeline the time that a rank spends in calls. Replays split it.";
+    Figure::new("slowdown", &title, [View::new(vec![plot], &[terms::MAKESPAN]).noted(note)])
+}

@@ -1,0 +1,137 @@
+//! Values, tiles, tables and definitions. `maud` escapes all text that goes into them.
+
+use alltoallsim_traces::terms::Term;
+use maud::{Markup, Render, html};
+
+use crate::plot::{Source, Unit};
+
+/// Stands for a figure that is not known.
+pub(super) const DASH: &str = "–";
+
+/// A number with its unit, which looks like where it comes from.
+#[derive(Clone)]
+pub(super) struct Value {
+    text: String,
+    source: Source,
+    /// Where `--json` has it.
+    pointer: Option<String>,
+}
+
+impl Value {
+    pub fn new(source: Source, unit: Unit, value: f64) -> Self {
+        Self::text(source, unit.show(value))
+    }
+
+    pub fn time(source: Source, seconds: f64) -> Self {
+        Self::new(source, Unit::Seconds, seconds)
+    }
+
+    pub fn text(source: Source, text: String) -> Self {
+        Self { text, source, pointer: None }
+    }
+
+    pub fn at(self, pointer: impl Into<Option<String>>) -> Self {
+        Self { pointer: pointer.into(), ..self }
+    }
+}
+
+impl Render for Value {
+    fn render(&self) -> Markup {
+        let source = self.source.name();
+        html! { span.value.(source) title=(source) data-json=[&self.pointer] { (self.text) } }
+    }
+}
+
+impl Render for Source {
+    fn render(&self) -> Markup {
+        html! { span.chip.(self.name()) { (self.name()) } }
+    }
+}
+
+/// One of the figures under the answer: a value for each of some runs, and a remark.
+pub(super) fn tile(label: &str, values: &[(String, Value)], remark: &str) -> Markup {
+    html! {
+        div.tile {
+            h3 { (capital(label)) }
+            @for (name, value) in values {
+                p { (value) span.of { @if name != value.source.name() { span { (name) } } (value.source) } }
+            }
+            @if !remark.is_empty() { p.remark { (remark) } }
+        }
+    }
+}
+
+/// A row of a table.
+macro_rules! cells {
+    ($($cell:expr),* $(,)?) => { vec![$(maud::Render::render(&$cell)),*] };
+}
+pub(super) use cells;
+
+/// A table, or nothing if it has no rows. A heading that starts with `>` is of a column of numbers. A column that has
+/// nothing but dashes is left out.
+pub(super) fn table<S: AsRef<str>>(headings: &[S], rows: impl IntoIterator<Item = Vec<Markup>>) -> Markup {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let is_used = |&(at, _): &(usize, &str)| rows.iter().any(|row| row[at].0 != DASH);
+    let columns: Vec<_> = headings.iter().map(AsRef::as_ref).enumerate().filter(is_used).collect();
+    html! {
+        @if !rows.is_empty() {
+            div.scroll { table {
+                thead { tr { @for (_, heading) in &columns {
+                    th.number[heading.starts_with('>')] { (heading.strip_prefix('>').unwrap_or(heading)) }
+                } } }
+                tbody { @for row in &rows { tr { @for (at, heading) in &columns {
+                    td.number[heading.starts_with('>')] { (row[*at]) }
+                } } } }
+            } }
+        }
+    }
+}
+
+/// Something that is not a plot, with its title and definitions. Nothing if it is empty.
+pub(super) fn card(title: &str, body: Markup, terms: &[Term]) -> Markup {
+    html! { @if !body.0.is_empty() { div.card { header { h3 { (title) } } (body) (definitions(terms)) } } }
+}
+
+pub(super) fn definitions(terms: &[Term]) -> Markup {
+    html! {
+        @if !terms.is_empty() {
+            dl.terms { @for term in terms { div { dt { (term.name) } " " dd { (term.definition) } } } }
+        }
+    }
+}
+
+/// Something, or a dash.
+pub(super) fn or_dash(value: Option<impl Render>) -> Markup {
+    value.map_or_else(|| DASH.render(), |value| value.render())
+}
+
+/// A share as a bar, for a table's cell.
+pub(super) fn meter(source: Source, share: f64) -> Markup {
+    html! {
+        span.meter.(source.name()) { span style={ "width:" (format!("{:.1}", 100.0 * share.clamp(0.0, 1.0))) "%" } {} }
+        (Value::new(source, Unit::Share, share))
+    }
+}
+
+pub(super) fn capital(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// A change in words, such as `12.0% longer`.
+pub(super) fn longer(change: f64) -> String {
+    match Unit::Share.show(change.abs()) {
+        size if size == Unit::Share.show(0.0) => "the same".to_owned(),
+        size => format!("{size} {}", if change < 0.0 { "shorter" } else { "longer" }),
+    }
+}
+
+/// Lines to paste into a job script.
+pub(super) fn lines(lines: &[String]) -> Markup {
+    html! { @if !lines.is_empty() { pre.paste { (lines.join("\n")) } } }
+}
+
+/// How far the model is from the trace, given the relative error of the traced scenario.
+pub(super) fn trust(error: f64) -> Markup {
+    html! { "As traced, the model's mean execution time is " b { (crate::page::percent(Some(error))) } " off the trace's." }
+}

@@ -1,0 +1,121 @@
+//! The page of `place`.
+
+use alltoallsim_engine::replay;
+use alltoallsim_models::Scenario;
+use alltoallsim_studies::place::Placed;
+use alltoallsim_studies::setup::Setup;
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Ranges, Result, hostlist, terms};
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::Document;
+use super::parts::{Value, card, cells, lines, table, trust};
+use super::runs::{Measure, Sheet};
+use crate::plot::{Axis, Bars, Figure, Ink, Layer, Mark, Plot, Source, Unit, View};
+
+/// The best placement beside the usual ones. `setup` is what it was found for, and `launch` the lines that use it.
+pub fn placement(placed: &Placed, setup: &Setup, launch: &[String]) -> Result<Document> {
+    let (present, objective) = (&placed.references[0], placed.objective.name());
+    let headline = match (placed.improved, placed.gain > 0.0) {
+        (true, true) => format!(
+            "A better placement is predicted to save {} of the {objective}",
+            Unit::Share.show(placed.gain)
+        ),
+        (true, false) => {
+            format!("The best placement that is allowed is no faster than the {} one", present.placement)
+        }
+        (false, _) => {
+            format!("Keep the {} placement: none was found that is reliably faster", present.placement)
+        }
+    };
+    let mut page = Document::new("Placement", headline, &placed.caveats);
+    page.answer = answer(placed);
+    page.lead = page.figure(gains(placed));
+    page.section("Placement", [card("To use it", lines(launch), &[]), references(placed), hosts(placed)]);
+
+    let now = setup.traced.as_ref().unwrap_or(&setup.scenario).placement.clone();
+    let now = Scenario { placement: now, noise: None, ..setup.scenario.clone() };
+    let mut scenarios = vec![(present.placement, &now)];
+    scenarios.extend(placed.improved.then_some(("best", &placed.scenario)));
+    let runs: Vec<_> =
+        scenarios.iter().map(|(_, scenario)| replay(&setup.workload, scenario)).try_collect()?;
+    let mut sheets = Sheet::all(scenarios.iter().map(|(name, _)| (*name).to_owned()).zip(&runs))?;
+    for (sheet, (_, scenario)) in sheets.iter_mut().zip(&scenarios) {
+        sheet.watch(&setup.workload, scenario)?;
+    }
+    page.tiles(&sheets, |_| String::new());
+    page.runs(&sheets, Measure::EXECUTION)?;
+    Ok(page)
+}
+
+fn answer(placed: &Placed) -> Vec<Markup> {
+    let time = |seconds, key: &str| Value::time(Source::Predicted, seconds).at(format!("/{key}"));
+    let share = |share| Value::new(Source::Predicted, Unit::Share, share);
+    let present = &placed.references[0];
+    let mut answer = vec![html! {
+        "The " (placed.objective.name()) " is " (time(placed.time_s, "time_s")) " on " (counted(placed.hosts, "host"))
+        @if placed.improved {
+            ", against " (time(present.time_s, "references/0/time_s")) " under the " (present.placement) " placement"
+        }
+        ". No placement on these hosts can take less than " (time(placed.lower_bound_s, "lower_bound_s")) ". "
+        @if placed.exhaustive { "Every placement was tried." }
+        @else { "The search made " (counted(placed.evaluations, "replay")) " of " (counted(placed.searched_calls, "call")) "." }
+    }];
+    answer.extend(placed.check.as_ref().map(|check| html! {
+        "On noise that the search did not see, the best that it found saves " (share(check.gain.mean)) " ("
+        (share(check.gain.low)) " to " (share(check.gain.high)) " with 95% confidence)."
+    }));
+    answer.extend(placed.settings.as_ref().map(|settings| html! {
+        "It goes with the algorithm " b { (placed.algorithm) } ", which " code { (settings.join(" ")) } " selects."
+    }));
+    answer.extend(placed.traced_error.map(trust));
+    answer
+}
+
+fn gains(placed: &Placed) -> Figure {
+    let usual = placed.references.iter().map(|usual| (usual.placement, usual.time_s));
+    let (names, times): (Vec<_>, Vec<_>) =
+        placed.improved.then_some(("best", placed.time_s)).into_iter().chain(usual).unzip();
+    let y = Axis::rows("placement", names.into_iter().map(String::from).collect(), 42);
+    let x = Axis::from_zero(placed.objective.name(), Unit::Seconds, times.iter().copied()).with_room();
+    let bars = |name, nth, is_answer| {
+        let bars = times
+            .iter()
+            .enumerate()
+            .filter(|bar| (bar.0 == 0) == is_answer)
+            .map(|(row, &time)| (row as f64, time));
+        Layer::new(
+            name,
+            Ink::of(Source::Predicted, nth),
+            Mark::Bars(Bars::of(bars, 0.6).labelled(Unit::Seconds)),
+        )
+    };
+    let layers = vec![
+        bars("the answer", 0, true),
+        bars("the others", 1, false),
+        Layer::rule("lower bound", placed.lower_bound_s, &y),
+    ];
+    let term =
+        if placed.objective.name() == terms::MAKESPAN.name { terms::MAKESPAN } else { terms::EXECUTION };
+    let view = View::new(vec![Plot::new(x, y, layers).titled("", Source::Predicted)], &[term]);
+    Figure::new("placements", "The answer beside the usual placements", [view])
+}
+
+fn references(placed: &Placed) -> Markup {
+    let rows = placed.references.iter().enumerate().map(|(at, usual)| {
+        let time = Value::time(Source::Predicted, usual.time_s).at(format!("/references/{at}/time_s"));
+        cells![usual.placement, usual.hosts, time, Value::new(Source::Predicted, Unit::Share, usual.gain)]
+    });
+    let headings =
+        ["placement", ">hosts", &format!(">{}", placed.objective.name()), ">the share that the answer saves"];
+    card("Gains", table(&headings, rows), &[])
+}
+
+fn hosts(placed: &Placed) -> Markup {
+    let hosts = placed.placement.iter().zip(0..).into_group_map().into_iter();
+    let rows = hosts.sorted_by_cached_key(|host| hostlist::natural_key(host.0)).map(|(host, ranks)| {
+        cells![host, ranks.len(), ranks.into_iter().collect::<Ranges>().to_string().replace(',', ", ")]
+    });
+    card("The ranks of each host", table(&["host", ">how many", "ranks"], rows), &[])
+}

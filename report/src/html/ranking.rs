@@ -1,0 +1,194 @@
+//! The page of `algorithms`.
+
+use alltoallsim_studies::ranking::{CLOSE, Ranked, Ranking};
+use alltoallsim_studies::samples::relative;
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Result, Run, terms};
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::Document;
+use super::parts::{DASH, Value, card, cells, lines, longer, or_dash, table, tile, trust};
+use super::runs::{Sheet, names};
+use crate::page::percent;
+use crate::plot::{Axis, Bars, Dots, Figure, Grid, Ink, Layer, Mark, Plot, Ramp, Shape, Source, Unit, View};
+
+fn time(seconds: f64) -> Value {
+    Value::time(Source::Predicted, seconds)
+}
+
+/// The algorithms on the counts of `trace`, fastest first.
+pub fn ranking(ranking: &Ranking, trace: &Run) -> Result<Document> {
+    let find = |name: &str| ranking.ranking.iter().find(|ranked| ranked.algorithm == name);
+    let (fastest, current) = (ranking.ranking.first(), find(&ranking.current));
+    let available = ranking.best_available.as_deref().and_then(find);
+    let headline = match fastest.map(|best| (&best.algorithm, best.change.unwrap_or_default())) {
+        Some((best, change)) if change <= -CLOSE => {
+            format!("{best} is predicted to be fastest, {} than {}", longer(change), ranking.current)
+        }
+        _ => format!("No algorithm is predicted to be clearly faster than {}", ranking.current),
+    };
+    let mut page = Document::new("Algorithms", headline, &ranking.caveats);
+    page.has_calls = true;
+    page.answer.push(html! {
+        (counted(ranking.ranking.len(), "algorithm")) " ran on the counts and arrivals of " (counted(ranking.calls, "call"))
+        ", and are ranked by mean execution time. A lead of under " (format!("{:.0}%", 100.0 * CLOSE)) " settles nothing."
+    });
+    page.answer.extend(available.map(|best| html! {
+        "The fastest that " (ranking.library) " has is " b { (best.algorithm) } ", at " (time(best.execution_s.mean))
+        @if best.algorithm == ranking.current { ", which is the current one." }
+        @else { @if let Some(change) = best.change { ", " (longer(change)) " than " (ranking.current) } "." }
+    }));
+    page.answer.extend(ranking.traced_error.map(trust));
+    let shown = [("The fastest", fastest), ("The current one", current)];
+    page.tiles.extend(shown.into_iter().filter_map(|(label, ranked)| {
+        Some(tile(
+            label,
+            &[(ranked?.algorithm.clone(), time(ranked?.execution_s.mean))],
+            "Mean execution time",
+        ))
+    }));
+    page.lead = page.figure(means(ranking));
+    let settings =
+        available.and_then(|best| Some((best, best.settings.as_ref()?))).map(|(best, settings)| {
+            let exports = settings.iter().map(|setting| format!("export {setting}")).collect_vec();
+            card(&format!("To select {}", best.algorithm), lines(&exports), &[])
+        });
+    page.section("Ranking", settings.into_iter().chain([all(ranking), by_class(ranking)]));
+    let figures = [by_skew(ranking), tuning(ranking)].map(|figure| page.figure(figure));
+    page.section("Skew and parameters", figures);
+    page.traffic(&Sheet::all(names([&*trace.source]).into_iter().zip([trace]))?);
+    Ok(page)
+}
+
+fn means(ranking: &Ranking) -> Figure {
+    let shown = ranking.ranking.iter().filter(|ranked| ranked.same_as.is_none()).collect_vec();
+    let name = |ranked: &&Ranked| {
+        ranked.algorithm.clone() + if ranked.algorithm == ranking.current { " (current)" } else { "" }
+    };
+    let y = Axis::rows("algorithm", shown.iter().map(name).collect(), 25);
+    let x = Axis::from_zero(
+        "mean execution time",
+        Unit::Seconds,
+        shown.iter().map(|ranked| ranked.execution_s.mean),
+    );
+    let layers =
+        [("in", true), ("not in", false)].into_iter().enumerate().filter_map(|(nth, (word, has))| {
+            let own = shown.iter().enumerate().filter(|(_, ranked)| ranked.settings.is_some() == has);
+            let bars = Bars::of(own.map(|(row, ranked)| (row as f64, ranked.execution_s.mean)), 0.66)
+                .labelled(Unit::Seconds);
+            let name = format!("{word} {}", ranking.library);
+            (!bars.at.is_empty()).then(|| Layer::new(name, Ink::of(Source::Predicted, nth), Mark::Bars(bars)))
+        });
+    let plot = Plot::new(x.with_room(), y, layers.collect()).titled("", Source::Predicted);
+    Figure::new("ranking", "The algorithms, fastest first", [View::new(vec![plot], &[terms::EXECUTION])])
+}
+
+fn all(ranking: &Ranking) -> Markup {
+    let rows = ranking.ranking.iter().enumerate().map(|(at, ranked)| {
+        let (d, key) = (ranked.execution_s, |key| format!("/ranking/{at}/{key}"));
+        let remarks = [
+            (ranked.algorithm == ranking.current).then(|| "current".to_owned()),
+            ranked.same_as.as_ref().map(|other| format!("the same as {other}")),
+            ranked.settings.is_none().then(|| format!("not in {}", ranking.library)),
+        ];
+        cells![
+            html! { b { (ranked.algorithm) } },
+            time(d.mean).at(key("execution_s/mean")),
+            or_dash(
+                ranked.interval_s.map(|interval| html! { (time(interval.low)) " to " (time(interval.high)) })
+            ),
+            or_dash(ranked.change.map(|change| percent(Some(change)))),
+            time(d.p50).at(key("execution_s/p50")),
+            time(d.p99).at(key("execution_s/p99")),
+            or_dash(ranked.makespan_s.map(|makespan| time(makespan).at(key("makespan_s")))),
+            remarks.into_iter().flatten().join("; "),
+        ]
+    });
+    let left_out = ranking.not_tried.iter().map(|one| {
+        cells![one.algorithm, DASH, DASH, DASH, DASH, DASH, DASH, format!("not tried: {}", one.reason)]
+    });
+    let headings = ["algorithm", ">mean", ">95% interval", ">change", ">p50", ">p99", ">makespan", ""];
+    card(
+        "Predicted execution times",
+        table(&headings, rows.chain(left_out)),
+        &[terms::EXECUTION, terms::MAKESPAN],
+    )
+}
+
+fn by_class(ranking: &Ranking) -> Markup {
+    let rows = ranking.by_class.iter().map(|class| {
+        let (best, change) =
+            (html! { b { (class.best.algorithm) } }, percent(relative(class.best.mean_s, class.current_s)));
+        let comm = or_dash(class.communicator.as_ref());
+        cells![
+            class.op,
+            comm,
+            class.ranks,
+            class.blocks,
+            class.calls,
+            best,
+            time(class.best.mean_s),
+            time(class.current_s),
+            change
+        ]
+    });
+    let headings = [
+        "call",
+        "communicator",
+        ">members",
+        "mean block",
+        ">calls",
+        "fastest",
+        ">its mean",
+        ">the current one's",
+        ">change",
+    ];
+    card("The fastest for each kind of call", table(&headings, rows), &[terms::BLOCK])
+}
+
+fn by_skew(ranking: &Ranking) -> Figure {
+    let levels = &ranking.by_skew;
+    let tried = |name: &&String| {
+        levels.iter().any(|level| level.ranking.iter().any(|timed| timed.algorithm == **name))
+    };
+    let names = ranking.ranking.iter().map(|ranked| &ranked.algorithm).filter(tried).cloned().collect_vec();
+    let behind = names.iter().cartesian_product(levels).map(|(name, level)| {
+        let own = level.ranking.iter().find(|timed| timed.algorithm == *name);
+        own.and_then(|own| relative(own.mean_s, level.ranking[0].mean_s)).unwrap_or(f64::NAN)
+    });
+    let grid = Grid { columns: levels.len(), values: behind.collect(), ..Grid::default() };
+    let most = grid.values.iter().copied().fold(CLOSE, f64::max).min(1.0);
+    let winners = grid
+        .values
+        .iter()
+        .positions(|&behind| behind == 0.0)
+        .map(|cell| ((cell % levels.len()) as f64, (cell / levels.len()) as f64));
+    let winners = Layer::new(
+        "the fastest",
+        Ink::of(Source::Predicted, 0),
+        Mark::Dots(Dots::at(winners, Shape::Ring, 8.0)),
+    );
+    let x = Axis::columns("skew of the arrivals", levels.iter().map(|level| level.skew.clone()).collect());
+    let plot = (!names.is_empty())
+        .then(|| Plot::new(x, Axis::rows("algorithm", names, 26), vec![Layer::grid(grid), winners]));
+    let ramp = Ramp::heat(Axis::linear("behind the fastest", Unit::Share, 0.0, most));
+    let note = "How much longer the mean execution time is than the fastest's. An added skew lengthens each gap by a draw of up to so much.";
+    let view = View::new(
+        plot.map(|plot| plot.with_ramp(ramp).titled("", Source::Predicted)).into_iter().collect(),
+        &[terms::EXECUTION, terms::GAP],
+    );
+    Figure::new("skew", "How the ranking shifts with skew", [view.noted(note)])
+}
+
+fn tuning(ranking: &Ranking) -> Figure {
+    let tuned = ranking.ranking.iter().filter(|ranked| ranked.tuning.len() > 1).collect_vec();
+    let times = tuned.iter().flat_map(|ranked| &ranked.tuning).map(|timed| timed.mean_s);
+    let x = Axis::from_zero("mean execution time", Unit::Seconds, times).with_room();
+    let plots = tuned.iter().map(|ranked| {
+        let rows = ranked.tuning.iter().map(|timed| (timed.algorithm.clone(), timed.mean_s));
+        Plot::bars("setting", rows, x.clone(), Source::Predicted)
+            .titled(format!("The best is {}", ranked.algorithm), Source::Predicted)
+    });
+    Figure::new("tuning", "The parameters that were tried", [View::new(plots.collect(), &[terms::EXECUTION])])
+}

@@ -1,0 +1,121 @@
+//! The sections that show runs, whichever result they belong to.
+
+mod balance;
+mod call;
+mod glance;
+mod links;
+mod maps;
+mod rows;
+mod sheet;
+mod spread;
+mod traffic;
+
+use std::path::Path;
+
+use alltoallsim_studies::ensemble::FIGURES;
+use alltoallsim_studies::samples::Quantity;
+use alltoallsim_traces::Result;
+use itertools::Itertools;
+
+pub(super) use glance::glance;
+pub use links::Wiring;
+pub(super) use sheet::{Measure, Sheet};
+
+use super::Document;
+use super::parts::{Value, tile};
+
+/// So many runs are named in the answer.
+pub(super) const FEW: usize = 3;
+
+/// A short name for each path, which tells it from the others.
+pub fn names<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Vec<String> {
+    const LEAST: usize = 8;
+    let paths = paths.into_iter().collect_vec();
+    let tail = |path: &Path, parts: usize| {
+        let all = path.components().map(|part| part.as_os_str().to_string_lossy()).collect_vec();
+        all[all.len().saturating_sub(parts)..].join("/").replace("//", "/")
+    };
+    let most = paths.iter().map(|path| path.components().count()).max().unwrap_or(1);
+    let tells = |&parts: &usize| {
+        let names = || paths.iter().map(|path| tail(path, parts));
+        names().all_unique() && names().any(|name| name.len() >= LEAST)
+    };
+    let parts = (1..most).find(tells).unwrap_or(most);
+    let repeats = !paths.iter().all_unique();
+    let name = |(at, path): (usize, &&Path)| match tail(path, parts) {
+        name if repeats => format!("{name} ({})", at + 1),
+        name => name,
+    };
+    paths.iter().enumerate().map(name).collect()
+}
+
+impl Document {
+    /// A tile for each of the usual figures that a run has. `remark` is given the figure's key.
+    pub(super) fn tiles(&mut self, sheets: &[Sheet], remark: impl Fn(&str) -> String) {
+        let shown = [
+            (0, Quantity::Execution, "execution_s/mean"),
+            (1, Quantity::Execution, "execution_s/p99"),
+            (2, Quantity::Wait, "wait_s/mean"),
+            (4, Quantity::Execution, "makespan_s"),
+        ];
+        for (figure, quantity, key) in shown.map(|(at, quantity, key)| (FIGURES[at], quantity, key)) {
+            let value = |sheet: &Sheet| {
+                let value = Value::time(sheet.source(Measure::Time(quantity)), (figure.of)(&sheet.summary)?);
+                Some((sheet.name.clone(), value.at(sheet.pointer(key))))
+            };
+            let values = sheets.iter().take(FEW).filter_map(value).collect_vec();
+            if !values.is_empty() {
+                let name = figure.name.replace("p99", "99th percentile of");
+                self.tiles.push(tile(&name, &values, &remark(figure.key)));
+            }
+        }
+    }
+
+    /// Adds the distributions, unless the page has them.
+    pub(super) fn spread(&mut self, sheets: &[Sheet]) {
+        const HEADING: &str = "Distributions";
+        if self.sections.iter().all(|section| section.0 != HEADING) {
+            let parts = [self.figure(spread::spread(sheets)), spread::quantiles(sheets)];
+            self.section(HEADING, parts);
+        }
+    }
+
+    pub(super) fn traffic(&mut self, sheets: &[Sheet]) {
+        let figures = [traffic::matrices(sheets), traffic::sizes(sheets)].map(|figure| self.figure(figure));
+        self.section("Traffic", figures);
+    }
+
+    /// Adds every section about runs. The last fills the room that the page has left, so this comes last.
+    pub(super) fn runs(&mut self, sheets: &[Sheet], colour: Measure) -> Result<()> {
+        self.has_calls |=
+            sheets.iter().any(|sheet| sheet.has(Measure::EXECUTION) || sheet.has(Measure::WAIT));
+        let figures = [maps::heat_map(sheets, colour), maps::all_calls(sheets, colour)]
+            .map(|figure| self.figure(figure));
+        self.section("Ranks and hosts", figures);
+        self.spread(sheets);
+        let [by_rank, by_call] =
+            [balance::by_rank(sheets), balance::by_call(sheets)].map(|figure| self.figure(figure));
+        self.section("Time", [by_rank, by_call, balance::by_kind(sheets)]);
+        self.traffic(sheets);
+        let parts = [links::verdicts(sheets), self.figure(links::figure(sheets))];
+        self.section("Links", parts);
+        self.caveats.assumptions.extend(sheets.iter().filter_map(|sheet| sheet.loads.assumption.clone()));
+        let calls = self.calls(sheets)?;
+        self.section("One call", [calls]);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_as_short_as_tells_runs_apart() {
+        let of = |paths: &[&str]| names(paths.iter().map(Path::new));
+        assert_eq!(of(&["/data/wrf_monday", "/data/wrf_friday/"]), ["wrf_monday", "wrf_friday"]);
+        assert_eq!(of(&["x/case09/csv/a", "x/case09/csv/b"]), ["case09/csv/a", "case09/csv/b"]);
+        assert_eq!(of(&["old/baseline", "new/baseline"]), ["old/baseline", "new/baseline"]);
+        assert_eq!(of(&["a", "a"]), ["a (1)", "a (2)"]);
+    }
+}

@@ -1,0 +1,190 @@
+//! Where the time goes: on each rank, in each call, and in each kind of call.
+
+use std::collections::BTreeMap;
+
+use alltoallsim_studies::samples::{Mean, Quantity, Samples};
+use alltoallsim_traces::{Span, terms};
+use itertools::Itertools;
+use maud::Markup;
+
+use super::maps::call_axis;
+use super::rows::{Order, Rows, sharing};
+use super::sheet::{Measure, Sheet};
+use crate::html::parts::{Value, card, cells, meter, table};
+use crate::plot::{Axis, Bars, Dots, Figure, Ink, Layer, Mark, Plot, Shape, Source, Unit, View, colours};
+
+const PARTS: [(&str, [u8; 3]); 5] = [
+    ("compute", colours::PALE),
+    ("other MPI", colours::GREEN),
+    ("all-to-all: wait", colours::AMBER),
+    ("all-to-all: the rest", colours::INDIGO),
+    ("all-to-all: execution time", colours::INDIGO),
+];
+
+/// Each rank's seconds in each of [`PARTS`]. With no timeline, waits are from another run and are no part of it.
+fn parts(sheet: &Sheet) -> Vec<[f64; 5]> {
+    let (run, gaps) = (sheet.run, sheet.run.gaps());
+    let mut ranks = vec![[0.0; 5]; run.ranks()];
+    for call in run.calls.iter() {
+        let last = run.times.arrivals(call).filter(|_| gaps.is_some()).map(|arrivals| arrivals.1);
+        for (row, rank) in call.rows().zip(run.members(call)) {
+            let (gap, inside) = (
+                gaps.as_ref().map(|gaps| gaps[row]).unwrap_or_default(),
+                run.times.execution.get(row).unwrap_or_default(),
+            );
+            let mut spans = [gap.compute, gap.other_mpi, Span::ZERO, Span::ZERO, Span::ZERO];
+            match last.zip(run.times.entered(row)).map(|(last, enter)| inside.min(last - enter)) {
+                _ if !call.op.is_exchange() => spans[1] += inside,
+                Some(wait) => (spans[2], spans[3]) = (wait, inside - wait),
+                None => spans[4] = inside,
+            }
+            ranks[rank.index()].iter_mut().zip(spans).for_each(|(sum, span)| *sum += span.seconds());
+        }
+    }
+    ranks
+}
+
+pub fn by_rank(sheets: &[Sheet]) -> Figure {
+    let shown = sheets
+        .iter()
+        .filter(|sheet| sheet.has(Measure::EXECUTION))
+        .map(|sheet| (sheet, parts(sheet)))
+        .collect_vec();
+    let totals = shown.iter().flat_map(|sheet| &sheet.1).map(|parts| parts.iter().sum());
+    let x = Axis::from_zero("time in the whole run", Unit::Seconds, totals);
+    let view = |&order: &Order| {
+        let rows = shown.iter().map(|(sheet, _)| Rows::new(&sheet.hosts, order, 160)).collect_vec();
+        let plots = shown.iter().zip(&rows).map(|((sheet, ranks), rows)| {
+            let busiest = rows.groups().filter_map(|group| {
+                group
+                    .iter()
+                    .map(|rank| ranks[rank.index()])
+                    .max_by(|a, b| a[0].total_cmp(&b[0]).then(a[4].total_cmp(&b[4])))
+            });
+            let busiest = busiest.collect_vec();
+            let layers =
+                PARTS.iter().enumerate().filter(|&(part, _)| busiest.iter().any(|parts| parts[part] > 0.0));
+            let layers = layers.map(|(part, &(name, colour))| {
+                let bars = Bars {
+                    from: busiest.iter().map(|parts| parts[..part].iter().sum()).collect(),
+                    ..Bars::of(
+                        busiest.iter().enumerate().map(|(row, parts)| (row as f64, parts[part])),
+                        thickness(rows),
+                    )
+                };
+                Layer::new(name, Ink::solid(colour), Mark::Bars(bars))
+            });
+            sheet.own(Plot::new(x.clone(), rows.axis(), layers.collect()), Measure::EXECUTION)
+        });
+        let (note, terms): (_, &[_]) = match shown.iter().any(|(sheet, _)| sheet.run.info.timeline) {
+            true => (
+                "Compute is the gaps, less any MPI in them. A rank that computes longer than the rest makes them wait.",
+                &[terms::GAP, terms::WAIT, terms::EXECUTION],
+            ),
+            false => ("With no timeline, the time between calls is not known.", &[terms::EXECUTION]),
+        };
+        let note = note.to_owned() + &sharing(rows.iter().map(|rows| rows.each), "the busiest");
+        View::new(plots.collect(), terms).picked(&[order.name()]).noted(note)
+    };
+    Figure::new("balance", "Balance over ranks", Order::of(sheets).iter().map(view))
+        .with_selectors(&["Order by"], &[])
+}
+
+/// Thin bars overlap, so that no seam shows between them.
+pub fn thickness(rows: &Rows) -> f64 {
+    if rows.groups().len() > 64 { 1.25 } else { 0.72 }
+}
+
+pub fn by_call(sheets: &[Sheet]) -> Figure {
+    const POINTS: usize = 500;
+    let view = |quantity: Quantity| {
+        let measure = Measure::Time(quantity);
+        let shown = sheets.iter().filter(|sheet| sheet.has(measure)).map(|sheet| {
+            let each = sheet.rounds.len().div_ceil(POINTS);
+            let mut columns = BTreeMap::new();
+            for cell in sheet.cells(measure) {
+                let (mean, worst) = columns.entry(cell.round / each).or_insert((Mean::default(), cell));
+                mean.add(cell.value);
+                *worst = if cell.value > worst.value { cell } else { *worst };
+            }
+            (sheet, each, columns)
+        });
+        let shown = shown.collect_vec();
+        let columns = shown.iter().flat_map(|run| run.2.values());
+        let (term, means) = (quantity.term(), columns.clone().filter_map(|column| column.0.get()));
+        let usual =
+            Samples::new(columns.clone().map(|column| column.1.value)).map_or(0.0, |all| all.median());
+        let y = Axis::of_times(term.name, usual, means.chain(columns.map(|column| column.1.value)));
+        let y = Axis { pixels: Some(200), ..y };
+        let plots = shown.iter().map(|(sheet, each, columns)| {
+            let ink = Ink::of(sheet.source(measure), 0);
+            let size = if columns.len() > 100 { 3.0 } else { 7.0 };
+            let dots = |points: Vec<(f64, f64)>, shape| {
+                Mark::Dots(Dots {
+                    calls: columns.values().map(|column| column.1.call).collect(),
+                    ..Dots::at(points, shape, size)
+                })
+            };
+            let means = columns
+                .iter()
+                .map(|(&at, (mean, _))| (at as f64, y.place(mean.get().unwrap_or_default())))
+                .collect();
+            let worst = columns.iter().map(|(&at, (_, worst))| (at as f64, y.place(worst.value))).collect();
+            let (mut x, margin) = (call_axis(sheet, *each), 0.015 * columns.len() as f64);
+            x.range = [x.range[0] - margin, x.range[1] + margin];
+            let layers = vec![
+                Layer::new(
+                    "the longest of any rank",
+                    Ink::solid(colours::BLACK),
+                    dots(worst, Shape::Diamond),
+                ),
+                Layer::new(
+                    format!("mean over ranks, {}", sheet.source(measure).name()),
+                    ink,
+                    dots(means, Shape::Circle),
+                ),
+            ];
+            sheet.own(Plot::new(x, y.clone(), layers), measure)
+        });
+        let each = shown.iter().map(|run| run.1).max().filter(|&each| each > 1);
+        let note =
+            each.map_or(String::new(), |each| format!("A point stands for up to {each} calls in a row."));
+        View::new(plots.collect(), &[term]).picked(&[term.name]).noted(note)
+    };
+    let quantities = [Quantity::Execution, Quantity::Wait];
+    Figure::new("by-call", "Time by call", quantities.map(view)).with_selectors(&["Show"], &[])
+}
+
+pub fn by_kind(sheets: &[Sheet]) -> Markup {
+    let rows = sheets.iter().filter(|sheet| sheet.has(Measure::EXECUTION)).flat_map(|sheet| {
+        let (run, source) = (sheet.run, Source::from(sheet.run.info.origin));
+        let mut kinds = BTreeMap::new();
+        for call in run.calls.iter() {
+            let (calls, total, mean) =
+                kinds.entry((call.op, call.size())).or_insert((0.0, 0.0, Mean::default()));
+            *calls += 1.0;
+            for (_, time) in Quantity::Execution.in_call(run, call) {
+                *total += time.seconds();
+                mean.add(time.seconds());
+            }
+        }
+        let all: f64 = kinds.values().map(|kind| kind.1).sum();
+        let kinds = kinds.into_iter().sorted_by(|a, b| b.1.1.total_cmp(&a.1.1));
+        kinds.filter_map(move |((op, members), (calls, total, mean))| {
+            let [mean, sum] = [mean.get()?, total].map(|seconds| Value::time(source, seconds));
+            let share = meter(source, if all > 0.0 { total / all } else { 0.0 });
+            Some(cells![sheet.name, source, op.name(), members, Unit::Count.show(calls), mean, sum, share])
+        })
+    });
+    let headings = [
+        "run",
+        "",
+        "call",
+        ">members",
+        ">calls",
+        ">mean execution time",
+        ">over all ranks",
+        ">share of the time in calls",
+    ];
+    card("Time by kind of call", table(&headings, rows), &[terms::EXECUTION])
+}

@@ -1,0 +1,152 @@
+//! A view of a figure as SVG or PNG, with its title, legend and definitions.
+
+use std::io;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
+use plotters::prelude::{DrawingBackend, IntoDrawingArea, SVGBackend};
+use plotters::style::text_anchor::HPos;
+
+use super::draw::{Canvas, Drawn, FINE, Inset, SMALL, lettering, px};
+use super::raster::{self, Raster, text_width};
+use super::{Figure, Ink, Layer, View, across, clipped, colours};
+
+const MARGIN: f64 = 16.0;
+/// The height of a line of small text.
+const LEADING: f64 = 17.0;
+/// The height of a plot's title.
+const HEADING: f64 = 22.0;
+
+/// A plot for a paper.
+pub struct Picture<'a> {
+    figure: &'a Figure,
+    view: &'a View,
+}
+
+impl<'a> Picture<'a> {
+    pub(crate) fn all(figure: &'a Figure) -> impl Iterator<Item = Self> {
+        figure.views.iter().map(move |view| Self { figure, view })
+    }
+
+    /// The figure's name and the chosen options, as in `heat-map-lateness-host`.
+    pub fn name(&self) -> String {
+        let words = self.view.picks.iter().flat_map(|pick| pick.split(' '));
+        std::iter::once(&*self.figure.name).chain(words).join("-").to_lowercase()
+    }
+
+    /// As SVG. A large heat map in it is an embedded image.
+    pub fn svg(&self) -> io::Result<Vec<u8>> {
+        let (mut svg, (width, height)) = (String::new(), self.size());
+        let area = SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area();
+        let mut canvas = Canvas { area, insets: Some(Vec::new()) };
+        self.draw(&mut canvas).map_err(io::Error::other)?;
+        let images = canvas.insets.iter().flatten().map(image).collect::<io::Result<String>>()?;
+        drop(canvas);
+        let drawing = svg.split_once('>').map_or("", |parts| parts.1);
+        let [w, h] = [width, height].map(|length| f64::from(length) / FINE);
+        let opening = format!(
+            r#"<svg width="{w}" height="{h}" viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"><rect width="{width}" height="{height}" fill="white"/>"#
+        );
+        Ok([&*opening, &images, drawing].concat().into_bytes())
+    }
+
+    /// As PNG, at twice the SVG's size.
+    pub fn png(&self) -> io::Result<Vec<u8>> {
+        let size = self.size();
+        let mut pixels = vec![colours::WHITE; size.0 as usize * size.1 as usize];
+        let area = Raster { size, pixels: &mut pixels }.into_drawing_area();
+        self.draw(&mut Canvas { area, insets: None }).map_err(io::Error::other)?;
+        raster::png(&raster::halved(&pixels, size.0 as usize), (size.0 / 2, size.1 / 2), png::ColorType::Rgb)
+    }
+
+    fn across(&self) -> usize {
+        across(self.view.plots.len())
+    }
+
+    fn width(&self) -> f64 {
+        [760.0, 1120.0, 1440.0][self.across() - 1]
+    }
+
+    fn size(&self) -> (u32, u32) {
+        let rows = self.view.plots.chunks(self.across()).map(Self::row_height).sum::<f64>();
+        let lines = self.legend().last().map_or(0, |entry| entry.2 + 1) + self.footer().len();
+        (px(self.width()) as u32, px(2.0 * MARGIN + 30.0 + rows + LEADING * lines as f64) as u32)
+    }
+
+    fn row_height(plots: &[super::Plot]) -> f64 {
+        HEADING + f64::from(plots.iter().map(|plot| plot.height).max().unwrap_or(0))
+    }
+
+    /// Each named layer, with its distance from the left and its line.
+    fn legend(&self) -> Vec<(&Layer, f64, usize)> {
+        let layers =
+            self.view.plots.iter().flat_map(|plot| &plot.layers).filter(|layer| !layer.name.is_empty());
+        let (mut left, mut line) = (MARGIN, 0);
+        let placed = layers.unique_by(|layer| &layer.name).map(|layer| {
+            let width = 44.0 + text_width(&layer.name, false, SMALL);
+            if left > MARGIN && left + width > self.width() {
+                (left, line) = (MARGIN, line + 1);
+            }
+            left += width;
+            (layer, left - width, line)
+        });
+        placed.collect()
+    }
+
+    fn footer(&self) -> Vec<String> {
+        let terms = self.view.terms.iter().map(|term| format!("{} = {}", term.name, term.definition));
+        let paragraphs = terms.chain((!self.view.note.is_empty()).then(|| self.view.note.clone()));
+        let letters = (self.width() / (0.53 * SMALL)) as usize;
+        paragraphs
+            .flat_map(|text| textwrap::wrap(&text, letters).into_iter().map(String::from).collect_vec())
+            .collect()
+    }
+
+    fn draw<B: DrawingBackend>(&self, canvas: &mut Canvas<B>) -> Drawn<B> {
+        let style = |size, bold, colour| lettering(size, bold, colour, HPos::Left);
+        canvas.text(
+            &self.figure.title,
+            (px(MARGIN), px(MARGIN + 7.0)),
+            &style(15.0, true, colours::BLACK),
+        )?;
+        let mut top = MARGIN + 24.0;
+        let legend = self.legend();
+        for &(layer, left, line) in &legend {
+            let y = px(top + LEADING * (line as f64 + 0.5));
+            canvas.swatch(layer, (px(left), y))?;
+            canvas.text(&layer.name, (px(left + 26.0), y), &style(SMALL, false, colours::BLACK))?;
+        }
+        top += LEADING * legend.last().map_or(0.0, |entry| entry.2 as f64 + 1.0);
+        let width = (self.width() - MARGIN) / self.across() as f64;
+        for row in self.view.plots.chunks(self.across()) {
+            for (column, plot) in row.iter().enumerate() {
+                let (left, y, title) =
+                    (MARGIN + width * column as f64, px(top + 15.0), clipped(&plot.title, 48));
+                canvas.text(&title, (px(left), y), &style(12.5, true, colours::BLACK))?;
+                if let Some(source) = plot.source.filter(|source| source.name() != title) {
+                    let after =
+                        left + text_width(&title, true, 12.5) + if title.is_empty() { 0.0 } else { 10.0 };
+                    canvas.text(
+                        source.name(),
+                        (px(after), y),
+                        &style(12.5, true, Ink::of(source, 0).colour),
+                    )?;
+                }
+                canvas.plot(plot, (px(left), px(top + HEADING)), width - MARGIN)?;
+            }
+            top += Self::row_height(row);
+        }
+        self.footer().iter().enumerate().try_for_each(|(line, text)| {
+            let at = (px(MARGIN), px(top + 14.0 + LEADING * line as f64));
+            canvas.text(text, at, &style(SMALL - 0.5, false, colours::GREY))
+        })
+    }
+}
+
+fn image(Inset { corners: [(left, top), (right, bottom)], size, pixels }: &Inset) -> io::Result<String> {
+    let data = BASE64_STANDARD.encode(raster::png(pixels.as_flattened(), *size, png::ColorType::Rgba)?);
+    let (width, height) = (right - left, bottom - top);
+    Ok(format!(
+        r#"<image x="{left}" y="{top}" width="{width}" height="{height}" preserveAspectRatio="none" image-rendering="optimizeSpeed" style="image-rendering:pixelated" xlink:href="data:image/png;base64,{data}"/>"#
+    ))
+}

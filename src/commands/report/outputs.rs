@@ -1,0 +1,148 @@
+//! The page, the plots and the timeline that a command writes besides its result.
+
+use std::path::{Path, PathBuf};
+
+use alltoallsim_report::html::{Document, Wiring, names};
+use alltoallsim_report::plot::{Picture, perfetto};
+use alltoallsim_studies::setup::Options;
+use alltoallsim_traces::output::{Draft, check_not_input};
+use alltoallsim_traces::{Error, Result, Run, suggestion};
+
+#[derive(clap::Args)]
+pub struct PlotFlags {
+    /// Write each plot of the page to this folder, as SVG and as PNG
+    #[arg(long, value_name = "DIR")]
+    plots: Option<PathBuf>,
+    /// Only the plots whose names start so, as in heat-map or distribution-wait (repeatable)
+    #[arg(long, value_name = "NAME", requires = "plots", value_delimiter = ',')]
+    plot: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Page and plots")]
+pub struct PageFlags {
+    /// Write the result as one HTML page that works offline
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    plots: PlotFlags,
+}
+
+impl PageFlags {
+    /// Checks that the page and the plots can be written, before the work that they show.
+    pub fn open<'a>(self, runs: impl IntoIterator<Item = &'a PathBuf>, options: &Options) -> Result<Outputs> {
+        Outputs::new(self.html, self.plots, runs, options)
+    }
+}
+
+/// Files that are ready to be written.
+pub struct Outputs {
+    page: Option<Draft>,
+    plots: PlotFlags,
+    /// What no file may replace.
+    taken: Vec<PathBuf>,
+}
+
+impl Outputs {
+    pub fn new<'a>(
+        page: Option<PathBuf>,
+        plots: PlotFlags,
+        runs: impl IntoIterator<Item = &'a PathBuf>,
+        options: &Options,
+    ) -> Result<Self> {
+        let runs: Vec<_> = runs.into_iter().collect();
+        let mut taken = crate::commands::files_of(runs.iter().copied());
+        // What was written into a run's folder before is no part of the run.
+        let is_ours = |path: &PathBuf| {
+            path.extension().is_some_and(|end| ["html", "svg", "png", "json"].iter().any(|ours| end == *ours))
+        };
+        taken.retain(|path| runs.contains(&path) || !is_ours(path));
+        taken.extend(options.inputs().map(Path::to_owned));
+        let mut outputs = Self { page: None, plots, taken };
+        if let Some(picture) =
+            page.as_ref().filter(|path| path.extension().is_some_and(|end| end == "svg" || end == "png"))
+        {
+            return Err(Error::new(
+                "a page is HTML",
+                "name it FILE.html, or give --plots DIR for SVG and PNG",
+            )
+            .in_file(picture));
+        }
+        outputs.page = page.map(|path| outputs.draft(&path)).transpose()?;
+        if let Some(folder) = &outputs.plots.plots {
+            Draft::new(&folder.join("plot.svg"))?;
+        }
+        Ok(outputs)
+    }
+
+    /// Starts a file that is none of the inputs.
+    pub fn draft(&self, path: &Path) -> Result<Draft> {
+        check_not_input(path, self.taken.iter().map(PathBuf::as_path))?;
+        Draft::new(path)
+    }
+
+    /// Whether the page or its plots were asked for.
+    pub fn is_wanted(&self) -> bool {
+        self.page.is_some() || self.plots.plots.is_some()
+    }
+
+    /// Makes the page if it or its plots are wanted, and writes them. Gives the plots' files.
+    pub fn write(self, page: impl FnOnce() -> Result<Document>) -> Result<Vec<PathBuf>> {
+        if self.is_wanted() { self.write_page(&page()?) } else { Ok(Vec::new()) }
+    }
+
+    pub fn write_page(self, page: &Document) -> Result<Vec<PathBuf>> {
+        let files =
+            self.plots.plots.as_ref().map_or(Ok(Vec::new()), |folder| self.write_plots(page, folder))?;
+        let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+        let command: Vec<_> = std::iter::once(env!("CARGO_PKG_NAME").to_owned()).chain(arguments).collect();
+        if let Some(draft) = self.page {
+            draft.fill(|out| out.write_all(page.html(&command).as_bytes()))?.publish()?;
+        }
+        Ok(files)
+    }
+
+    fn write_plots(&self, page: &Document, folder: &Path) -> Result<Vec<PathBuf>> {
+        let (wanted, names): (_, Vec<_>) =
+            (&self.plots.plot, page.pictures().map(|picture| picture.name()).collect());
+        if let Some(unknown) = wanted.iter().find(|start| names.iter().all(|name| !name.starts_with(*start)))
+        {
+            return Err(Error::new(
+                format!("this result has no plot `{unknown}`"),
+                suggestion(unknown, &names),
+            )
+            .about("--plot"));
+        }
+        let is_wanted = |picture: &Picture| {
+            wanted.is_empty() || wanted.iter().any(|start| picture.name().starts_with(start))
+        };
+        let mut files = Vec::new();
+        for picture in page.pictures().filter(is_wanted) {
+            for (end, draw) in [("svg", Picture::svg as fn(&_) -> _), ("png", Picture::png)] {
+                let path = folder.join(format!("{}.{end}", picture.name()));
+                self.draft(&path)?.fill(|out| out.write_all(&draw(&picture)?))?.publish()?;
+                files.push(path);
+            }
+        }
+        Ok(files)
+    }
+}
+
+/// The cluster that links are shown on, if the user named one.
+pub fn wiring(options: &Options) -> Result<Wiring> {
+    options.cluster.as_ref().map(|_| options.cluster_spec()).transpose().map(Wiring)
+}
+
+/// Writes runs as a timeline for Perfetto, if one is wanted.
+pub fn write_timeline(draft: Option<Draft>, runs: &[Run]) -> Result<()> {
+    let Some(draft) = draft else { return Ok(()) };
+    if let Some(run) = runs.iter().find(|run| !run.has_times()) {
+        return Err(Error::new(
+            "it has no times for a timeline",
+            "predict them with `alltoallsim replay --perfetto FILE`",
+        )
+        .in_file(&run.source));
+    }
+    let named: Vec<_> = names(runs.iter().map(|run| &*run.source)).into_iter().zip(runs).collect();
+    draft.fill(|out| perfetto(&named, out))?.publish()
+}
