@@ -33,14 +33,9 @@ function describe(plot, { points: [{ curveNumber, pointNumber }] }) {
     case "grid": {
       const cell = at * layer.columns + column;
       const call = layer.calls[cell];
-      const where =
-        call === undefined
-          ? [plot.y.names[at], isMatrix(plot) ? `to ${plot.x.names[column]}` : plot.x.names[column]]
-          : [
-              plot.y.names[at],
-              layer.ranks.length ? `worst: rank ${layer.ranks[cell]} in call ${call}` : `call ${call}`,
-            ];
-      return { lines: [...where, shade(layer.values[cell])], call };
+      const where = [plot.y.names[at], `${isMatrix(plot) ? "to " : ""}${plot.x.names[column]}`];
+      const worst = layer.ranks.length ? `the worst is rank ${layer.ranks[cell]}` : "";
+      return { lines: [...where, worst, shade(layer.values[cell])], call };
     }
     case "dots": {
       const call = layer.calls[at];

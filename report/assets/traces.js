@@ -116,7 +116,7 @@ function hostBands(axis, reach, isMap) {
     const margin = { ...box, xsizemode: "pixel", xanchor: 0, x0: -reach, x1: 0, fillcolor };
     const whole = { ...box, x0: 0, x1: 1 };
     const outline = { ...whole, layer: "above", line: { color: ALARM, width: 1.5 } };
-    return [margin, ...(isMap ? [] : [{ ...whole, fillcolor }]), ...(band.flagged ? [outline] : [])];
+    return [margin, ...(isMap ? [] : [{ ...whole, fillcolor }]), ...(band.framed ? [outline] : [])];
   });
   const labelled = axis.bands.filter((band) => band.label);
   const annotations = labelled.map((band) => ({

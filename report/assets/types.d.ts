@@ -14,7 +14,7 @@ interface Axis {
   zero: number | null;
   ticks: [number, string][];
   names: string[];
-  bands: { from: number; to: number; label: string; shaded: boolean; flagged: boolean }[];
+  bands: { from: number; to: number; label: string; shaded: boolean; flagged: boolean; framed: boolean }[];
 }
 
 interface Path {

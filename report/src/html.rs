@@ -11,6 +11,7 @@ mod ranking;
 mod report;
 mod runs;
 mod store;
+mod sweep;
 
 use alltoallsim_studies::setup::Caveats;
 use maud::Markup;
@@ -22,6 +23,7 @@ pub use prediction::prediction;
 pub use ranking::ranking;
 pub use report::report;
 pub use runs::{Wiring, names};
+pub use sweep::sweep;
 
 use crate::plot::{Figure, Picture};
 

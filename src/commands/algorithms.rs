@@ -8,6 +8,7 @@ use alltoallsim_traces::Result;
 
 use super::console::Console;
 use super::flags::ScenarioFlags;
+use super::report::PageFlags;
 
 /// Rank the algorithms on a trace, and say how to select the best one
 #[derive(clap::Args)]
@@ -20,12 +21,17 @@ pub struct Algorithms {
     only: Vec<String>,
     #[command(flatten)]
     scenario: ScenarioFlags,
+    #[command(flatten)]
+    page: PageFlags,
 }
 
 impl Algorithms {
     pub fn run(self, console: &Console) -> Result<()> {
         let options = self.scenario.into_options()?;
-        let ranking = rank(Setup::new(&options.read(&self.run)?, &options)?, &self.only, console)?;
+        let page = self.page.open([&self.run], &options)?;
+        let run = options.read(&self.run)?;
+        let ranking = rank(Setup::new(&run, &options)?, &self.only, console)?;
+        page.write(|| alltoallsim_report::html::ranking(&ranking, &run))?;
         console.print(&ranking, &ranking.caveats.warnings, alltoallsim_report::ranking::text)
     }
 }

@@ -14,6 +14,7 @@ use serde::Serialize;
 use super::console::Console;
 use super::flags::ScenarioFlags;
 use super::launchers::LauncherFlags;
+use super::report::PageFlags;
 
 /// Find the fastest placement, and write it for a launcher
 ///
@@ -50,6 +51,8 @@ pub struct Place {
     launcher: LauncherFlags,
     #[command(flatten)]
     scenario: ScenarioFlags,
+    #[command(flatten)]
+    page: PageFlags,
 }
 
 #[derive(Serialize)]
@@ -66,6 +69,7 @@ impl Place {
         let inputs = super::files_of([&self.run].into_iter());
         check_not_input(&self.out, inputs.iter().map(PathBuf::as_path).chain(options.inputs()))?;
         let (onto, draft) = (self.launcher.check()?.and_then(NonZeroUsize::new), Draft::new(&self.out)?);
+        let page = self.page.open([&self.run, &self.out], &options)?;
         let request = Request {
             hosts: self.hosts,
             exclude: self.exclude,
@@ -78,7 +82,8 @@ impl Place {
             replicas: options.replicas,
         };
         let run = options.read(&self.run)?;
-        let placed = place(Setup::new(&run, &Options { replicas: None, ..options })?, &request, console)?;
+        let setup = Setup::new(&run, &Options { replicas: None, ..options })?;
+        let placed = place(setup.clone(), &request, console)?;
         let allocation =
             Allocation::new(placed.allocation.clone(), placed.placement.iter().map(String::as_str));
         let launch =
@@ -86,6 +91,7 @@ impl Place {
         let settings: String =
             placed.settings.iter().flatten().map(|setting| format!("{setting} ")).collect();
         let launch: Vec<String> = launch.into_iter().map(|line| settings.clone() + &line).collect();
+        page.write(|| alltoallsim_report::html::placement(&placed, &setup, &launch))?;
         let result =
             Written { placed: &placed, out: self.out.to_string_lossy().into_owned(), launch: &launch };
         console.print(&result, &placed.caveats.warnings, |result| {

@@ -5,12 +5,14 @@ mod slurm;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use alltoallsim_studies::setup::Options;
 use alltoallsim_studies::sweep::{Share, Sweep};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Result};
 use serde_json::json;
 
 use super::console::Console;
+use super::report::PageFlags;
 
 /// Replay every combination in a study into one CSV table, here or on Slurm
 ///
@@ -30,14 +32,16 @@ pub struct SweepCommand {
     #[arg(long, value_name = "N", requires = "slurm")]
     tasks: Option<NonZeroUsize>,
     /// Do not wait: submit the merge as a job that follows the array
-    #[arg(long, requires = "slurm")]
+    #[arg(long, requires = "slurm", conflicts_with_all = ["html", "plots"])]
     detach: bool,
     /// Replay only one share of the scenarios, as in 0/16, and write no table
-    #[arg(long, value_name = "I/N", value_parser = share, conflicts_with = "slurm")]
+    #[arg(long, value_name = "I/N", value_parser = share, conflicts_with_all = ["slurm", "html", "plots"])]
     share: Option<Share>,
     /// Only write the table from the results so far, which must be all
     #[arg(long, conflicts_with_all = ["slurm", "share"])]
     merge: bool,
+    #[command(flatten)]
+    page: PageFlags,
 }
 
 fn share(text: &str) -> Result<Share> {
@@ -52,6 +56,8 @@ fn share(text: &str) -> Result<Share> {
 impl SweepCommand {
     pub fn run(self, console: &Console) -> Result<()> {
         let mut sweep = Sweep::open(&self.study, self.out.as_deref())?;
+        let taken = [sweep.study.inputs(), vec![self.study.clone(), sweep.out().to_owned()]].concat();
+        let page = self.page.open(&taken, &Options::default())?;
         if let Some(share) = self.share {
             let replayed = sweep.pending(share);
             sweep.work(share, console)?;
@@ -76,6 +82,7 @@ impl SweepCommand {
             sweep.work(Share::ALL, console)?;
         }
         let swept = sweep.merge()?;
+        page.write(|| Ok(alltoallsim_report::html::sweep(&swept)))?;
         console.print(&swept, &[], alltoallsim_report::sweep::text)?;
         match swept.rows.iter().find_map(|row| row.outcome.error.as_ref()) {
             None => Ok(()),

@@ -1,5 +1,6 @@
 //! What every page has: the answer, the assumptions, the command, the key, and the scripts.
 
+use alltoallsim_models::placement::launcher::quoted;
 use alltoallsim_traces::terms;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
@@ -55,7 +56,6 @@ impl Document {
     }
 
     fn opening(&self, command: &[String]) -> Markup {
-        let quoted = |word: &String| shlex::try_quote(word).map_or_else(|_| word.clone(), String::from);
         let is_plain =
             |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "=:,%@/._-".contains(c));
         let words = command

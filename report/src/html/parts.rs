@@ -1,7 +1,11 @@
 //! Values, tiles, tables and definitions. `maud` escapes all text that goes into them.
 
+use std::sync::LazyLock;
+
 use alltoallsim_traces::terms::Term;
+use itertools::Itertools;
 use maud::{Markup, Render, html};
+use regex_lite::Regex;
 
 use crate::plot::{Source, Unit};
 
@@ -120,10 +124,10 @@ pub(super) fn capital(text: &str) -> String {
 
 /// A change in words, such as `12.0% longer`.
 pub(super) fn longer(change: f64) -> String {
-    match Unit::Share.show(change.abs()) {
-        size if size == Unit::Share.show(0.0) => "the same".to_owned(),
-        size => format!("{size} {}", if change < 0.0 { "shorter" } else { "longer" }),
+    if change.abs() < 0.0005 {
+        return "the same".to_owned();
     }
+    format!("{} {}", Unit::Share.show(change.abs()), if change < 0.0 { "shorter" } else { "longer" })
 }
 
 /// Lines to paste into a job script.
@@ -134,4 +138,15 @@ pub(super) fn lines(lines: &[String]) -> Markup {
 /// How far the model is from the trace, given the relative error of the traced scenario.
 pub(super) fn trust(error: f64) -> Markup {
     html! { "As traced, the model's mean execution time is " b { (crate::page::percent(Some(error))) } " off the trace's." }
+}
+
+/// A sentence of the terminal's, all of whose times and shares are from one source.
+pub(super) fn marked(source: Source, sentence: &str) -> Markup {
+    static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\b\d+(\.\d+)? [num]?s\b|-?\d+\.\d%").expect("the pattern is well formed")
+    });
+    let figures = FIGURE
+        .find_iter(sentence)
+        .map(|figure| Value::text(source, figure.as_str().replace("us", "µs")).render());
+    html! { @for piece in FIGURE.split(sentence).map(Render::render).interleave(figures) { (piece) } }
 }

@@ -4,13 +4,12 @@ use alltoallsim_engine::replay;
 use alltoallsim_models::Scenario;
 use alltoallsim_studies::place::Placed;
 use alltoallsim_studies::setup::Setup;
-use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Ranges, Result, hostlist, terms};
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::Markup;
 
 use super::Document;
-use super::parts::{Value, card, cells, lines, table, trust};
+use super::parts::{Value, card, cells, lines, marked, table, trust};
 use super::runs::{Measure, Sheet};
 use crate::plot::{Axis, Bars, Figure, Ink, Layer, Mark, Plot, Source, Unit, View};
 
@@ -30,9 +29,13 @@ pub fn placement(placed: &Placed, setup: &Setup, launch: &[String]) -> Result<Do
         }
     };
     let mut page = Document::new("Placement", headline, &placed.caveats);
-    page.answer = answer(placed);
+    page.answer.extend(
+        crate::placement::sentences(placed).iter().map(|sentence| marked(Source::Predicted, sentence)),
+    );
+    page.answer.extend(placed.traced_error.map(trust));
     page.lead = page.figure(gains(placed));
-    page.section("Placement", [card("To use it", lines(launch), &[]), references(placed), hosts(placed)]);
+    let launch = launch.iter().map(|line| format!("{line} ./program")).collect_vec();
+    page.section("Placement", [card("To launch it", lines(&launch), &[]), references(placed), hosts(placed)]);
 
     let now = setup.traced.as_ref().unwrap_or(&setup.scenario).placement.clone();
     let now = Scenario { placement: now, noise: None, ..setup.scenario.clone() };
@@ -47,30 +50,6 @@ pub fn placement(placed: &Placed, setup: &Setup, launch: &[String]) -> Result<Do
     page.tiles(&sheets, |_| String::new());
     page.runs(&sheets, Measure::EXECUTION)?;
     Ok(page)
-}
-
-fn answer(placed: &Placed) -> Vec<Markup> {
-    let time = |seconds, key: &str| Value::time(Source::Predicted, seconds).at(format!("/{key}"));
-    let share = |share| Value::new(Source::Predicted, Unit::Share, share);
-    let present = &placed.references[0];
-    let mut answer = vec![html! {
-        "The " (placed.objective.name()) " is " (time(placed.time_s, "time_s")) " on " (counted(placed.hosts, "host"))
-        @if placed.improved {
-            ", against " (time(present.time_s, "references/0/time_s")) " under the " (present.placement) " placement"
-        }
-        ". No placement on these hosts can take less than " (time(placed.lower_bound_s, "lower_bound_s")) ". "
-        @if placed.exhaustive { "Every placement was tried." }
-        @else { "The search made " (counted(placed.evaluations, "replay")) " of " (counted(placed.searched_calls, "call")) "." }
-    }];
-    answer.extend(placed.check.as_ref().map(|check| html! {
-        "On noise that the search did not see, the best that it found saves " (share(check.gain.mean)) " ("
-        (share(check.gain.low)) " to " (share(check.gain.high)) " with 95% confidence)."
-    }));
-    answer.extend(placed.settings.as_ref().map(|settings| html! {
-        "It goes with the algorithm " b { (placed.algorithm) } ", which " code { (settings.join(" ")) } " selects."
-    }));
-    answer.extend(placed.traced_error.map(trust));
-    answer
 }
 
 fn gains(placed: &Placed) -> Figure {

@@ -8,10 +8,11 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::Document;
-use super::parts::{DASH, Value, card, cells, lines, longer, or_dash, table, tile, trust};
+use super::parts::{DASH, Value, card, cells, lines, marked, or_dash, table, tile, trust};
 use super::runs::{Sheet, names};
 use crate::page::percent;
 use crate::plot::{Axis, Bars, Dots, Figure, Grid, Ink, Layer, Mark, Plot, Ramp, Shape, Source, Unit, View};
+use crate::ranking::{sentences, to_select};
 
 fn time(seconds: f64) -> Value {
     Value::time(Source::Predicted, seconds)
@@ -21,24 +22,23 @@ fn time(seconds: f64) -> Value {
 pub fn ranking(ranking: &Ranking, trace: &Run) -> Result<Document> {
     let find = |name: &str| ranking.ranking.iter().find(|ranked| ranked.algorithm == name);
     let (fastest, current) = (ranking.ranking.first(), find(&ranking.current));
-    let available = ranking.best_available.as_deref().and_then(find);
     let headline = match fastest.map(|best| (&best.algorithm, best.change.unwrap_or_default())) {
         Some((best, change)) if change <= -CLOSE => {
-            format!("{best} is predicted to be fastest, {} than {}", longer(change), ranking.current)
+            format!(
+                "{best} is predicted to take {} less time than {}",
+                Unit::Share.show(-change),
+                ranking.current
+            )
         }
         _ => format!("No algorithm is predicted to be clearly faster than {}", ranking.current),
     };
     let mut page = Document::new("Algorithms", headline, &ranking.caveats);
     page.has_calls = true;
+    page.answer.push(marked(Source::Predicted, &sentences(ranking).join(" ")));
     page.answer.push(html! {
         (counted(ranking.ranking.len(), "algorithm")) " ran on the counts and arrivals of " (counted(ranking.calls, "call"))
-        ", and are ranked by mean execution time. A lead of under " (format!("{:.0}%", 100.0 * CLOSE)) " settles nothing."
+        ". A lead of under " (format!("{:.0}%", 100.0 * CLOSE)) " is within the model's error."
     });
-    page.answer.extend(available.map(|best| html! {
-        "The fastest that " (ranking.library) " has is " b { (best.algorithm) } ", at " (time(best.execution_s.mean))
-        @if best.algorithm == ranking.current { ", which is the current one." }
-        @else { @if let Some(change) = best.change { ", " (longer(change)) " than " (ranking.current) } "." }
-    }));
     page.answer.extend(ranking.traced_error.map(trust));
     let shown = [("The fastest", fastest), ("The current one", current)];
     page.tiles.extend(shown.into_iter().filter_map(|(label, ranked)| {
@@ -50,9 +50,17 @@ pub fn ranking(ranking: &Ranking, trace: &Run) -> Result<Document> {
     }));
     page.lead = page.figure(means(ranking));
     let settings =
-        available.and_then(|best| Some((best, best.settings.as_ref()?))).map(|(best, settings)| {
+        to_select(ranking).and_then(|best| Some((best, best.settings.as_ref()?))).map(|(best, settings)| {
             let exports = settings.iter().map(|setting| format!("export {setting}")).collect_vec();
-            card(&format!("To select {}", best.algorithm), lines(&exports), &[])
+            card(
+                &format!("To select {}", best.algorithm),
+                if exports.is_empty() {
+                    html! { p { "It is the library's own choice: force no algorithm." } }
+                } else {
+                    lines(&exports)
+                },
+                &[],
+            )
         });
     page.section("Ranking", settings.into_iter().chain([all(ranking), by_class(ranking)]));
     let figures = [by_skew(ranking), tuning(ranking)].map(|figure| page.figure(figure));
@@ -72,9 +80,13 @@ fn means(ranking: &Ranking) -> Figure {
         Unit::Seconds,
         shown.iter().map(|ranked| ranked.execution_s.mean),
     );
+    let is_available = |ranked: &Ranked| {
+        let alike = ranking.ranking.iter().filter(|other| other.same_as.as_ref() == Some(&ranked.algorithm));
+        alike.chain([ranked]).any(|each| each.settings.is_some())
+    };
     let layers =
         [("in", true), ("not in", false)].into_iter().enumerate().filter_map(|(nth, (word, has))| {
-            let own = shown.iter().enumerate().filter(|(_, ranked)| ranked.settings.is_some() == has);
+            let own = shown.iter().enumerate().filter(|(_, ranked)| is_available(ranked) == has);
             let bars = Bars::of(own.map(|(row, ranked)| (row as f64, ranked.execution_s.mean)), 0.66)
                 .labelled(Unit::Seconds);
             let name = format!("{word} {}", ranking.library);

@@ -23,12 +23,14 @@ pub fn report(runs: &[Run], screened: Option<&Diagnosis>, wiring: &Wiring) -> Re
     wiring.lay(&mut sheets, &[], &mut page.caveats.warnings);
     page.caveats.assumptions.extend(sheets.iter().flat_map(notes));
     if let Some(screened) = screened {
-        page.caveats.warnings.extend(screened.caveats.warnings.iter().cloned());
-        let together = if runs.len() > 1 { ", which are taken to be of one application" } else { "" };
-        page.caveats.assumptions.push(format!(
-            "Slow hosts and heavy ranks were looked for in the measured times{together}. Links were not tested: `alltoallsim diagnose` does that."
-        ));
+        let doubts = if found.is_some() { &mut page.caveats.warnings } else { &mut page.caveats.assumptions };
+        doubts.extend(screened.caveats.warnings.iter().cloned());
     }
+    page.caveats.assumptions.push(match screened.and_then(|screened| screened.sensitivity.delay_s) {
+        Some(_) => "Slow hosts and heavy ranks were looked for in the measured times, as those of one application. Links \
+                    were not tested: `alltoallsim diagnose` does that.",
+        None => "No host, rank or link was tested for a fault: `alltoallsim diagnose` does that.",
+    }.to_owned());
     if let Some(found) = found {
         page.findings(found, &mut sheets);
     }

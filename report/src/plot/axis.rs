@@ -40,6 +40,7 @@ impl Unit {
     pub fn show(self, value: f64) -> String {
         match self {
             Self::Seconds => page::time(value).replace("us", "µs"),
+            Self::Share if value > 0.0 && value < 0.0005 => "<0.1%".to_owned(),
             Self::Share => page::share(Some(value)),
             Self::Count if value.fract() == 0.0 => grouped(value as u64),
             _ => self.tick(rounded(value, 3)),
@@ -59,7 +60,7 @@ fn grouped(count: u64) -> String {
 }
 
 /// A stretch of rows that belong to one host.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Band {
     pub from: f64,
     pub to: f64,
@@ -68,6 +69,8 @@ pub(crate) struct Band {
     pub shaded: bool,
     /// Whether a finding names it.
     pub flagged: bool,
+    /// Whether it has a frame, which would hide a thin band.
+    pub framed: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -190,6 +193,20 @@ impl Axis {
         Self { names, ticks, ..axis }
     }
 
+    /// This axis as a list of so many equal steps, for a grid.
+    pub fn in_steps(&self, steps: usize) -> Self {
+        let [low, high] = self.range;
+        let name = |step: usize| {
+            let share = (step as f64 + 0.5) / steps as f64;
+            let value = if self.log { low * (high / low).powf(share) } else { low + (high - low) * share };
+            let is_zero = self.zero.is_some_and(|zero| (self.share(zero) * steps as f64) as usize == step);
+            format!("{}: about {}", self.name, self.unit.show(if is_zero { 0.0 } else { value.max(0.0) }))
+        };
+        let ticks =
+            self.labels().into_iter().map(|(value, label)| (self.share(value) * steps as f64 - 0.5, label));
+        Self::list(&self.title, (0..steps).map(name).collect(), ticks.collect())
+    }
+
     /// Labelled columns.
     pub fn columns(title: &str, names: Vec<String>) -> Self {
         let ticks = names.iter().enumerate().map(|(at, name)| (at as f64, clipped(name, 40))).collect();
@@ -205,6 +222,15 @@ impl Axis {
     /// The same list from the top down, with this length.
     pub fn downwards(self, pixels: u32) -> Self {
         Self { range: [self.names.len() as f64 - 0.5, -0.5], pixels: Some(pixels), ..self }
+    }
+
+    /// The same list with every second row shaded.
+    pub fn striped(self) -> Self {
+        let band = |at: usize| {
+            let from = at as f64 - 0.5;
+            Band { from, to: from + 1.0, shaded: at.is_multiple_of(2), ..Band::default() }
+        };
+        Self { bands: (0..self.names.len()).map(band).collect(), ..self }
     }
 
     /// The same with room past the end for the labels of bars.

@@ -191,7 +191,7 @@ impl<B: DrawingBackend> Canvas<B> {
         for layer in &plot.layers {
             self.layer(layer, plot, &|x, y| chart.backend_coord(&(x, y)))?;
         }
-        for band in plot.y.bands.iter().filter(|band| band.flagged) {
+        for band in plot.y.bands.iter().filter(|band| band.framed) {
             let corners = [(left, row(band.from)), (across.end, row(band.to))];
             self.area.draw(&Rectangle::new(corners, rgb(colours::ALARM).stroke_width(px(1.2) as u32)))?;
         }

@@ -26,6 +26,8 @@ pub(crate) mod colours {
     pub const WHITE: Colour = [0xff; 3];
     /// For what a finding names.
     pub const ALARM: Colour = [0xb4, 0x12, 0x3c];
+    /// For series that all have one source.
+    pub const SERIES: [Colour; 8] = [VERMILION, INDIGO, GREEN, AMBER, PINK, SKY, WINE, BLACK];
 }
 
 /// How lines are drawn. Bars that are not solid are hatched.

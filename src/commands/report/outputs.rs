@@ -68,16 +68,22 @@ impl Outputs {
             )
             .in_file(picture));
         }
-        outputs.page = page.map(|path| outputs.draft(&path)).transpose()?;
+        outputs.page = page.as_ref().map(|path| outputs.draft(path)).transpose()?;
+        outputs.taken.extend(page);
         if let Some(folder) = &outputs.plots.plots {
             Draft::new(&folder.join("plot.svg"))?;
         }
         Ok(outputs)
     }
 
-    /// Starts a file that is none of the inputs.
+    /// Starts a file that is none of the inputs, and no other output.
     pub fn draft(&self, path: &Path) -> Result<Draft> {
         check_not_input(path, self.taken.iter().map(PathBuf::as_path))?;
+        if self.taken.iter().any(|other| other == path) {
+            return Err(
+                Error::new("another output of this command has that name", "give each its own").in_file(path)
+            );
+        }
         Draft::new(path)
     }
 

@@ -9,9 +9,7 @@ use itertools::Itertools;
 use super::FEW;
 use super::rows::Order;
 use super::sheet::{Measure, Sheet};
-use crate::plot::{
-    Axis, Band, Bars, Dots, Figure, Layer, Mark, Plot, Shape, Source, Unit, View, round_numbers,
-};
+use crate::plot::{Axis, Bars, Dots, Figure, Layer, Mark, Plot, Shape, Source, Unit, View, round_numbers};
 
 /// So many hosts are shown, the worst.
 const HOSTS: usize = 10;
@@ -65,12 +63,11 @@ fn by_host(sheets: &[&Sheet], measure: Measure, name: &str) -> Option<Plot> {
     }
     let title = if all > HOSTS { format!("the worst {HOSTS} of {all} hosts") } else { "host".to_owned() };
     let mut y = Axis::rows(&title, hosts.iter().map(|host| host.0.clone()).collect(), 0)
-        .downwards((40 * hosts.len() as u32).clamp(120, 230));
-    let band = |(at, flagged): (usize, bool)| {
-        let (from, shaded) = (at as f64 - 0.5, sheets.len() > 2 && at % 2 == 0);
-        Band { from, to: from + 1.0, label: String::new(), shaded, flagged }
-    };
-    y.bands = hosts.iter().map(|host| host.1).enumerate().map(band).collect();
+        .downwards((40 * hosts.len() as u32).clamp(120, 230))
+        .striped();
+    for (band, host) in y.bands.iter_mut().zip(&hosts) {
+        (band.flagged, band.framed, band.shaded) = (host.1, host.1, band.shaded && sheets.len() > 2);
+    }
     let layers = sheets.iter().enumerate().map(|(at, sheet)| {
         let means = hosts.iter().enumerate().filter_map(|(row, host)| Some((row, host.2[at].get()?)));
         let thickness = 0.72 / sheets.len() as f64;

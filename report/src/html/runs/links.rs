@@ -3,7 +3,7 @@
 use alltoallsim_engine::{Observer, Workload, message_count, replay_observed};
 use alltoallsim_models::cluster::{End, Routing};
 use alltoallsim_models::{ChannelId, Cluster, ClusterSpec, Fault, Faults, Scenario};
-use alltoallsim_traces::{CallId, Result, Time, terms};
+use alltoallsim_traces::{CallId, Result, Time, hostlist, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
@@ -81,6 +81,11 @@ impl Loads {
 
     fn of_channels(cluster: &Cluster, faults: &Faults, call: CallId, Carried(bytes): &Carried) -> Self {
         let channels = faults.channels(cluster, call);
+        let shorten = cluster.hosts.iter().map(|host| hostlist::short(&host.name)).all_unique();
+        let name_of = |end| match end {
+            End::Host(_) if shorten => hostlist::short(cluster.end_name(end)),
+            _ => cluster.end_name(end),
+        };
         let mut through = vec![0.0; cluster.switches.len()];
         let ways = cluster
             .cables
@@ -95,12 +100,7 @@ impl Loads {
                     through[switch.index()] += share * bytes[id];
                 }
             }
-            let name = format!(
-                "{} {} {}",
-                cluster.end_name(from),
-                if is_shared { "and" } else { "→" },
-                cluster.end_name(to)
-            );
+            let name = format!("{} {} {}", name_of(from), if is_shared { "and" } else { "→" }, name_of(to));
             Link { name, bytes: bytes[id], seconds: Some(bytes[id] / channels[id].capacity.0) }
         });
         let links = busiest_first(links);

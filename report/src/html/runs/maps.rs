@@ -18,8 +18,10 @@ use crate::plot::{
 const CELLS: usize = 160_000;
 /// The most columns, for one, two and three plots side by side.
 const COLUMNS: [usize; 3] = [500, 330, 200];
-/// The most dots in a view of all calls.
-const DOTS: usize = 8_000;
+/// The most dots in a view of all calls. More would hide one another, so they become the cells of a grid.
+const DOTS: usize = 3_000;
+/// Into how many steps that view splits the sizes.
+const SIZES: usize = 100;
 /// The most outliers that are marked in a plot.
 const MARKED: usize = 12;
 const SELECTORS: [&str; 2] = ["Colour by", "Order by"];
@@ -146,6 +148,19 @@ pub fn heat_map(sheets: &[Sheet], colour: Measure) -> Figure {
         .with_selectors(&SELECTORS, &[colour.term().name, order.name()])
 }
 
+fn grid(cells: &[Option<Cell>], columns: usize, rows: &Rows) -> Layer {
+    Layer::grid(Grid {
+        columns,
+        values: cells.iter().map(|cell| cell.map_or(f64::NAN, |cell| rounded(cell.value, 3))).collect(),
+        calls: cells.iter().map(|cell| cell.map_or(CallId(0), |cell| cell.call)).collect(),
+        ranks: cells
+            .iter()
+            .filter(|_| rows.each > 1)
+            .map(|cell| cell.map_or(Rank(0), |cell| cell.rank))
+            .collect(),
+    })
+}
+
 fn heat(sheet: &Sheet, shades: &Shades, rows: &Rows, rounds: usize) -> Plot {
     let (row_of, columns) = (rows.index(), sheet.rounds.len().div_ceil(rounds));
     let mut worst: Vec<Option<Cell>> = vec![None; rows.groups().len() * columns];
@@ -153,21 +168,11 @@ fn heat(sheet: &Sheet, shades: &Shades, rows: &Rows, rounds: usize) -> Plot {
         let kept = worst[row_of[cell.rank.index()] * columns + cell.round / rounds].get_or_insert(cell);
         *kept = std::cmp::max_by(cell, *kept, |a, b| shades.worse(a, b));
     }
-    let grid = Grid {
-        columns,
-        values: worst.iter().map(|cell| cell.map_or(f64::NAN, |cell| rounded(cell.value, 3))).collect(),
-        calls: worst.iter().map(|cell| cell.map_or(CallId(0), |cell| cell.call)).collect(),
-        ranks: worst
-            .iter()
-            .filter(|_| rows.each > 1)
-            .map(|cell| cell.map_or(Rank(0), |cell| cell.rank))
-            .collect(),
-    };
     let placed = worst
         .iter()
         .enumerate()
         .filter_map(|(at, cell)| Some(((*cell)?, ((at % columns) as f64, (at / columns) as f64))));
-    let layers = std::iter::once(Layer::grid(grid)).chain(shades.outliers(sheet, placed)).collect();
+    let layers = std::iter::once(grid(&worst, columns, rows)).chain(shades.outliers(sheet, placed)).collect();
     sheet.own(
         Plot::new(call_axis(sheet, rounds), rows.axis(), layers).with_ramp(shades.ramp.clone()),
         shades.measure,
@@ -187,7 +192,7 @@ pub fn all_calls(sheets: &[Sheet], colour: Measure) -> Figure {
         let rows = shown.iter().map(|sheet| Rows::new(&sheet.hosts, order, most)).collect_vec();
         let plots =
             shown.iter().zip(&rows).map(|(sheet, rows)| scatter(sheet, shades, rows, &x, DOTS / shown.len()));
-        let note = "A dot is the calls in which a rank sent about that much, coloured by their mean."
+        let note = "A mark is the calls in which a rank sent about that much, coloured by their mean."
             .to_owned()
             + &sharing(rows.iter().map(|rows| rows.each), "the worst")
             + shades.blanks();
@@ -216,12 +221,12 @@ struct Pile {
 
 fn scatter(sheet: &Sheet, shades: &Shades, rows: &Rows, x: &Axis, most: usize) -> Plot {
     let (row_of, measure) = (rows.index(), shades.measure);
-    let columns = (most / rows.groups().len()).clamp(8, 120) as f64;
     let place = |cell: &Cell| (x.place(cell.sent.0 as f64), row_of[cell.rank.index()] as f64);
+    let column = |cell: &Cell| ((x.share(place(cell).0) * SIZES as f64) as usize).min(SIZES - 1);
     let mut piles = rustc_hash::FxHashMap::default();
     for cell in sheet.cells(measure) {
         let new = || Pile { sent: Mean::default(), value: Mean::default(), worst: cell };
-        let pile = piles.entry(((x.share(place(&cell).0) * columns) as u32, cell.rank)).or_insert_with(new);
+        let pile = piles.entry((column(&cell), cell.rank)).or_insert_with(new);
         pile.sent.add(place(&cell).0);
         pile.value.add(cell.value);
         pile.worst = std::cmp::max_by(cell, pile.worst, |a, b| shades.worse(a, b));
@@ -233,22 +238,26 @@ fn scatter(sheet: &Sheet, shades: &Shades, rows: &Rows, x: &Axis, most: usize) -
     {
         shown.insert((row_of[key.1.index()], key.0), pile);
     }
-    // The worst are drawn last, so that they lie on top.
-    let shown = shown.into_values().sorted_by(|a, b| badness(a).total_cmp(&badness(b))).collect_vec();
-    let size = (0.62 * f64::from(rows.pixels()) / rows.groups().len() as f64).clamp(5.0, 12.0);
-    let at = |pile: &&Pile| {
-        (
-            x.zero.filter(|_| pile.worst.sent.0 == 0).unwrap_or(rounded(mean(pile.sent), 5)),
-            place(&pile.worst).1,
-        )
-    };
-    let dots = Dots {
-        values: shown.iter().map(|pile| rounded(mean(pile.value), 3)).collect(),
-        calls: shown.iter().map(|pile| pile.worst.call).collect(),
-        ..Dots::at(shown.iter().map(at), Shape::Circle, size)
-    };
     let worst = piles.values().map(|pile| pile.worst).sorted_by_key(|cell| (cell.call, cell.rank));
-    let outliers = shades.outliers(sheet, worst.map(|cell| (cell, place(&cell))));
-    let layers = std::iter::once(Layer::new("", Ink::solid(colours::GREY), Mark::Dots(dots))).chain(outliers);
-    sheet.own(Plot::new(x.clone(), rows.axis(), layers.collect()).with_ramp(shades.ramp.clone()), measure)
+    let (x, layer, outliers) = if shown.len() > most {
+        let cells = (0..rows.groups().len()).cartesian_product(0..SIZES).map(|at| shown.get(&at));
+        let cells = cells.map(|pile| pile.map(|pile| Cell { value: mean(pile.value), ..pile.worst }));
+        let placed = worst.map(|cell| (cell, (column(&cell) as f64, place(&cell).1)));
+        (x.in_steps(SIZES), grid(&cells.collect_vec(), SIZES, rows), shades.outliers(sheet, placed))
+    } else {
+        // The worst are drawn last, so that they lie on top.
+        let shown = shown.into_values().sorted_by(|a, b| badness(a).total_cmp(&badness(b))).collect_vec();
+        let size = (0.62 * f64::from(rows.pixels()) / rows.groups().len() as f64).clamp(5.0, 12.0);
+        let sent =
+            |pile: &Pile| x.zero.filter(|_| pile.worst.sent.0 == 0).unwrap_or(rounded(mean(pile.sent), 5));
+        let dots = Dots {
+            values: shown.iter().map(|pile| rounded(mean(pile.value), 3)).collect(),
+            calls: shown.iter().map(|pile| pile.worst.call).collect(),
+            ..Dots::at(shown.iter().map(|pile| (sent(pile), place(&pile.worst).1)), Shape::Circle, size)
+        };
+        let layer = Layer::new("", Ink::solid(colours::GREY), Mark::Dots(dots));
+        (x.clone(), layer, shades.outliers(sheet, worst.map(|cell| (cell, place(&cell)))))
+    };
+    let plot = Plot::new(x, rows.axis(), std::iter::once(layer).chain(outliers).collect());
+    sheet.own(plot.with_ramp(shades.ramp.clone()), measure)
 }

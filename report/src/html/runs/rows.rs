@@ -154,7 +154,14 @@ impl<'a> Rows<'a> {
             start += count;
             let label = host.map_or("unknown".to_owned(), |host| clipped(&self.hosts.labels[host], 22));
             let flagged = host.is_some_and(|host| self.hosts.flagged[host]);
-            bands.push(Band { from, to, label, shaded: is_wide && at % 2 == 0, flagged });
+            bands.push(Band {
+                from,
+                to,
+                label,
+                shaded: is_wide && at % 2 == 0,
+                flagged,
+                framed: flagged && (to - from) * per_row >= LABEL,
+            });
         }
         // A label would seem to stand for its neighbours too where hosts take turns in thin bands.
         if self.hosts.names.is_empty() || (!is_wide && stretches.len() > self.hosts.names.len() + 1) {

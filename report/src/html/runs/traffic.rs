@@ -13,7 +13,7 @@ use super::sheet::{Measure, Sheet};
 use crate::plot::{Axis, Bars, Figure, Grid, Layer, Mark, Plot, Ramp, Source, Unit, View, clipped};
 
 /// The most rows of a matrix.
-const SIDE: usize = 256;
+const SIDE: usize = 200;
 /// Class `n` of sizes ends at 2^n bytes.
 const CLASSES: usize = 41;
 
@@ -149,7 +149,7 @@ fn between_ranks(sheet: &Sheet) -> (Vec<f64>, Axis, Axis) {
         flagged: Vec::new(),
     };
     let rows = Rows::new(&unplaced, Order::Rank, SIDE);
-    (sheet.traffic.ranks.clone(), rows.across("to rank", 8), rows.across("from rank", 8).downwards(300))
+    (sheet.traffic.ranks.clone(), rows.across("to rank", 8), rows.across("from rank", 8).downwards(280))
 }
 
 fn between_hosts(sheet: &Sheet) -> (Vec<f64>, Axis, Axis) {
@@ -167,7 +167,7 @@ fn between_hosts(sheet: &Sheet) -> (Vec<f64>, Axis, Axis) {
             (0..side).step_by(side.div_ceil(most)).map(|at| (at as f64, clipped(&labels[at * each], 14)));
         Axis::list(title, names.clone(), ticks.collect())
     };
-    (bytes, axis("to host", side), axis("from host", 20).downwards(300))
+    (bytes, axis("to host", side), axis("from host", 20).downwards(280))
 }
 
 pub fn sizes(sheets: &[Sheet]) -> Figure {

@@ -1,0 +1,117 @@
+//! The page of `sweep`.
+
+mod figures;
+mod points;
+
+use alltoallsim_studies::setup::Caveats;
+use alltoallsim_studies::sweep::{Row, Swept};
+use alltoallsim_traces::terms;
+use alltoallsim_traces::text::counted;
+use itertools::Itertools;
+use maud::{Markup, Render, html};
+
+use self::points::{Dimension, OUTCOMES};
+use super::Document;
+use super::parts::{Value, capital, card, or_dash, table, tile};
+use crate::plot::{Source, Unit};
+
+/// The most rows of the table, and the most warnings, that the page holds.
+const ROWS: usize = 2000;
+const WARNINGS: usize = 3;
+
+/// Each scenario of a study, against whatever varies in it.
+pub fn sweep(swept: &Swept) -> Document {
+    let (rows, varying) = (&swept.rows, Dimension::varying(&swept.rows));
+    let timed =
+        rows.iter().enumerate().filter_map(|(at, row)| Some((at, row, row.outcome.execution_mean_s?)));
+    let ends = timed.minmax_by(|a, b| a.2.total_cmp(&b.2)).into_option();
+    let over = counted(rows.len() - swept.failed, "scenario");
+    let headline = match ends.map(|(low, high)| [low.2, high.2].map(|mean| Unit::Seconds.show(mean))) {
+        Some([low, high]) if low == high => {
+            format!("Over {over}, the mean execution time is predicted to be {low}")
+        }
+        Some([low, high]) => {
+            format!("Over {over}, the predicted mean execution time goes from {low} to {high}")
+        }
+        None => "No scenario has an execution time".to_owned(),
+    };
+    let mut page = Document::new("Sweep", headline, &caveats(swept));
+    page.has_calls = true;
+    if let Some((fastest, slowest)) = ends.filter(|_| !varying.is_empty()) {
+        page.answer
+            .push(html! { "The study varies the " (varying.iter().map(|one| one.name).join(", the ")) "." });
+        for (label, (at, row, mean)) in [("the fastest", fastest), ("the slowest", slowest)] {
+            let value = Value::time(Source::Predicted, mean).at(format!("/rows/{at}/execution_mean_s"));
+            page.tiles.push(tile(label, &[(String::new(), value)], &capital(&points::label(&varying, row))));
+        }
+    }
+    page.answer.extend(crate::sweep::sentences(swept).iter().skip(1).map(Render::render));
+    let [scaling, scenarios] = [figures::scaling(rows), figures::scenarios(rows)];
+    if scaling.views.is_empty() {
+        page.lead = page.figure(scenarios);
+    } else if scaling.views.iter().all(|view| view.plots.len() == 1) {
+        page.lead = page.figure(scaling);
+    } else {
+        let figure = page.figure(scaling);
+        page.section("Scaling", [figure]);
+    }
+    page.section("Scenarios", [all(swept, &varying)]);
+    page
+}
+
+fn caveats(swept: &Swept) -> Caveats {
+    let outcomes = || swept.rows.iter().map(|row| &row.outcome);
+    let errors = outcomes().filter_map(|outcome| outcome.error.as_ref()).unique().take(WARNINGS);
+    let mut assumptions =
+        vec![format!("Every figure is predicted. All of them are in {}.", swept.out.display())];
+    let fixed = Dimension::ALL.iter().filter_map(|one| {
+        let value = swept.rows.iter().map(one.text).all_equal_value().ok().filter(|text| !text.is_empty())?;
+        Some(format!("{} {value}", one.name))
+    });
+    assumptions.push(format!("All scenarios have: {}.", fixed.format("; ")));
+    if outcomes().any(|outcome| outcome.error.is_none() && outcome.calibrated_ranks.is_none()) {
+        assumptions.push(
+            "A cluster that does not say on how many ranks it was fitted counts as not calibrated."
+                .to_owned(),
+        );
+    }
+    Caveats {
+        warnings: errors.map(|error| format!("A scenario could not be replayed: {error}")).collect(),
+        assumptions,
+    }
+}
+
+fn all(swept: &Swept, varying: &[&Dimension]) -> Markup {
+    let time = |seconds| Value::time(Source::Predicted, seconds);
+    let row = |(at, row): (usize, &Row)| {
+        let outcome = &row.outcome;
+        let times = OUTCOMES.iter().map(|one| {
+            or_dash((one.of)(outcome).map(|value| time(value).at(format!("/rows/{at}/{}", one.key))))
+        });
+        let interval = outcome.execution_mean_low_s.zip(outcome.execution_mean_high_s);
+        let remarks = [
+            outcome.is_beyond_calibration().then_some("Beyond what was calibrated."),
+            outcome.error.as_deref(),
+            Some(&outcome.warnings),
+        ];
+        let remarks = Some(remarks.into_iter().flatten().join(" ")).filter(|text| !text.is_empty());
+        let rest = [
+            or_dash(interval.map(|(low, high)| html! { (time(low)) " to " (time(high)) })),
+            or_dash(remarks),
+        ];
+        varying.iter().map(|one| (one.text)(row).render()).chain(times).chain(rest).collect()
+    };
+    let times = OUTCOMES.iter().map(|one| format!(">{}", one.name));
+    let headings = varying
+        .iter()
+        .map(|one| one.name.to_owned())
+        .chain(times)
+        .chain([">95% interval of the mean", ""].map(String::from));
+    let title = if swept.rows.len() > ROWS {
+        format!("The first {ROWS} scenarios")
+    } else {
+        "Each scenario".to_owned()
+    };
+    let rows = swept.rows.iter().enumerate().take(ROWS).map(row);
+    card(&title, table(&headings.collect_vec(), rows), &[terms::EXECUTION, terms::WAIT, terms::MAKESPAN])
+}
