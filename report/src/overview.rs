@@ -1,19 +1,55 @@
 //! The text of `inspect`.
 
-use alltoallsim_studies::overview::Overview;
+use alltoallsim_studies::overview::{Headline, Inspection, Overview};
+use alltoallsim_studies::profile::ProfileOverview;
 use alltoallsim_studies::samples::Quantity;
 use alltoallsim_traces::Origin;
+use alltoallsim_traces::number::rounded;
 use alltoallsim_traces::text::counted;
 
 use crate::page::{Page, row, size, time};
-use crate::times;
+use crate::{analysis, times};
 
-/// What a trace holds.
-pub fn overview(overview: &Overview) -> String {
-    let mut page = Page::default();
-    let origin = if overview.origin == Origin::Predicted { "predicted" } else { "measured" };
+/// What a trace or a profile holds.
+pub fn overview(inspection: &Inspection) -> String {
+    let (mut page, analysis) = (Page::default(), &inspection.analysis);
+    page.warnings(&analysis.warnings);
+    let notes = match &inspection.headline {
+        Headline::Run(overview) => run(&mut page, overview),
+        Headline::Profile(overview) => profile(&mut page, overview),
+    };
+    analysis::excerpts(&mut page, analysis);
+    page.list("Notes", &[notes, &analysis.efficiency_notes].concat());
+    page.finish()
+}
+
+/// Lays out the summary of a profile, and gives its notes.
+fn profile<'a>(page: &mut Page, overview: &'a ProfileOverview) -> &'a [String] {
     page.section(&format!(
-        "A {origin} run of {} on {}, with {} that move {} ({} bytes).",
+        "A profile of {} on {}.",
+        overview.ranks.map_or("an unknown number of ranks".to_owned(), |ranks| counted(ranks, "rank")),
+        overview.hosts.map_or("unknown hosts".to_owned(), |hosts| counted(hosts, "host")),
+    ));
+    let facts = [
+        ("format", Some(overview.format.to_owned())),
+        ("wall time", overview.wall_s.map(|seconds| format!("{} s", rounded(seconds, 6)))),
+        ("time in MPI", overview.mpi_percent.map(|percent| format!("{}%", rounded(percent, 5)))),
+        ("hosts", overview.host_list.clone()),
+    ];
+    let facts = facts.into_iter().filter_map(|(name, value)| Some(row![name, value?]));
+    page.table("<<", facts.chain(overview.job.iter().map(|(name, value)| row![name, value])));
+    &overview.notes
+}
+
+/// The same for a run.
+fn run<'a>(page: &mut Page, overview: &'a Overview) -> &'a [String] {
+    let (article, origin) = match overview.origin {
+        Origin::Predicted => ("A", "predicted"),
+        Origin::Measured if overview.estimate => ("An", "estimated"),
+        Origin::Measured => ("A", "measured"),
+    };
+    page.section(&format!(
+        "{article} {origin} run of {} on {}, with {} that move {} ({} bytes).",
         counted(overview.ranks, "rank"),
         overview.hosts.map_or("unknown hosts".to_owned(), |hosts| counted(hosts, "host")),
         counted(overview.calls, "call"),
@@ -47,9 +83,8 @@ pub fn overview(overview: &Overview) -> String {
     let header = row!["", "members", "communicators", "calls", "matrices", "non-empty blocks", "sent"];
     page.table("<>>>>>>", std::iter::once(header).chain(groups));
     for quantity in Quantity::ALL {
-        times::distributions(&mut page, quantity, &[(origin, &overview.times)]);
+        times::distributions(page, quantity, &[(origin, &overview.times)]);
     }
-    times::stragglers(&mut page, &[(origin, &overview.last_to_arrive)]);
-    page.list("Notes", &overview.notes);
-    page.finish()
+    times::stragglers(page, &[(origin, &overview.last_to_arrive)]);
+    &overview.notes
 }

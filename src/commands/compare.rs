@@ -1,14 +1,17 @@
 //! `compare`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use alltoallsim_report::analysis;
 use alltoallsim_studies::compare::compare;
+use alltoallsim_studies::profile;
 use alltoallsim_studies::setup::Options;
 use alltoallsim_traces::{Ranges, Result};
 
 use super::console::Console;
+use super::flags::UnitFlag;
 
-/// Show how one run differs from another
+/// Show how one run or profile differs from another
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  alltoallsim compare predicted-run measured-run")]
 pub struct Compare {
@@ -19,18 +22,22 @@ pub struct Compare {
     /// Only these calls, as in 0-9 or 1,5,20-29
     #[arg(long, value_name = "LIST")]
     calls: Option<Ranges>,
+    #[command(flatten)]
+    unit: UnitFlag,
 }
 
 impl Compare {
     pub fn run(self, console: &Console) -> Result<()> {
-        let read = |path: &Path| {
-            let run = Options::default().read(path)?;
-            self.calls.as_ref().map_or_else(|| Ok(run.clone()), |calls| run.select(calls))
-        };
-        let comparison = compare(&read(&self.first)?, &read(&self.second)?)?;
+        let options = Options { calls: self.calls, time_unit: self.unit.time_unit, ..Options::default() };
+        let (first, second) = (options.open_selected(&self.first)?, options.open_selected(&self.second)?);
         let names = [&self.first, &self.second].map(|path| path.to_string_lossy());
-        console.print(&comparison, &comparison.notes, |result| {
-            alltoallsim_report::comparison(result, [&names[0], &names[1]])
-        })
+        let names = [&*names[0], &*names[1]];
+        let Some((first, second)) = first.run().zip(second.run()) else {
+            let comparison = profile::compare(&profile::totals(&first), &profile::totals(&second))?;
+            return console
+                .print(&comparison, &comparison.warnings, |result| analysis::comparison(result, names));
+        };
+        let comparison = compare(first, second)?;
+        console.print(&comparison, &comparison.notes, |result| alltoallsim_report::comparison(result, names))
     }
 }

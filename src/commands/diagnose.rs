@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use alltoallsim_studies::diagnose::diagnose;
+use alltoallsim_studies::diagnose::diagnose_inputs;
 use alltoallsim_traces::output::{Draft, check_not_input};
 use alltoallsim_traces::{Error, Result};
 
@@ -19,7 +19,7 @@ const FOUND: u8 = 3;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  alltoallsim diagnose monday tuesday --cluster cluster.toml")]
 pub struct Diagnose {
-    /// Measured runs in any supported format
+    /// Measured runs in any supported format, or profiles with the times and the host of each rank
     #[arg(required = true)]
     runs: Vec<PathBuf>,
     /// A run that is known to be good: calibrate on it, and split the first run's slowdown among its causes
@@ -43,9 +43,9 @@ impl Diagnose {
             check_not_input(next, inputs.iter().map(PathBuf::as_path).chain(options.inputs()))
         })?;
         let draft = self.next.as_deref().map(Draft::new).transpose()?;
-        let runs = self.runs.iter().map(|path| options.read(path)).collect::<Result<Vec<_>>>()?;
-        let baseline = self.baseline.map(|path| options.read(&path)).transpose()?;
-        let diagnosis = diagnose(&runs, baseline.as_ref(), &options, console)?;
+        let runs = self.runs.iter().map(|path| options.open(path)).collect::<Result<Vec<_>>>()?;
+        let baseline = self.baseline.map(|path| options.open(&path)).transpose()?;
+        let diagnosis = diagnose_inputs(&runs, baseline.as_ref(), &options, console)?;
         if let Some(draft) = draft {
             let unplaced = || {
                 Error::new("it does not name two hosts or more for its ranks", "leave out --next")

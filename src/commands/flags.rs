@@ -1,16 +1,17 @@
 //! The flags that every command which simulates takes.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use alltoallsim_models::cluster::{DEFAULT_PRESET, preset_names};
 use alltoallsim_models::{Algorithm, Fault, Library};
+use alltoallsim_studies::profile::{Assumed, Pattern, time_unit};
 use alltoallsim_studies::setup::Options;
-use alltoallsim_traces::{Ranges, Result, Span};
+use alltoallsim_traces::{Bytes, Ranges, Result, Span};
 use clap::{ArgGroup, Args};
 
 #[derive(Args)]
-#[command(next_help_heading = "Scenario", group = ArgGroup::new("gap").args(["compute", "wall"]))]
+#[command(next_help_heading = "Scenario", group = ArgGroup::new("gap").args(["compute", "wall", "profile"]))]
 pub struct ScenarioFlags {
     #[arg(long, value_name = "FILE|PRESET", help = cluster_help())]
     cluster: Option<PathBuf>,
@@ -57,7 +58,10 @@ pub struct ScenarioFlags {
     /// The length of the whole job, from which that time follows, as in 900s
     #[arg(long, value_name = "TIME")]
     wall: Option<Span>,
-    /// With --compute or --wall: other MPI realigns the ranks after each call, so no skew carries over
+    /// A profile of the same job, from which that time follows
+    #[arg(long, value_name = "PROFILE")]
+    profile: Option<PathBuf>,
+    /// With --compute, --wall or --profile: other MPI realigns the ranks after each call, so no skew carries over
     #[arg(long, requires = "gap")]
     realign: bool,
     /// Only these calls, as in 0-9 or 1,5,20-29
@@ -69,6 +73,51 @@ pub struct ScenarioFlags {
     /// A TOML file that holds any of these flags, for those that are not given here
     #[arg(long, value_name = "FILE")]
     scenario: Option<PathBuf>,
+    #[command(flatten)]
+    job: JobFlags,
+}
+
+/// The unit of a profile's times.
+#[derive(Args)]
+pub struct UnitFlag {
+    /// The length of one count, for a TAU profile that does not name its metric, as in us or 0.4ns
+    #[arg(long, value_name = "UNIT", value_parser = time_unit)]
+    pub time_unit: Option<Span>,
+}
+
+/// What a profile does not say of its job.
+#[derive(Args)]
+#[command(next_help_heading = "From a profile")]
+pub struct JobFlags {
+    #[command(flatten)]
+    unit: UnitFlag,
+    /// The job's ranks, if the profile does not say
+    #[arg(long, value_name = "N")]
+    ranks: Option<NonZeroUsize>,
+    /// The members of each all-to-all [default: all ranks]
+    #[arg(long, value_name = "N")]
+    comm_size: Option<NonZeroUsize>,
+    /// How far apart those members' ranks are [default: 1]
+    #[arg(long, value_name = "N", requires = "comm_size")]
+    comm_stride: Option<NonZeroUsize>,
+    /// The mean bytes from a rank to one peer in one call, as in 64KiB [default: the profile's]
+    #[arg(long, value_name = "SIZE")]
+    block_size: Option<Bytes>,
+    /// How many all-to-alls each rank makes [default: the profile's]
+    #[arg(long, value_name = "N")]
+    exchanges: Option<NonZeroU64>,
+    /// How a rank's bytes in an alltoallv are spread: uniform, neighbours:N, sparse:N, or measured [default:
+    /// measured if the profile has it, else uniform]
+    #[arg(long, value_name = "PATTERN")]
+    pattern: Option<Pattern>,
+}
+
+impl JobFlags {
+    pub fn into_options(self) -> Options {
+        let Self { unit, ranks, comm_size, comm_stride, block_size, exchanges, pattern } = self;
+        let assumed = Assumed { ranks, comm_size, comm_stride, block_size, exchanges, pattern };
+        Options { time_unit: unit.time_unit, assumed, ..Options::default() }
+    }
 }
 
 fn cluster_help() -> String {
@@ -109,7 +158,8 @@ impl ScenarioFlags {
             realign: self.realign,
             calls: self.calls,
             exact: self.exact,
-            file: None,
+            profile: self.profile,
+            ..self.job.into_options()
         };
         self.scenario.iter().try_fold(options, |options, path| options.or_file(path))
     }

@@ -1,17 +1,25 @@
 //! `inspect`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use alltoallsim_studies::overview::Overview;
+use alltoallsim_report::analysis;
+use alltoallsim_studies::analysis::scaling::{Growth, scaling};
+use alltoallsim_studies::analysis::{Request, Table, Wanted, by_name, catalogue};
+use alltoallsim_studies::overview::Inspection;
 use alltoallsim_studies::setup::Options;
-use alltoallsim_traces::{Ranges, Result, Run};
+use alltoallsim_traces::export::write_csv;
+use alltoallsim_traces::output::{Draft, check_not_input};
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Bytes, Ranges, Result};
+use clap::builder::{PossibleValue, PossibleValuesParser};
 
-use super::console::Console;
+use super::console::{Console, complain};
+use super::flags::UnitFlag;
 
 /// A trace, or some of its calls.
 #[derive(clap::Args)]
 pub struct Trace {
-    /// A trace in any supported format
+    /// A trace or a profile in any supported format
     pub run: PathBuf,
     /// Only these calls, as in 0-9 or 1,5,20-29
     #[arg(long, value_name = "LIST")]
@@ -22,26 +30,106 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn read(&self) -> Result<Run> {
-        let run = Options { cluster: self.cluster.clone(), ..Options::default() }.read(&self.run)?;
-        match &self.calls {
-            Some(calls) => run.select(calls),
-            None => Ok(run),
-        }
+    /// `others`, with these flags.
+    pub fn options(&self, others: Options) -> Options {
+        Options { cluster: self.cluster.clone(), calls: self.calls.clone(), ..others }
     }
 }
 
-/// Show what is in a trace
+/// Show what is in a trace or a profile, or the scaling table of several
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  alltoallsim inspect my-run --calls 0-9")]
+#[command(after_help = "Examples:\n  alltoallsim inspect my-run --calls 0-9\n  \
+                        alltoallsim inspect job.ipm.xml --table hosts\n  \
+                        alltoallsim inspect run-64 run-128 run-256")]
 pub struct Inspect {
     #[command(flatten)]
     trace: Trace,
+    /// More runs or profiles of the same application, for the POP scaling table
+    more: Vec<PathBuf>,
+    /// Show only this table, with all its rows and columns (repeatable)
+    #[arg(long, value_name = "NAME", value_parser = table_names(), value_delimiter = ',', conflicts_with = "more")]
+    table: Vec<String>,
+    /// Print one table as CSV, in place of the text
+    #[arg(long, value_name = "NAME", value_parser = table_names(), hide_possible_values = true)]
+    #[arg(conflicts_with_all = ["more", "table", "json", "export"])]
+    csv: Option<String>,
+    /// Write the tables to this folder, each as NAME.csv and all as tables.json
+    #[arg(long, value_name = "DIR")]
+    export: Option<PathBuf>,
+    /// The sizes at which the bins of blocks start, as in 200,1KiB,1MiB
+    #[arg(long, value_name = "SIZES", value_delimiter = ',')]
+    bins: Vec<Bytes>,
+    /// For several runs: strong if they solve one problem, or weak if it grows [default: judged from the runs]
+    #[arg(long, value_name = "KIND", requires = "more")]
+    scaling: Option<Growth>,
+    #[command(flatten)]
+    unit: UnitFlag,
+}
+
+fn table_names() -> PossibleValuesParser {
+    catalogue().map(|(name, title)| PossibleValue::new(name).help(title)).into()
 }
 
 impl Inspect {
     pub fn run(self, console: &Console) -> Result<()> {
-        let overview = Overview::of(&self.trace.read()?);
-        console.print(&overview, &overview.notes, alltoallsim_report::overview)
+        let options = self.trace.options(Options { time_unit: self.unit.time_unit, ..Options::default() });
+        if !self.more.is_empty() {
+            let inputs = self.paths().map(|path| options.open_selected(path)).collect::<Result<Vec<_>>>()?;
+            let table = scaling(&inputs, self.scaling)?;
+            self.export
+                .iter()
+                .try_for_each(|folder| self.write(folder, std::slice::from_ref(&table.runs)))?;
+            return console.print(&table, &table.warnings, analysis::scaling);
+        }
+        let input = options.open_selected(&self.trace.run)?;
+        let names: Vec<String> = self.table.iter().chain(&self.csv).cloned().collect();
+        let request = |unnamed| {
+            let tables = if names.is_empty() { unnamed } else { Wanted::Named(names.clone()) };
+            Request { tables, bins: self.bins.clone() }
+        };
+        if let Some(folder) = &self.export {
+            let all = Inspection::of(&input, &request(Wanted::All))?.analysis;
+            self.write(folder, &all.tables)?;
+            for name in all.long_tables {
+                complain(
+                    "warning",
+                    &format!("The table `{name}` is too long to write. Choose fewer calls with --calls."),
+                );
+            }
+        }
+        let inspection = Inspection::of(&input, &request(Wanted::Usual))?;
+        let warnings = inspection.warnings();
+        if self.csv.is_some() {
+            warnings.iter().for_each(|warning| complain("warning", warning));
+        }
+        console.print(&inspection, &warnings, |it| match (&self.csv, names.is_empty()) {
+            (Some(_), _) => it.analysis.tables.iter().map(analysis::csv).collect(),
+            (None, false) => analysis::in_full(&it.analysis),
+            (None, true) => alltoallsim_report::overview(it),
+        })
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> + Clone {
+        std::iter::once(&self.trace.run).chain(&self.more)
+    }
+
+    /// No file is put in place until all are written.
+    fn write(&self, folder: &Path, tables: &[Table]) -> Result<()> {
+        let inputs = super::files_of(self.paths());
+        let draft = |name: String| {
+            let path = folder.join(name);
+            check_not_input(&path, inputs.iter().map(PathBuf::as_path))?;
+            Draft::new(&path)
+        };
+        let as_csv = |table: &Table| {
+            draft(format!("{}.csv", table.name))?.fill(|out| write_csv(out, &table.columns, &table.rows))
+        };
+        let mut drafts = tables.iter().map(as_csv).collect::<Result<Vec<_>>>()?;
+        let as_json =
+            |out: &mut dyn std::io::Write| Ok(by_name(tables, &mut serde_json::Serializer::pretty(out))?);
+        drafts.push(draft("tables.json".to_owned())?.fill(as_json)?);
+        drafts.into_iter().try_for_each(Draft::publish)?;
+        complain("note", &format!("Wrote {} to {}", counted(tables.len(), "table"), folder.display()));
+        Ok(())
     }
 }

@@ -169,7 +169,7 @@ fn furthest<S: ToString>(means: impl Iterator<Item = (S, Option<f64>, Option<f64
 
 /// Says so if the first call of `measured` is far slower, next to `expected`, than its later calls are.
 pub fn warm_up(expected: &Run, measured: &Run) -> Option<String> {
-    if measured.info.origin == alltoallsim_traces::Origin::Predicted {
+    if measured.info.origin == alltoallsim_traces::Origin::Predicted || measured.info.estimate {
         return None;
     }
     let (expected, measured) = (call_means(expected), call_means(measured));

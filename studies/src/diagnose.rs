@@ -5,19 +5,21 @@ mod blame;
 mod cost;
 mod links;
 mod next;
+mod profiles;
 mod series;
 
 use alltoallsim_models::ClusterSpec;
-use alltoallsim_traces::{Error, Ranges, Result, Run, hostlist};
+use alltoallsim_traces::{Error, HostName, Ranges, Result, Run, hostlist};
 use itertools::Itertools;
 use serde::Serialize;
 
 pub use blame::{Blame, Charge};
 pub use cost::Slowdown;
+pub use profiles::{diagnose_inputs, diagnose_profiles};
 
 use crate::Progress;
 use crate::calibrate::calibrate;
-use crate::setup::{Caveats, Options, Setup};
+use crate::setup::{Caveats, Options, Setup, gap_from_profile};
 
 /// What is at fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -144,11 +146,20 @@ fn examine(
 ) -> Result<Diagnosis> {
     let select =
         |run: &Run| options.calls.as_ref().map_or_else(|| Ok(run.clone()), |calls| run.select(calls));
+    let mut caveats = Caveats::default();
+    let profiled = options.profile.as_ref().zip(runs.first().filter(|run| !run.info.timeline));
+    let profiled =
+        profiled.map(|(path, whole)| gap_from_profile(whole, path, options, &mut caveats)).transpose()?;
+    let compute = options.compute.or(profiled.map(|gap| gap.compute).filter(|compute| compute.0 > 0));
     let (runs, baseline): (Vec<Run>, _) =
         (runs.iter().map(select).try_collect()?, baseline.map(select).transpose()?);
     for run in runs.iter().chain(&baseline) {
         if !run.has_times() && run.times.enter.is_empty() {
             return Err(Error::new("it has no times", "diagnose a run that was timed").in_file(&run.source));
+        }
+        if run.info.estimate {
+            return Err(Error::new("its calls were made up from a profile", "diagnose the profile itself")
+                .in_file(&run.source));
         }
         if run.ranks() != runs[0].ranks() {
             let cause = format!(
@@ -160,8 +171,7 @@ fn examine(
             return Err(Error::new(cause, "give runs of one application at one size").in_file(&run.source));
         }
     }
-    let mut caveats = Caveats::default();
-    let late = arrivals::examine(&runs, baseline.as_ref(), options.compute, &mut caveats);
+    let late = arrivals::examine(&runs, baseline.as_ref(), compute, &mut caveats);
     let (mut findings, mut undecided) = (late.findings, late.undecided);
     let mut sensitivity = Sensitivity { link_factor: None, ..late.sensitivity };
     let (mut misfit, mut slowdown) = (None, None);
@@ -191,7 +201,7 @@ fn examine(
             .map(|good| cost::split(&findings, &undecided, &setups[0], &set_up(good)?))
             .transpose()?;
     }
-    findings.sort_by_cached_key(|finding| (finding.kind, hostlist::natural_key(&finding.subject)));
+    sort(&mut findings);
     let heavy: Ranges = findings
         .iter()
         .filter(|finding| finding.kind == Kind::HeavyRank)
@@ -205,31 +215,34 @@ fn examine(
         caveats.warn(format!("Rank {heavy} is the lead that writes collective_profiler's files, which can make it late. `alltoallsim record` has no such rank."));
     }
     let hosts = runs.iter().flat_map(Run::host_names).collect_vec();
-    let is_host = |subject: &&str| {
-        hosts.iter().any(|host| hostlist::short(host).eq_ignore_ascii_case(hostlist::short(subject)))
-    };
-    let suspects = findings
-        .iter()
-        .filter(|finding| finding.kind != Kind::HeavyRank)
-        .map(|finding| &*finding.subject)
-        .filter(is_host);
     caveats.assumptions.extend(
         runs.iter()
             .flat_map(|run| run.info.notes.iter().map(|note| format!("{}: {note}", run.source.display()))),
     );
     Ok(Diagnosis {
-        suspect_hosts: hostlist::compress(
-            suspects.map(hostlist::short).unique().sorted_by_key(|name| hostlist::natural_key(name)),
-        ),
+        suspect_hosts: suspect_hosts(&findings, &hosts),
         findings,
         undecided,
         sensitivity,
         misfit,
         waiting: runs.iter().map(Blame::of).collect(),
         slowdown,
-        next_placement: next::separating(&runs[0]),
+        next_placement: next::separating(&runs[0].hosts),
         caveats,
     })
+}
+
+fn sort(findings: &mut [Finding]) {
+    findings.sort_by_cached_key(|finding| (finding.kind, hostlist::natural_key(&finding.subject)));
+}
+
+/// Those of `hosts` that the findings name, as a Slurm host list.
+fn suspect_hosts(findings: &[Finding], hosts: &[HostName]) -> String {
+    let is_host =
+        |subject: &&str| hosts.iter().any(|host| hostlist::short(host).eq_ignore_ascii_case(subject));
+    let subjects = findings.iter().filter(|finding| finding.kind != Kind::HeavyRank);
+    let suspects = subjects.map(|finding| hostlist::short(&finding.subject)).filter(is_host);
+    hostlist::compress(suspects.unique().sorted_by_key(|name| hostlist::natural_key(name)))
 }
 
 /// How far a cluster's rates can be believed.
@@ -276,8 +289,13 @@ fn cluster(
         return Ok(Some((given, trust)));
     }
     let fitted_on = baseline.map_or(runs, std::slice::from_ref);
-    let mut fitted =
-        calibrate(fitted_on, &[], None, &Options { compute: None, wall: None, ..options.clone() }, progress)?;
+    let mut fitted = calibrate(
+        fitted_on,
+        &[],
+        None,
+        &Options { compute: None, wall: None, profile: None, ..options.clone() },
+        progress,
+    )?;
     let Some(error) = fitted.fit.error else {
         caveats.warn("Links were not tested: one first call cannot calibrate a cluster. Give --cluster, or capture more calls.");
         return Ok(None);

@@ -1,11 +1,14 @@
-//! What a trace holds.
+//! What a trace or a profile holds.
 
 use std::collections::BTreeMap;
 
-use alltoallsim_traces::{Origin, Run, Span, hostlist};
+use alltoallsim_traces::formats::Input;
+use alltoallsim_traces::{Origin, Profile, Result, Run, Span, hostlist};
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::analysis::{Analysis, Request};
+use crate::profile::ProfileOverview;
 use crate::summary::{Stragglers, Summary};
 
 /// The calls of one kind on communicators of one size.
@@ -27,13 +30,53 @@ pub struct CallGroup {
     pub bytes: u64,
 }
 
+/// The summary of a run or of a profile. The two have the same main keys.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Headline {
+    /// Of a run.
+    Run(Box<Overview>),
+    /// Of a profile.
+    Profile(Box<ProfileOverview>),
+}
+
 /// The result of `inspect`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Inspection {
+    /// The summary.
+    #[serde(flatten)]
+    pub headline: Headline,
+    /// The efficiencies and the tables.
+    #[serde(flatten)]
+    pub analysis: Analysis,
+}
+
+impl Inspection {
+    /// Looks through a run or a profile.
+    pub fn of(input: &Input, request: &Request) -> Result<Self> {
+        let headline = match input {
+            Input::Run(run) => Headline::Run(Overview::of(run).into()),
+            Input::Profile(profile) => Headline::Profile(ProfileOverview::of(profile).into()),
+        };
+        Ok(Self { headline, analysis: Analysis::of(input, request)? })
+    }
+
+    /// What a reader of the figures alone must be told.
+    pub fn warnings(&self) -> Vec<String> {
+        let notes = if let Headline::Run(overview) = &self.headline { &overview.notes[..] } else { &[] };
+        [notes, &self.analysis.warnings].concat()
+    }
+}
+
+/// The summary of a run.
 #[derive(Clone, Debug, Serialize)]
 pub struct Overview {
     /// The format that it was read from.
     pub format: &'static str,
     /// Measured or predicted.
     pub origin: Origin,
+    /// Whether its calls were made up from a profile.
+    pub estimate: bool,
     /// World ranks.
     pub ranks: usize,
     /// Hosts, if any is known.
@@ -44,7 +87,7 @@ pub struct Overview {
     pub calls: usize,
     /// Bytes sent, those to self included.
     pub bytes: u64,
-    /// The makespan.
+    /// The makespan, or the longest wall time of a rank where all its MPI calls were traced.
     pub wall_s: Option<f64>,
     /// The share of all ranks' time up to the makespan that the trace shows to be MPI.
     pub mpi_percent: Option<f64>,
@@ -94,13 +137,16 @@ impl Overview {
         Self {
             format: run.format,
             origin: run.info.origin,
+            estimate: run.info.estimate,
             ranks: run.ranks(),
             hosts: Some(names.len()).filter(|&count| count > 0),
             host_list: (!names.is_empty()).then(|| hostlist::compress(names.iter().map(|name| &**name))),
             calls: run.calls.len(),
             bytes: run.bytes().0,
-            wall_s,
-            mpi_percent: wall_s.filter(|&wall| wall > 0.0).map(share),
+            wall_s: run.traced_totals().map_or(wall_s, Profile::wall_s),
+            mpi_percent: run
+                .traced_totals()
+                .map_or_else(|| wall_s.filter(|&wall| wall > 0.0).map(share), Profile::mpi_percent),
             timeline: run.info.timeline,
             mpi: run.info.mpi.clone(),
             algorithm: run.info.algorithm.clone(),

@@ -11,10 +11,13 @@ use std::path::{Path, PathBuf};
 use alltoallsim_engine::Workload;
 use alltoallsim_models::cluster::DEFAULT_PRESET;
 use alltoallsim_models::{ClusterSpec, Draws, Fault, Faults, Noise, Precision, Scenario};
-use alltoallsim_traces::formats::{self, ReadOptions};
+use alltoallsim_traces::formats::{self, Input, ReadOptions};
 use alltoallsim_traces::{Error, Ranges, Result, Run, Span};
 
+use crate::profile::{Assumed, estimate};
+
 pub(crate) use algorithm::{for_run as algorithm_for, sample};
+pub(crate) use gaps::from_profile as gap_from_profile;
 
 /// The scenario flags.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +50,12 @@ pub struct Options {
     pub compute: Option<Span>,
     /// The length of the whole job, from which that gap follows.
     pub wall: Option<Span>,
+    /// A profile of the same job, from which it follows too.
+    pub profile: Option<PathBuf>,
+    /// The length of one count, for a profile that does not name its metric.
+    pub time_unit: Option<Span>,
+    /// What a replay from a profile needs, where the profile does not say.
+    pub assumed: Assumed,
     /// Whether ranks start those gaps together.
     pub realign: bool,
     /// The calls to replay.
@@ -63,9 +72,32 @@ impl Options {
         self.cluster.as_deref().map_or_else(|| ClusterSpec::preset(DEFAULT_PRESET), ClusterSpec::open)
     }
 
-    /// Reads a run, with the speed of the cluster's hosts where its format needs that.
+    fn read_options(&self) -> Result<ReadOptions> {
+        Ok(ReadOptions { flops: self.cluster_spec()?.flops, time_unit: self.time_unit })
+    }
+
+    /// Reads a run or a profile, with the speed of the cluster's hosts where its format needs that.
+    pub fn open(&self, path: &Path) -> Result<Input> {
+        formats::open(path, &self.read_options()?)
+    }
+
+    /// The same, with only the calls that are asked for.
+    pub fn open_selected(&self, path: &Path) -> Result<Input> {
+        match (self.open(path)?, &self.calls) {
+            (Input::Run(run), Some(calls)) => Ok(Input::Run(run.select(calls)?.into())),
+            (Input::Profile(_), Some(_)) => {
+                Err(Error::new("a profile has no calls to choose among", "leave out --calls").in_file(path))
+            }
+            (input, None) => Ok(input),
+        }
+    }
+
+    /// Reads a run, or estimates one from a profile.
     pub fn read(&self, path: &Path) -> Result<Run> {
-        formats::read(path, &ReadOptions { flops: self.cluster_spec()?.flops })
+        match self.open(path)? {
+            Input::Run(run) => Ok(*run),
+            Input::Profile(profile) => estimate(&profile, self),
+        }
     }
 
     /// The files and folders that it reads.
@@ -74,6 +106,7 @@ impl Options {
             self.file.as_deref(),
             self.cluster.as_deref(),
             self.placement.as_deref(),
+            self.profile.as_deref(),
             self.noise.as_deref().map(Path::new),
         ]
         .into_iter()
@@ -83,7 +116,7 @@ impl Options {
     fn noise(&self) -> Result<Option<Noise>> {
         let read = |text: &str| {
             if Path::new(text).exists() {
-                Noise::resampled(&self.read(Path::new(text))?)
+                Noise::resampled(&formats::read(Path::new(text), &self.read_options()?)?)
             } else {
                 Noise::named(text)
             }
@@ -158,8 +191,8 @@ impl Setup {
             base.faults = Faults::new(&on_links, &base.cluster, run.ranks())?;
         }
         let asked = algorithm::choose(&run, &mut base, hosts.traced.is_some(), options, &mut caveats)?;
-        let chaining = gaps::chaining(whole, &base, options, &mut caveats)?;
-        let mut workload = Workload::new(run, chaining);
+        let gap = gaps::supplied(whole, &base, options, &mut caveats)?;
+        let mut workload = gaps::workload(run, gap, options);
         if !options.had.is_empty() {
             base.faults = gaps::take_out(&options.had, &mut workload, &base, hosts.traced.is_some())?;
         }
@@ -173,7 +206,7 @@ impl Setup {
             ..base.clone()
         };
         gaps::describe(&workload, &scenario, &mut caveats)?;
-        caveats.assumptions.extend(workload.run().info.notes.iter().cloned());
+        pass_on_notes(workload.run(), options, &mut caveats);
         let mut changes = hosts.changes;
         changes.extend(asked.map(|asked| format!("algorithm {asked} in place of {}", base.algorithm)));
         changes.extend(
@@ -194,4 +227,19 @@ impl Setup {
         })?;
         Ok(Self { workload, scenario, traced: hosts.traced.map(|_| base), changes, replicas, caveats })
     }
+}
+
+/// Adds what the reader or the estimate said of a run.
+fn pass_on_notes(run: &Run, options: &Options, caveats: &mut Caveats) {
+    if run.info.estimate {
+        let label = "This is an estimate from a profile's totals, which hold no order of calls and no counts by peer. \
+                     See the assumptions.";
+        caveats.warnings.insert(0, label.to_owned());
+    } else if options.assumed != Assumed::default() {
+        caveats.warn("The trace has its own calls, so the flags that describe a profile's job are not used.");
+    }
+    let (warnings, assumptions): (Vec<_>, Vec<_>) =
+        run.info.notes.iter().cloned().partition(|note| run.info.detail.warnings.contains(note));
+    caveats.warnings.extend(warnings);
+    caveats.assumptions.extend(assumptions);
 }

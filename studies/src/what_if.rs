@@ -50,6 +50,8 @@ pub struct Prediction {
     pub traced_error: Option<f64>,
     /// How well the cluster file was fitted, if it was.
     pub cluster_fit: Option<Fit>,
+    /// Whether the calls were made up from a profile.
+    pub estimate: bool,
     /// Whether lateness and waits are predicted.
     pub timeline: bool,
     /// The quantities that were taken from the trace.
@@ -85,7 +87,8 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
     let Setup { workload, scenario, traced, changes, replicas, mut caveats } = setup;
     let measured = workload.run();
     let is_what_if = !changes.is_empty();
-    if is_what_if && !measured.has_times() {
+    let is_comparable = measured.has_times() || measured.info.estimate;
+    if is_what_if && !is_comparable {
         caveats.assume(
             "The trace has no measured times, so the traced scenario is not replayed beside this one.",
         );
@@ -95,7 +98,7 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
              belong to that scenario, and say nothing of this one's accuracy.",
         );
     }
-    let traced = traced.filter(|_| is_what_if && measured.has_times());
+    let traced = traced.filter(|_| is_what_if && is_comparable);
     progress
         .begin("replaying", measured.calls.len() as u64 * replicas * if traced.is_some() { 2 } else { 1 });
     let replay = |scenario| Ensemble::replay(&workload, scenario, replicas, progress);
@@ -117,6 +120,7 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
             .collect(),
         traced_error,
         cluster_fit: scenario.cluster.spec.fit.clone(),
+        estimate: measured.info.estimate,
         timeline: workload.has_timeline(),
         inputs: asked.run.info.inputs.clone(),
         algorithm: scenario.algorithm.to_string(),

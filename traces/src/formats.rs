@@ -1,22 +1,50 @@
-//! The trace formats, recognised by content.
+//! The trace and profile formats, recognised by content.
 
 pub mod benchmark;
 pub mod capture;
+mod dumpi;
 pub mod layout;
 mod profiler;
+mod profiles;
 mod simgrid;
 
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use crate::{Error, Result, Run, RunBuilder};
+use crate::{Error, Profile, Result, Run, RunBuilder, Span};
 
 /// What a reader needs that some formats do not hold.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReadOptions {
     /// Floating-point operations per second, for traces that give compute as a number of them.
     pub flops: Option<f64>,
+    /// The length of one count, for profiles that do not name their metric.
+    pub time_unit: Option<Span>,
+}
+
+/// What a file or folder holds.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// Calls, one by one.
+    Run(Box<Run>),
+    /// Totals only.
+    Profile(Box<Profile>),
+}
+
+impl Input {
+    /// The file or folder that it was read from.
+    pub fn source(&self) -> &Path {
+        match self {
+            Self::Run(run) => &run.source,
+            Self::Profile(profile) => &profile.source,
+        }
+    }
+
+    /// The run, if it is one.
+    pub fn run(&self) -> Option<&Run> {
+        if let Self::Run(run) = self { Some(run) } else { None }
+    }
 }
 
 /// A file or folder that may hold a run.
@@ -67,30 +95,58 @@ impl Source {
         self.names.iter().find(|known| known.eq_ignore_ascii_case(name)).map(|name| self.folder.join(name))
     }
 
+    /// The regular files among the names.
+    pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.names.iter().map(|name| self.folder.join(name)).filter(|path| path.is_file())
+    }
+
     fn format(&self) -> Option<&'static Format> {
         FORMATS.iter().find(|format| (format.recognises)(self))
     }
 }
 
+/// Reads the run or the profile in a file or folder of any known format.
+pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
+    let source = Source::open(path)?;
+    let input = if let Some(format) = source.format() {
+        let mut run = RunBuilder::new(path, format.name);
+        (format.read)(&source, options, &mut run)
+            .and_then(|()| run.finish())
+            .map(|run| Input::Run(run.into()))
+    } else if dumpi::recognises(&source) {
+        dumpi::read(&source)
+    } else {
+        let profile = profiles::read(&source, options).transpose().ok_or_else(|| unrecognised(&source))?;
+        profile.map(|profile| Input::Profile(profile.into()))
+    };
+    input.map_err(|error| error.in_file(path))
+}
+
 /// Reads the run in a file or folder of any known format.
 pub fn read(path: &Path, options: &ReadOptions) -> Result<Run> {
-    let source = Source::open(path)?;
-    let format = source.format().ok_or_else(|| unrecognised(&source))?;
-    let mut run = RunBuilder::new(path, format.name);
-    (format.read)(&source, options, &mut run).map_err(|error| error.in_file(path))?;
-    run.finish()
+    match open(path, options)? {
+        Input::Run(run) => Ok(*run),
+        Input::Profile(profile) => Err(Error::new(
+            format!("it holds the totals of a profile ({}), and no calls one by one", profile.format),
+            "give a trace here, such as `alltoallsim record` writes",
+        )
+        .in_file(path)),
+    }
 }
 
 /// Whether `path` holds a run in a known format.
 pub fn is_run(path: &Path) -> bool {
-    (path.is_dir() || path.is_file()) && Source::open(path).is_ok_and(|source| source.format().is_some())
+    (path.is_dir() || path.is_file())
+        && Source::open(path).is_ok_and(|source| source.format().is_some() || dumpi::recognises(&source))
 }
 
 fn unrecognised(source: &Source) -> Error {
     let inner = source.names.iter().map(|name| source.folder.join(name));
-    let runs: Vec<_> = inner.filter(|path| path.is_dir() && is_run(path)).take(3).collect();
+    let runs: Vec<_> =
+        inner.filter(|path| path.is_dir() && (is_run(path) || profiles::is_in(path))).take(3).collect();
     let cure = if runs.is_empty() {
-        "give a folder with calls.csv and messages.csv, a collective_profiler folder, or a SimGrid trace"
+        "give a folder with calls.csv and messages.csv, a collective_profiler folder, a SimGrid or DUMPI trace, \
+         or a profile from IPM, mpiP, TAU, TALP or Open MPI's monitoring"
             .to_owned()
     } else {
         format!(

@@ -1,8 +1,9 @@
-//! Units, ids, the [`Run`] type, and a reader or writer for each trace format.
+//! Units, ids, the [`Run`] and [`Profile`] types, and a reader or writer for each trace format.
 //!
 //! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
 
 mod error;
+pub mod export;
 pub mod formats;
 pub mod hostlist;
 mod ids;
@@ -10,6 +11,7 @@ pub mod limits;
 mod matrix;
 pub mod number;
 pub mod output;
+pub mod profile;
 mod ranges;
 mod run;
 mod store;
@@ -21,7 +23,10 @@ mod units;
 pub use error::{Error, Result, suggestion};
 pub use ids::{CallId, CommId, HostName, MatrixId, Rank};
 pub use matrix::{Matrix, Row};
+pub use profile::Profile;
 pub use ranges::Ranges;
-pub use run::{Call, Column, Comm, Gap, Info, Op, Origin, Run, RunBuilder, Times, Timing};
+pub use run::{
+    Call, CallDetail, Column, Comm, Detail, Gap, Info, Op, Origin, Run, RunBuilder, Times, Timing,
+};
 pub use store::MatrixStore;
 pub use units::{Bytes, Rate, Span, Time};

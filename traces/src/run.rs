@@ -1,6 +1,7 @@
 //! A run, measured or predicted: calls, their matrices, and each member's times.
 
 mod builder;
+mod detail;
 mod select;
 mod times;
 
@@ -13,6 +14,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub use builder::RunBuilder;
+pub use detail::{CallDetail, Detail};
 pub use times::{Column, Gap, Times, Timing};
 
 use crate::{Bytes, CallId, CommId, Error, HostName, MatrixId, MatrixStore, Rank, Span, hostlist};
@@ -146,6 +148,12 @@ pub struct Info {
     /// The scenario of a prediction, by flag.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub scenario: BTreeMap<String, String>,
+    /// Whether its calls were made up from a profile's totals, under the assumptions in its notes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub estimate: bool,
+    /// What only some formats tell. The run layout does not keep it.
+    #[serde(skip)]
+    pub detail: Arc<Detail>,
 }
 
 impl Default for Info {
@@ -162,6 +170,8 @@ impl Default for Info {
             inputs,
             notes,
             scenario,
+            estimate: false,
+            detail: Arc::default(),
         }
     }
 }

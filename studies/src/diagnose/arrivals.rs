@@ -1,5 +1,7 @@
 //! Tells slow hosts from heavy ranks. Lateness that is the code's follows the rank, and the hardware's stays.
 
+mod totals;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -12,6 +14,8 @@ use super::series::{Cell, Series, median};
 use super::{Finding, Kind, Sensitivity, Stretch, Suspect, Undecided, best_stretch};
 use crate::setup::Caveats;
 
+pub(super) use totals::examine as examine_totals;
+
 /// The chance of any false finding, over all the hosts and ranks that are tried.
 const FALSE_ALARM: f64 = 0.002;
 /// A fault must show in this share of the ranks that it would strike.
@@ -20,6 +24,7 @@ const CONSISTENT: f64 = 0.8;
 const SHORTEST: usize = 4;
 const WINDOWS: usize = 3;
 
+#[derive(Default)]
 pub(super) struct Examined {
     pub findings: Vec<Finding>,
     pub undecided: Vec<Undecided>,
@@ -69,7 +74,7 @@ pub(super) fn examine(
         (runs[0].ranks() + runs.iter().map(|run| run.host_names().len()).sum::<usize>()) * (1 + WINDOWS);
     let Some(student) = StudentsT::new(0.0, 1.0, 4.0 * length as f64).ok().filter(|_| length >= 3) else {
         caveats.warn("Hosts and ranks were not tested: that needs the arrival times of four calls or more.");
-        return Examined { findings: Vec::new(), undecided: Vec::new(), sensitivity: Sensitivity::default() };
+        return Examined::default();
     };
     let gap = series.iter().map(|run| run.gap).collect::<Option<Vec<f64>>>().map(median);
     let examiner = Examiner {
@@ -117,16 +122,6 @@ pub(super) fn examine(
             }
         }
     }
-    let (open, sure): (Vec<_>, Vec<_>) = verdicts.into_iter().partition(|verdict| verdict.or_ranks.is_some());
-    let undecided = open.into_iter().map(|Verdict { finding, or_ranks, .. }| Undecided {
-        suspects: vec![
-            Suspect { kind: Kind::SlowHost, subject: finding.subject.clone() },
-            Suspect { kind: Kind::HeavyRank, subject: or_ranks.unwrap_or_default().to_string() },
-        ],
-        factor: finding.factor,
-        evidence: finding.evidence.clone(),
-        first: Some(finding),
-    });
     if gap.is_none() {
         caveats.assume("The trace has no time between calls, so a late host or rank gets a delay and no factor. --compute would give one.");
     }
@@ -135,10 +130,27 @@ pub(super) fn examine(
         delay_s: Some(seen),
         link_factor: None,
     };
-    Examined {
-        findings: sure.into_iter().map(|verdict| verdict.finding).collect(),
-        undecided: undecided.collect(),
-        sensitivity,
+    Examined::of(verdicts, sensitivity)
+}
+
+impl Examined {
+    fn of(verdicts: Vec<Verdict>, sensitivity: Sensitivity) -> Self {
+        let (open, sure): (Vec<_>, Vec<_>) =
+            verdicts.into_iter().partition(|verdict| verdict.or_ranks.is_some());
+        let undecided = open.into_iter().map(|Verdict { finding, or_ranks, .. }| Undecided {
+            suspects: vec![
+                Suspect { kind: Kind::SlowHost, subject: finding.subject.clone() },
+                Suspect { kind: Kind::HeavyRank, subject: or_ranks.unwrap_or_default().to_string() },
+            ],
+            factor: finding.factor,
+            evidence: finding.evidence.clone(),
+            first: Some(finding),
+        });
+        Self {
+            findings: sure.into_iter().map(|verdict| verdict.finding).collect(),
+            undecided: undecided.collect(),
+            sensitivity,
+        }
     }
 }
 

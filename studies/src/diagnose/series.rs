@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use alltoallsim_traces::{CallId, Run, Span, hostlist};
+use alltoallsim_traces::{CallId, HostName, Profile, Rank, Run, Span, hostlist};
 use itertools::Itertools;
 use statrs::statistics::Statistics;
 
 use crate::samples::{Quantity, Samples};
 
 /// A difference smaller than this share of the usual gap, or of the mean execution time, is no fault.
-const LEAST_OF_GAP: f64 = 0.03;
+pub(super) const LEAST_OF_GAP: f64 = 0.03;
 const LEAST_OF_EXECUTION: [f64; 2] = [0.015, 0.003];
 /// In fewer calls than this, an excess counts only if this share of it is there all the time.
 const MANY_CALLS: usize = 100;
 const STEADY: f64 = 0.6;
 /// For a normal distribution.
-const MAD_TO_DEVIATION: f64 = 1.4826;
+pub(super) const MAD_TO_DEVIATION: f64 = 1.4826;
 
 pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     Samples::new(values).map_or(0.0, |values| values.median())
@@ -42,6 +42,10 @@ pub(super) struct Series {
     pub least: f64,
     /// Whether arrivals were timed by a barrier.
     barred: bool,
+}
+
+fn both_spellings(name: &HostName) -> (String, String) {
+    (hostlist::short(name).to_lowercase(), name.to_string())
 }
 
 impl Series {
@@ -73,11 +77,22 @@ impl Series {
         let execution = Quantity::Execution.mean(run).or(Quantity::Wait.mean(run)).unwrap_or(0.0);
         let least = (LEAST_OF_GAP * gap.unwrap_or(0.0))
             .max(LEAST_OF_EXECUTION[usize::from(gaps.is_some())] * execution);
-        let hosts = run
-            .hosts
-            .iter()
-            .map(|host| host.as_ref().map(|name| (hostlist::short(name).to_lowercase(), name.to_string())));
+        let hosts = run.hosts.iter().map(|host| host.as_ref().map(both_spellings));
         Self { excess, calls, hosts: hosts.collect(), gap, least, barred: !run.info.timeline }
+    }
+
+    /// The hosts of a profile, whose whole job is one call.
+    pub fn of_totals(profile: &Profile) -> Self {
+        let ranks = profile.ranks.unwrap_or(0);
+        let hosts = (0..ranks).map(|rank| profile.hosts.get(&Rank::at(rank)).map(both_spellings)).collect();
+        Self {
+            excess: Vec::new(),
+            calls: vec![vec![CallId(0)]; ranks],
+            hosts,
+            gap: None,
+            least: 0.0,
+            barred: false,
+        }
     }
 
     /// The most calls that a rank has.

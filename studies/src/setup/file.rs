@@ -1,13 +1,14 @@
 //! Scenario files: the scenario flags, kept in TOML.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use alltoallsim_models::Fault;
-use alltoallsim_traces::{Error, Result, Span, text};
+use alltoallsim_traces::{Bytes, Error, Result, Span, text};
 use serde::Deserialize;
 
 use super::Options;
+use crate::profile::{Assumed, Pattern};
 
 /// The newest version that is read.
 const FORMAT: u32 = 1;
@@ -30,6 +31,14 @@ struct File {
     seed: Option<u64>,
     compute: Option<Span>,
     wall: Option<Span>,
+    profile: Option<PathBuf>,
+    time_unit: Option<String>,
+    ranks: Option<NonZeroUsize>,
+    comm_size: Option<NonZeroUsize>,
+    comm_stride: Option<NonZeroUsize>,
+    block_size: Option<Bytes>,
+    exchanges: Option<NonZeroU64>,
+    pattern: Option<Pattern>,
     realign: bool,
     calls: Option<String>,
     exact: bool,
@@ -43,6 +52,11 @@ impl Options {
         if file.compute.and(file.wall).is_some() {
             return Err(Error::new("it gives both `compute` and `wall`", "keep one").in_file(path));
         }
+        if file.profile.is_some() && file.compute.or(file.wall).is_some() {
+            return Err(
+                Error::new("it gives both `profile` and another source of the gap", "keep one").in_file(path)
+            );
+        }
         // A path counts from the file's folder. What is not there may be the name of a preset, a rule or a distribution.
         let beside = |name: PathBuf| {
             Some(path.with_file_name("").join(&name)).filter(|path| path.exists()).unwrap_or(name)
@@ -52,11 +66,14 @@ impl Options {
             .map(|calls| calls.parse())
             .transpose()
             .map_err(|error: Error| error.about("calls").in_file(path))?;
-        let (compute, wall) = if self.compute.or(self.wall).is_some() {
-            (self.compute, self.wall)
+        let (compute, wall, profile) = if self.gives_a_gap() {
+            (self.compute, self.wall, self.profile)
         } else {
-            (file.compute, file.wall)
+            (file.compute, file.wall, file.profile.map(beside))
         };
+        let unit = file.time_unit.as_deref().map(crate::profile::time_unit).transpose();
+        let time_unit = self.time_unit.or(unit.map_err(|error| error.about("time_unit").in_file(path))?);
+        let File { ranks, comm_size, comm_stride, block_size, exchanges, pattern, .. } = file;
         Ok(Self {
             cluster: self.cluster.or(file.cluster.map(beside)),
             placement: self.placement.or(file.placement.map(beside)),
@@ -72,6 +89,16 @@ impl Options {
             seed: self.seed.or(file.seed),
             compute,
             wall,
+            profile,
+            time_unit,
+            assumed: self.assumed.or(Assumed {
+                ranks,
+                comm_size,
+                comm_stride,
+                block_size,
+                exchanges,
+                pattern,
+            }),
             realign: self.realign || file.realign,
             calls: self.calls.or(calls),
             exact: self.exact || file.exact,

@@ -1,42 +1,122 @@
 //! The time between calls: where it comes from, and what can be asked without it.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use alltoallsim_engine::{Chaining, Workload, replay};
 use alltoallsim_models::faults::Effect;
 use alltoallsim_models::{Fault, Faults, Scenario};
-use alltoallsim_traces::{Error, Op, Origin, Result, Run, Span, number};
+use alltoallsim_traces::{Error, Gap, Op, Origin, Profile, Result, Run, Span, number};
+use itertools::Itertools;
 
 use super::{Caveats, Options};
+use crate::profile::{RankTimes, check_timed, totals};
+use crate::samples::Quantity;
 
-const GIVE_THE_GAP: &str =
-    "give the time between calls with --compute 40ms, or the job's length with --wall 900s";
+const GIVE_THE_GAP: &str = "give the time between calls with --compute 40ms, the job's length with --wall 900s, or a profile of it with --profile";
 
 fn rounded(seconds: f64) -> Span {
     Span::from_seconds(number::rounded(seconds, 3))
 }
 
+impl Options {
+    pub(super) fn gives_a_gap(&self) -> bool {
+        self.compute.or(self.wall).is_some() || self.profile.is_some()
+    }
+}
+
 /// A timeline with no time on it is none, if the flags supply a gap.
 pub(super) fn open_to_a_gap<'a>(run: &'a Run, options: &Options) -> Cow<'a, Run> {
     let mut run = Cow::Borrowed(run);
-    if options.compute.or(options.wall).is_some() && run.times.enter.is_empty() && run.times.gap.is_empty() {
+    if options.gives_a_gap() && run.times.enter.is_empty() && run.times.gap.is_empty() {
         run.to_mut().info.timeline = false;
     }
     run
 }
 
+/// The mean gap before an all-to-all of `whole`, by a profile of the same job, less the mean arrival offset that
+/// adds to it.
+pub(crate) fn from_profile(
+    whole: &Run,
+    path: &Path,
+    options: &Options,
+    caveats: &mut Caveats,
+) -> Result<Gap> {
+    let input = options.open(path)?;
+    let (profile, ranks) = (totals(&input), whole.ranks());
+    check_timed(&profile)?;
+    let refuse = |cause: String| {
+        Error::new(cause, "give a profile of the traced job, or --compute or --wall").in_file(path)
+    };
+    if let Some(own) = profile.ranks.filter(|&own| own != ranks) {
+        return Err(refuse(format!("it has {own} ranks, and the trace has {ranks}")));
+    }
+    let times = RankTimes::of(&profile, ranks)
+        .ok_or_else(|| refuse("it does not tell compute from MPI time".to_owned()))?;
+    let traced = whole.rows() as f64 / ranks as f64;
+    let ops = whole.calls.iter().map(|call| call.op).unique().collect_vec();
+    let timers = ops.iter().filter_map(|&op| profile.call(op)).collect_vec();
+    if timers.is_empty() && profile.lists_all_calls {
+        return Err(refuse(format!(
+            "it shows no {}, so it is not of the traced job",
+            Profile::call_name(ops[0])
+        )));
+    }
+    let counted = timers.iter().filter_map(|timer| profile.spread(&timer.calls).mean).sum::<f64>();
+    let calls = if counted > 0.0 { counted } else { traced };
+    if (calls - traced).abs() >= 1.0 {
+        caveats.warn(format!(
+            "A rank makes {calls:.0} of the traced kind of call in the profile, and {traced:.0} in the trace."
+        ));
+    }
+    let each = |times: &Vec<f64>| times.iter().sum::<f64>() / ranks as f64 / calls;
+    // The kind of all-to-all that the trace lacks is other MPI to it.
+    let untraced =
+        [Op::Alltoallv, Op::Alltoall].iter().zip(&times.exchanges).filter(|kind| !ops.contains(kind.0));
+    let other = each(&times.other_mpi) + untraced.filter_map(|kind| kind.1.as_ref()).map(each).sum::<f64>();
+    let (compute, other) = (each(&times.compute), if timers.is_empty() { 0.0 } else { other });
+    let offset = Quantity::Lateness.mean(whole).unwrap_or(0.0);
+    let rest = match timers.is_empty() {
+        true => "It does not name the traced call, so all its MPI time is taken to be there".to_owned(),
+        false => format!("Each gap also has {} of other MPI, which no scenario changes", rounded(other)),
+    };
+    caveats.warnings.extend(profile.warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
+    caveats.assume(format!(
+        "By {}, a rank computes for {} between calls, its arrival offset included. {rest}.",
+        path.display(),
+        rounded(compute)
+    ));
+    Ok(Gap { compute: Span::from_seconds(compute - offset), other_mpi: Span::from_seconds(other) })
+}
+
+/// The calls of `run`, chained by `gap` if there is one.
+pub(super) fn workload(run: Run, gap: Option<Gap>, options: &Options) -> Workload {
+    let mut workload =
+        Workload::new(run, gap.map(|gap| Chaining { compute: gap.compute, realign: options.realign }));
+    if let Some(gap) = gap.filter(|gap| gap.other_mpi > Span::ZERO) {
+        workload.gaps_mut().iter_mut().for_each(|own| own.other_mpi = gap.other_mpi);
+    }
+    workload
+}
+
 /// The gap that the flags supply. `whole` has all the calls of the trace, since `--wall` covers them all.
-pub(super) fn chaining(
+pub(super) fn supplied(
     whole: &Run,
     base: &Scenario,
     options: &Options,
     caveats: &mut Caveats,
-) -> Result<Option<Chaining>> {
+) -> Result<Option<Gap>> {
+    if whole.info.timeline && options.gives_a_gap() {
+        caveats.warn("The trace has its own gaps, so --compute and --wall are not used, nor is --profile. To stretch them, give --slow all:compute=2.");
+        return Ok(None);
+    }
     let compute = match (options.compute, options.wall) {
-        (None, None) => return Ok(None),
-        _ if whole.info.timeline => {
-            caveats.warn("The trace has its own gaps, so --compute and --wall are not used. To stretch them, give --slow all:compute=2.");
-            return Ok(None);
+        (None, None) => {
+            return options
+                .profile
+                .as_ref()
+                .map(|path| from_profile(whole, path, options, caveats))
+                .transpose();
         }
         (Some(compute), _) => compute,
         (None, Some(wall)) => {
@@ -63,7 +143,7 @@ pub(super) fn chaining(
             Span::from_seconds((wall.seconds() * ranks - busy) / rows)
         }
     };
-    Ok(Some(Chaining { compute, realign: options.realign }))
+    Ok(Some(Gap { compute, other_mpi: Span::ZERO }))
 }
 
 /// Takes the faults that the traced run had out of its gaps, and gives them for its scenario.
@@ -109,6 +189,8 @@ pub(super) fn describe(workload: &Workload, scenario: &Scenario, caveats: &mut C
             "The trace has no timeline. Each gap is an input: {}{plus}. Lateness and waits are predicted. {skew}",
             rounded(chaining.compute.seconds())
         ));
+    } else if workload.has_timeline() && run.info.estimate {
+        caveats.warnings.extend(run.other_mpi_warning());
     } else if workload.has_timeline() {
         caveats.assume("The trace has a timeline. Its gaps are the input, and execution times, lateness and waits are predicted.");
         if run.times.other_mpi.is_empty() {

@@ -1,5 +1,6 @@
 //! collective_profiler's folders: counts, two kinds of timing and locations, each from a run of its own.
 
+mod backtraces;
 mod counts;
 mod files;
 mod locations;
@@ -13,7 +14,10 @@ use rustc_hash::FxHashMap;
 
 use super::{ReadOptions, Source};
 use crate::text::counted;
-use crate::{CallId, CommId, Error, Op, Ranges, Rank, Result, RunBuilder, Span, Time, Timing, limits};
+use crate::{
+    CallDetail, CallId, CommId, Detail, Error, Op, Ranges, Rank, Result, RunBuilder, Span, Time, Timing,
+    limits,
+};
 use files::{Files, Kind};
 use locations::Locations;
 use timings::Timings;
@@ -49,10 +53,14 @@ pub(super) fn read(source: &Source, _: &ReadOptions, run: &mut RunBuilder) -> Re
     let keys: Vec<Key> = counts.calls.iter().map(|call| call.0).collect();
     let one_lead = keys.iter().map(|key| key.lead).all_equal();
     let order = if one_lead { (0..keys.len()).collect() } else { order::across_leads(&keys, &comms, run) };
+    let (sites, site_of) = backtraces::read_all(&files, run);
+    let mut detail = Detail { sites, ..Detail::default() };
     for (position, index) in order.into_iter().enumerate() {
         let (key, matrix) = counts.calls[index];
         let id = CallId(if one_lead { key.number } else { position as u64 });
         let call = run.call(id, counts.op, comms[index], Some(matrix))?;
+        let [send_type, receive_type] = counts.datatypes[index];
+        detail.calls.push(CallDetail { id, send_type, receive_type, site: site_of.get(&key).copied() });
         let (execution, waits) = (execution.of(key, call.size())?, waits.of(key, call.size())?);
         // The longest wait marks the first to arrive. What all members share is the cost of the barrier.
         let longest = waits.and_then(|waits| waits.iter().copied().max()).unwrap_or(Span::ZERO);
@@ -63,6 +71,7 @@ pub(super) fn read(source: &Source, _: &ReadOptions, run: &mut RunBuilder) -> Re
         };
         run.time(&call, (0..call.size()).map(timing));
     }
+    run.info.detail = detail.into();
     if !one_lead {
         run.note(
             "Several ranks lead calls, so the calls are renumbered in an order inferred from their members.",

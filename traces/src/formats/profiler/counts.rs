@@ -15,14 +15,18 @@ use crate::{Bytes, Error, MatrixId, Op, Ranges, Result, Row, RunBuilder, limits,
 pub(super) struct Counts {
     pub op: Op,
     pub calls: Vec<(Key, MatrixId)>,
+    /// The sizes of each call's send and receive datatypes.
+    pub datatypes: Vec<Datatypes>,
 }
+
+type Datatypes = [Option<Bytes>; 2];
 
 const CUT_OFF: &str = "if the file was cut off, copy or capture it again";
 
 struct Reader<'a> {
     run: &'a mut RunBuilder,
     op: Option<Op>,
-    calls: BTreeMap<Key, MatrixId>,
+    calls: BTreeMap<Key, (MatrixId, Datatypes)>,
     checksums: FxHashMap<MatrixId, Checksum>,
     /// The calls whose receive counts are not the transpose of their send counts.
     disagreeing: Vec<u64>,
@@ -60,7 +64,8 @@ pub(super) fn read_all(files: &Files, run: &mut RunBuilder) -> Result<Counts> {
         let list = Ranges::from_iter(disagreeing).brief();
         run.note(format!("Send and receive counts disagree in {count} ({list}). The send counts are used."));
     }
-    Ok(Counts { op: op.unwrap_or(Op::Alltoallv), calls: calls.into_iter().collect() })
+    let (calls, datatypes) = calls.into_iter().map(|(key, (id, datatypes))| ((key, id), datatypes)).unzip();
+    Ok(Counts { op: op.unwrap_or(Op::Alltoallv), calls, datatypes })
 }
 
 /// Moves to the next line, which must exist.
@@ -125,9 +130,13 @@ impl Reader<'_> {
         id
     }
 
-    fn check_received(&mut self, key: Key, checksum: Checksum) {
-        if self.calls.get(&key).is_none_or(|id| self.checksums[id] != checksum) {
+    fn check_received(&mut self, key: Key, checksum: Checksum, type_size: u64) {
+        let call = self.calls.get_mut(&key);
+        if call.as_ref().is_none_or(|(id, _)| self.checksums[id] != checksum) {
             self.disagreeing.push(key.number);
+        }
+        if let Some((_, [_, received])) = call {
+            *received = Some(Bytes(type_size));
         }
     }
 
@@ -159,9 +168,9 @@ impl Reader<'_> {
             let (rows, checksum) = self.block(lines, file.kind, op, size, type_size)?;
             if file.kind == Kind::SendCounts {
                 let id = self.add_matrix(rows, checksum);
-                self.calls.extend(keys.map(|key| (key, id)));
+                self.calls.extend(keys.map(|key| (key, (id, [Some(Bytes(type_size)), None]))));
             } else {
-                keys.for_each(|key| self.check_received(key, checksum));
+                keys.for_each(|key| self.check_received(key, checksum, type_size));
             }
         }
         if listed == 0 {
@@ -254,8 +263,8 @@ impl Reader<'_> {
             received.add(Checksum::received(std::iter::once(member), &row));
         }
         let id = self.add_matrix(rows, sent);
-        self.calls.insert(key, id);
-        self.check_received(key, received);
+        self.calls.insert(key, (id, [Some(Bytes(send_type)), None]));
+        self.check_received(key, received, receive_type);
         Ok(())
     }
 }

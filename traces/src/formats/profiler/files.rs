@@ -19,12 +19,13 @@ pub(super) enum Kind {
     LateArrival,
     Locations,
     Summary,
+    Backtrace,
     /// Written in format version 6 or earlier.
     Old,
 }
 
-/// `c` is the collective, `l` the lead rank, and `n` the number of a communicator or call.
-const NAMES: [(Kind, &str); 8] = [
+/// `c` is the collective, `l` the lead rank, and `n` the number of a communicator, call or stack.
+const NAMES: [(Kind, &str); 9] = [
     (Kind::SendCounts, r"send-counters\.job\d+\.rank(?<l>\d+)\.txt"),
     (Kind::ReceiveCounts, r"recv-counters\.job\d+\.rank(?<l>\d+)\.txt"),
     (Kind::CallCounts, r"counts\.rank(?<l>\d+)_call(?<n>\d+)\.md"),
@@ -32,6 +33,7 @@ const NAMES: [(Kind, &str); 8] = [
     (Kind::LateArrival, r"(?<c>\w+)_late_arrival_times\.rank(?<l>\d+)_comm(?<n>\d+)(_job\d+)?\.md"),
     (Kind::Locations, r"(?<c>\w+)_locations_comm(?<n>\d+)_rank(?<l>\d+)\.md"),
     (Kind::Summary, r"profile_(?<c>[a-z]+)_job\d+\.rank(?<l>\d+)\.md"),
+    (Kind::Backtrace, r"(?<c>\w+)_backtrace_rank(?<l>\d+)_trace(?<n>\d+)\.md"),
     (
         Kind::Old,
         r"(send|recv)-counters\..*txt|(a2a-|late-arrivals-)?timings\..*md|\w+(_times\.|locations_)rank\d+_call\d+\.md",

@@ -1,0 +1,88 @@
+//! `diagnose` on profiles.
+
+use alltoallsim_traces::formats::Input;
+use alltoallsim_traces::{Error, Profile, Result};
+use itertools::Itertools;
+
+use super::{Diagnosis, arrivals, next, suspect_hosts};
+use crate::Progress;
+use crate::profile::{check_timed, totals};
+use crate::setup::{Caveats, Options};
+
+/// Looks for faults in runs or profiles of one application. With any profile among them, only totals are used.
+pub fn diagnose_inputs(
+    inputs: &[Input],
+    baseline: Option<&Input>,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Diagnosis> {
+    if inputs.iter().chain(baseline).all(|input| input.run().is_some()) {
+        let runs = inputs.iter().filter_map(Input::run).cloned().collect_vec();
+        return super::diagnose(&runs, baseline.and_then(Input::run), options, progress);
+    }
+    if options.calls.is_some() {
+        return Err(Error::new("a profile has no calls to choose among", "leave out --calls"));
+    }
+    let (profiles, baseline) = (inputs.iter().map(totals).collect_vec(), baseline.map(totals));
+    diagnose_profiles(&profiles.iter().map(|profile| &**profile).collect_vec(), baseline.as_deref())
+}
+
+fn check(profile: &Profile, first: &Profile) -> Result<()> {
+    check_timed(profile)?;
+    let cure = "give IPM's XML log, a verbose mpiP report, TAU's profile files, TALP's figures by process, or a trace";
+    if profile.compute.by_rank().is_empty() {
+        return Err(Error::new("it does not give each rank's time outside MPI", cure));
+    }
+    if profile.stated_hosts > profile.host_count() {
+        return Err(Error::new(
+            "it names fewer hosts than it states, so its names cannot be trusted",
+            "give a whole profile with full host names, or a trace",
+        ));
+    }
+    if profile.compute.by_rank().iter().any(|(rank, _)| !profile.hosts.contains_key(rank)) {
+        return Err(Error::new("it does not give every rank's host", cure));
+    }
+    match [profile, first].map(|profile| profile.ranks.unwrap_or(0)) {
+        [own, other] if own == other => Ok(()),
+        [own, other] => Err(Error::new(
+            format!("it has {own} ranks, and {} has {other}", first.source.display()),
+            "give profiles of one application at one size",
+        )),
+    }
+}
+
+/// Looks for slow hosts and heavy ranks in profiles that give each rank's times and host.
+pub fn diagnose_profiles(profiles: &[&Profile], baseline: Option<&Profile>) -> Result<Diagnosis> {
+    let first = profiles.first().ok_or_else(|| Error::new("there are no profiles", "give one or more"))?;
+    let mut caveats = Caveats::default();
+    for profile in profiles.iter().copied().chain(baseline) {
+        check(profile, first).map_err(|error| error.in_file(&profile.source))?;
+        caveats.warnings.extend(
+            profile.warnings.iter().map(|warning| format!("{}: {warning}", profile.source.display())),
+        );
+    }
+    caveats.warn(
+        "Links were not tested: a profile does not hold the calls one by one. `alltoallsim record` does.",
+    );
+    caveats.assume("A rank's compute is its time outside MPI. A slow host shows the least MPI time, since the others wait for it.");
+    caveats.assume("Times and delays are totals over the job. A fault that comes and goes is averaged over it, and must stand out from how much ranks differ anyway.");
+    let mut late = arrivals::examine_totals(profiles, baseline).unwrap_or_else(|| {
+        caveats.warn("Hosts and ranks were not tested: that needs the compute times of three ranks or more.");
+        Default::default()
+    });
+    let hosts = profiles.iter().flat_map(|profile| profile.host_names()).collect_vec();
+    super::sort(&mut late.findings);
+    Ok(Diagnosis {
+        suspect_hosts: suspect_hosts(&late.findings, &hosts),
+        findings: late.findings,
+        undecided: late.undecided,
+        sensitivity: late.sensitivity,
+        misfit: None,
+        waiting: Vec::new(),
+        slowdown: None,
+        next_placement: first
+            .placement()
+            .and_then(|hosts| next::separating(&hosts.into_iter().map(Some).collect_vec())),
+        caveats,
+    })
+}

@@ -1,0 +1,109 @@
+//! SST DUMPI's text form: a file for each rank, with every MPI call and its arguments.
+//!
+//! With the files of all ranks it is a run with a timeline. With only some, or with no collective, it is a profile.
+
+mod clocks;
+mod datatypes;
+mod groups;
+mod join;
+mod program;
+mod record;
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::{Input, Source, profiles};
+use crate::profile::Tool;
+use crate::text::{self, after};
+use crate::{Error, Profile, Ranges, Rank, Result, RunBuilder, limits, number};
+use program::Program;
+
+const FORMAT: &str = "DUMPI text";
+const HEAD_BYTES: u64 = 4096;
+
+fn is_trace(path: &Path) -> bool {
+    text::head(path, HEAD_BYTES).is_ok_and(|head| head.contains(record::ENTERING))
+}
+
+pub(super) fn recognises(source: &Source) -> bool {
+    source.files().any(|path| is_trace(&path))
+}
+
+/// What stands round the last number in a file's name, and that number.
+fn name_parts(path: &Path) -> Option<((String, String), u64)> {
+    let name = path.file_name()?.to_string_lossy();
+    let end = name.rfind(|c: char| c.is_ascii_digit())? + 1;
+    let start = name[..end].trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    Some(((name[..start].to_owned(), name[end..].to_owned()), number::digits(&name[start..end])?))
+}
+
+/// The traces in a folder, or a file with those beside it that are named like it.
+fn traces(source: &Source, folder: &Source) -> Vec<PathBuf> {
+    let family = |path: &Path| name_parts(path).map(|parts| parts.0);
+    let belongs = |path: &PathBuf| {
+        source.path.is_dir()
+            || *path == source.path
+            || family(path).is_some_and(|own| Some(own) == family(&source.path))
+    };
+    folder.files().filter(|path| belongs(path) && is_trace(path)).collect()
+}
+
+/// The number of ranks in the `.meta` file that goes with this trace.
+fn stated_ranks(folder: &Source, trace: &Path) -> Result<Option<usize>> {
+    let name = trace.file_name().unwrap_or_default().to_string_lossy();
+    let stem =
+        folder.names.iter().filter_map(|meta| meta.strip_suffix(".meta")).find(|stem| name.starts_with(stem));
+    let Some(path) = stem.map(|stem| folder.folder.join(format!("{stem}.meta"))) else { return Ok(None) };
+    let meta = text::read(&path)?;
+    let ranks = meta.lines().find_map(|line| after(line.trim(), "numprocs="));
+    ranks
+        .map(|ranks| limits::RANKS.check(number::whole(ranks)?))
+        .transpose()
+        .map_err(|error| error.in_file(&path))
+}
+
+pub(super) fn read(source: &Source) -> Result<Input> {
+    let folder = Source::folder(&source.folder)?;
+    let files = traces(source, &folder);
+    let mut profile = Profile::new(&source.path, Tool::Dumpi, FORMAT);
+    profile.ranks = files.first().map(|first| stated_ranks(&folder, first)).transpose()?.flatten();
+    profile.lists_all_calls = true;
+    let mut run = RunBuilder::new(&source.path, FORMAT);
+    let mut programs: Vec<Program> = Vec::new();
+    for path in &files {
+        let named = name_parts(path).map(|parts| parts.1).or((files.len() == 1).then_some(0));
+        programs.push(Program::read(path, named, &mut run.matrices, &mut profile)?);
+    }
+    programs.sort_by_key(|program| program.rank);
+    if let Some((a, b)) = programs.iter().tuple_windows().find(|(a, b)| a.rank == b.rank) {
+        let cause = format!("{} and {} are both of rank {}", a.path.display(), b.path.display(), a.rank);
+        return Err(Error::new(cause, "keep one job's files in the folder, or name one file of the job"));
+    }
+    profiles::finish(&mut profile);
+    let missing =
+        (0..profile.ranks.unwrap_or(0)).map(Rank::at).filter(|&rank| profile.wall.of(rank).is_none());
+    let missing: Ranges = missing.map(|rank| u64::from(rank.0)).collect();
+    if missing.count() > 0 {
+        profile.warn(format!(
+            "There is no text for ranks {}, so it is read as a profile. For the whole trace, run dumpi2ascii on every \
+             rank's file.",
+            missing.brief()
+        ));
+        return Ok(Input::Profile(profile.into()));
+    }
+    for (&rank, host) in &profile.hosts {
+        run.place(rank, host)?;
+    }
+    clocks::align(&mut programs, &profile, &mut run);
+    let mut detail = join::add_calls(&programs, &mut run)?;
+    if detail.calls.is_empty() {
+        profile.warnings.append(&mut run.info.notes);
+        return Ok(Input::Profile(profile.into()));
+    }
+    profile.warnings.iter().for_each(|warning| run.note(warning));
+    detail.warnings.extend(profile.warnings.iter().cloned());
+    detail.totals = Some(profile);
+    run.info.detail = detail.into();
+    run.finish().map(|run| Input::Run(run.into()))
+}

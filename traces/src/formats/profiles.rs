@@ -1,0 +1,217 @@
+//! The profile formats, recognised by a phrase that only they hold, wherever in a file it stands.
+
+mod ipm;
+mod markup;
+mod monitoring;
+mod mpip;
+mod talp;
+mod tau;
+mod words;
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::{ReadOptions, Source};
+use crate::profile::Tool;
+use crate::text::{self, Lines, counted};
+use crate::{Error, Profile, Rank, Result, limits};
+
+/// How many lines of each file are searched when a whole folder is given.
+const LINES_IN_A_FOLDER: u64 = 200;
+
+struct Format {
+    tool: Tool,
+    name: &'static str,
+    /// In lower case. Any one of them marks the format.
+    phrases: &'static [&'static str],
+    /// Whether the other files of this format in a folder belong to the same job.
+    has_many_files: bool,
+    read: fn(&Path, &ReadOptions, &mut Profile) -> Result<()>,
+}
+
+const fn format(
+    tool: Tool,
+    name: &'static str,
+    phrases: &'static [&'static str],
+    read: fn(&Path, &ReadOptions, &mut Profile) -> Result<()>,
+) -> Format {
+    Format { tool, name, phrases, has_many_files: false, read }
+}
+
+const TAU_FILES: Format = Format {
+    has_many_files: true,
+    ..format(Tool::Tau, "TAU profile files", &[" templated_functions"], tau::files::read)
+};
+
+const FORMATS: [Format; 14] = [
+    format(Tool::Ipm, "IPM XML log", &["<ipm_job_profile", "<task ipm_version"], ipm::xml::read),
+    format(Tool::Ipm, "IPM banner", &["##ipm"], ipm::banner::read),
+    format(Tool::Ipm, "IPM HTML report", &["mpi_tasks:"], ipm::html::read),
+    format(Tool::Mpip, "mpiP report", &["@ mpip", "@--- mpi time", "@--- task time"], mpip::read),
+    TAU_FILES,
+    format(Tool::Tau, "TAU pprof text", &["#subrs"], tau::pprof::read),
+    format(
+        Tool::Talp,
+        "TALP JSON",
+        &["\"dlbversion\":", "\"popmetrics\":", "\"elapsedtime\":"],
+        talp::json::read,
+    ),
+    format(Tool::Talp, "TALP text", &["# monitoring region "], talp::summary::read),
+    format(Tool::Talp, "TALP-Pages table", &["elapsed time [s]"], talp::pages::read),
+    format(Tool::Talp, "TALP XML", &["<elapsedtime>"], |_, _, _| {
+        Err(Error::new("TALP's XML is not read", "give --talp-output-file a name that ends in .json or .csv"))
+    }),
+    format(
+        Tool::Talp,
+        "TALP CSV",
+        &[",elapsedtime", ";elapsedtime", " elapsedtime ", "\"elapsedtime\""],
+        talp::csv::read,
+    ),
+    format(Tool::Tau, "TAU merged XML", &["<profile_xml>"], |_, _, _| {
+        Err(Error::new("TAU's merged XML is not read", "turn it into profile.* files with `paraprof --dump`"))
+    }),
+    Format {
+        has_many_files: true,
+        ..format(Tool::OmpiMonitoring, "Open MPI monitoring", &["# point to point"], monitoring::read)
+    },
+    format(Tool::Dumpi, "DUMPI binary", &["\u{fffd}dumpi"], |_, _, _| {
+        Err(Error::new(
+            "it is DUMPI's binary form, which is not read",
+            "write each rank's file as text with `dumpi2ascii prefix-0000.bin > prefix-0000.txt`, and give the folder",
+        ))
+    }),
+];
+
+/// The format whose phrase comes first in the file. A phrase may be wrapped over two lines.
+fn format_of(path: &Path, most_lines: u64) -> Option<&'static Format> {
+    let (mut lines, mut window) = (Lines::open(path).ok()?, String::new());
+    while lines.advance().ok()? && lines.number() <= most_lines {
+        let start = window.len();
+        lines.text().split_whitespace().for_each(|word| window.extend([word, " "]));
+        window[start..].make_ascii_lowercase();
+        let found = FORMATS.iter().find(|format| format.phrases.iter().any(|phrase| window.contains(phrase)));
+        if found.is_some() {
+            return found;
+        }
+        window.drain(..start);
+    }
+    None
+}
+
+/// The profiles in a file or folder, each with a file to start from.
+fn find(source: &Source) -> Vec<(&'static Format, PathBuf)> {
+    if let Some(folder) = tau::files::timed_folder(source) {
+        return vec![(&TAU_FILES, folder)];
+    }
+    let most_lines = if source.path.is_dir() { LINES_IN_A_FOLDER } else { u64::MAX };
+    let mut found: Vec<(&Format, PathBuf)> = Vec::new();
+    for path in source.files() {
+        let Some(format) = format_of(&path, most_lines) else { continue };
+        let is_known = |(known, first): &(&Format, PathBuf)| {
+            known.name == format.name
+                && (format.has_many_files
+                    || format.tool == Tool::Dumpi
+                    || talp::csv::family(first).contains(&path))
+        };
+        if !found.iter().any(is_known) {
+            found.push((format, path));
+        }
+    }
+    found
+}
+
+/// Whether a folder holds a profile.
+pub(super) fn is_in(folder: &Path) -> bool {
+    Source::folder(folder).is_ok_and(|source| !find(&source).is_empty())
+}
+
+/// Reads the profile, if there is one.
+pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Option<Profile>> {
+    refuse_otf2(source)?;
+    let found = find(source);
+    let (format, path) = match &found[..] {
+        [] => return Ok(None),
+        [only] => only,
+        several => {
+            let names = several.iter().take(3).map(|(_, path)| path.display()).join(" or ");
+            let cause = format!("it holds {}", counted(several.len(), "profile"));
+            return Err(Error::new(cause, format!("name one of them, such as {names}")));
+        }
+    };
+    let mut profile = Profile::new(&source.path, format.tool, format.name);
+    (format.read)(path, options, &mut profile).map_err(|error| error.in_file(path))?;
+    finish(&mut profile);
+    let has_times = profile.spread(&profile.wall) != Default::default();
+    if !has_times && profile.ranks.is_none() && profile.calls.is_empty() && profile.efficiencies.is_empty() {
+        let cause = format!("it looks like a profile ({}), but ends before its first figures", format.name);
+        return Err(Error::new(cause, "copy the whole report again").in_file(path));
+    }
+    if options.time_unit.is_some() && !profile.job.contains_key(tau::TIME_UNIT) {
+        profile.warn("The profile names its own unit of time, so --time-unit is not used.");
+    }
+    Ok(Some(profile))
+}
+
+/// An archive's anchor, its folder, or a file beside the anchor.
+fn refuse_otf2(source: &Source) -> Result<()> {
+    let is_anchor = |path: &Path| text::head(path, 8).is_ok_and(|head| head.contains("OTF2\0"));
+    if !source.files().any(|path| is_anchor(&path) || is_anchor(&path.with_extension("otf2"))) {
+        return Ok(());
+    }
+    Err(Error::new(
+        "it is an OTF2 archive, which is not read: OTF2 keeps no counts by peer for MPI_Alltoallv",
+        "capture the application with `alltoallsim record --out DIR -- mpirun ...`, which keeps them; \
+         or give a profile from IPM, mpiP, TAU or TALP for an estimate",
+    ))
+}
+
+/// Works out what follows from the figures, and warns of what contradicts them.
+pub(super) fn finish(profile: &mut Profile) {
+    if profile.compute.by_rank().is_empty() {
+        for &(rank, wall) in profile.wall.by_rank() {
+            profile.mpi.of(rank).into_iter().for_each(|mpi| profile.compute.add(rank, (wall - mpi).max(0.0)));
+        }
+    }
+    let (wall, mpi) = (profile.spread(&profile.wall), profile.spread(&profile.mpi));
+    if profile.compute.by_rank().is_empty() {
+        let of_means = wall.mean.zip(mpi.mean).map(|(wall, mpi)| (wall - mpi).max(0.0));
+        profile.compute.stated.mean = of_means.or(profile.compute.stated.mean);
+    }
+    // Tools round, and start their clocks at slightly different moments.
+    const SLACK: f64 = 1.02;
+    let overruns = |&(rank, mpi): &(Rank, f64)| profile.wall.of(rank).is_some_and(|wall| mpi > SLACK * wall);
+    if profile.mpi.by_rank().iter().any(overruns) || profile.mpi_percent() > Some(100.0 * SLACK) {
+        profile.warn("Its figures contradict each other: some rank has more MPI time than wall time.");
+    }
+    let last =
+        profile.wall.by_rank().last().map(|entry| entry.0).max(profile.hosts.keys().next_back().copied());
+    profile.ranks = profile.ranks.max(last.map(|last| last.index() + 1));
+    let (ranks, held) = (profile.ranks.unwrap_or(0), profile.ranks_held().unwrap_or(0));
+    if held < ranks {
+        profile.warn(format!(
+            "It holds the times of {held} of the job's {ranks} ranks. Sums and shares cover those alone."
+        ));
+    }
+    let (named, placed) = (profile.host_names(), profile.hosts.len());
+    if let Some(stated) = profile.stated_hosts.filter(|&stated| placed > 0 && stated != named.len()) {
+        profile.warn(format!("It states {}, but names {}.", counted(stated, "host"), named.len()));
+    }
+    if placed > 0 && placed < held {
+        profile.warn(format!(
+            "It names the host of only {placed} of its {held} ranks, so there may be more hosts."
+        ));
+    }
+}
+
+/// The rank with this number, if that is within the limit.
+pub(super) fn rank(number: u64) -> Result<Rank> {
+    Ok(Rank::at(limits::RANKS.check(number.saturating_add(1))? - 1))
+}
+
+/// A number of ranks or hosts, if it is within the limit.
+fn count(text: &str) -> Result<usize> {
+    limits::RANKS.check(crate::number::whole(text.trim())?)
+}
+
+const CUT_OFF: &str = "The file is cut off. Only what comes before the cut is shown.";

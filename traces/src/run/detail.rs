@@ -1,0 +1,46 @@
+//! What only some formats tell of a run: datatypes, call sites, and the MPI calls that are not replayed.
+
+use crate::{Bytes, CallId, Profile};
+
+/// What is known of one call besides its blocks and times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallDetail {
+    /// The call.
+    pub id: CallId,
+    /// The size of its first member's send datatype.
+    pub send_type: Option<Bytes>,
+    /// The size of that member's receive datatype.
+    pub receive_type: Option<Bytes>,
+    /// Its place in [`Detail::sites`].
+    pub site: Option<usize>,
+}
+
+/// What only some formats tell of a run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Detail {
+    /// By ascending call.
+    pub calls: Vec<CallDetail>,
+    /// The stack of each call site, innermost frame first.
+    pub sites: Vec<String>,
+    /// The totals of all the MPI calls that were traced, of whatever kind.
+    pub totals: Option<Profile>,
+    /// Those of the run's notes that may make a replay wrong.
+    pub warnings: Vec<String>,
+}
+
+impl Detail {
+    /// What is known of a call.
+    pub fn of(&self, id: CallId) -> Option<&CallDetail> {
+        self.calls.binary_search_by_key(&id, |call| call.id).ok().map(|at| &self.calls[at])
+    }
+}
+
+impl super::Run {
+    /// The totals that were traced with it, unless it is a prediction or only some of its calls.
+    pub fn traced_totals(&self) -> Option<&Profile> {
+        let detail = &self.info.detail;
+        let is_as_traced =
+            self.info.origin == super::Origin::Measured && self.calls.len() == detail.calls.len();
+        detail.totals.as_ref().filter(|_| is_as_traced)
+    }
+}
