@@ -93,7 +93,7 @@ pub struct JobFlags {
     unit: UnitFlag,
     /// The job's ranks, if the profile does not say
     #[arg(long, value_name = "N")]
-    ranks: Option<NonZeroUsize>,
+    job_ranks: Option<NonZeroUsize>,
     /// The members of each all-to-all [default: all ranks]
     #[arg(long, value_name = "N")]
     comm_size: Option<NonZeroUsize>,
@@ -114,7 +114,7 @@ pub struct JobFlags {
 
 impl JobFlags {
     pub fn into_options(self) -> Options {
-        let Self { unit, ranks, comm_size, comm_stride, block_size, exchanges, pattern } = self;
+        let Self { unit, job_ranks: ranks, comm_size, comm_stride, block_size, exchanges, pattern } = self;
         let assumed = Assumed { ranks, comm_size, comm_stride, block_size, exchanges, pattern };
         Options { time_unit: unit.time_unit, assumed, ..Options::default() }
     }

@@ -1,1 +1,7 @@
-//! Profiles from other tools.
+//! Profiles: each reader, and the commands that take them.
+
+mod dumpi;
+mod job;
+mod readers;
+mod replays;
+mod samples;

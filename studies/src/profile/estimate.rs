@@ -79,13 +79,13 @@ fn ranks(profile: &Profile, assumed: &Assumed) -> Result<usize> {
     match (profile.ranks, assumed.ranks.map(usize::from)) {
         (Some(0), _) => Err(Error::new("its job had no MPI ranks", "give the profile of an MPI job")),
         (Some(own), Some(given)) if own != given => Err(Error::new(
-            format!("it has {own} ranks, and --ranks says {given}"),
-            "leave out --ranks: a profile does not tell how its job would run at another size",
+            format!("it has {own} ranks, and --job-ranks says {given}"),
+            "leave out --job-ranks: a profile does not tell how its job would run at another size",
         )),
         (own, given) => {
-            let ranks = own
-                .or(given)
-                .ok_or_else(|| Error::new("it does not say how many ranks the job had", "give --ranks N"))?;
+            let ranks = own.or(given).ok_or_else(|| {
+                Error::new("it does not say how many ranks the job had", "give --job-ranks N")
+            })?;
             limits::RANKS.check(ranks as u64)
         }
     }

@@ -146,6 +146,12 @@ pub(super) fn add_times(
         "Each rank's compute is spread evenly over its calls; --noise adds variation. Other MPI calls cost a fixed {}, the least that a rank spent in them.{waits}",
         time(fixed)
     ));
+    if elsewhere > 0.0 {
+        caveats.assume(
+            "A rank that waited in other MPI can be slowed by that much at no cost. If others wait for it in turn, as in a \
+             pipeline, the cost is up to all the compute that is added.",
+        );
+    }
     caveats.assumptions.extend(
         profile.wall_s().map(|wall| {
             format!("The profile's own wall time is {}, to set beside the makespan.", time(wall))

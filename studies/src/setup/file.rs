@@ -33,7 +33,7 @@ struct File {
     wall: Option<Span>,
     profile: Option<PathBuf>,
     time_unit: Option<String>,
-    ranks: Option<NonZeroUsize>,
+    job_ranks: Option<NonZeroUsize>,
     comm_size: Option<NonZeroUsize>,
     comm_stride: Option<NonZeroUsize>,
     block_size: Option<Bytes>,
@@ -73,7 +73,7 @@ impl Options {
         };
         let unit = file.time_unit.as_deref().map(crate::profile::time_unit).transpose();
         let time_unit = self.time_unit.or(unit.map_err(|error| error.about("time_unit").in_file(path))?);
-        let File { ranks, comm_size, comm_stride, block_size, exchanges, pattern, .. } = file;
+        let File { job_ranks: ranks, comm_size, comm_stride, block_size, exchanges, pattern, .. } = file;
         Ok(Self {
             cluster: self.cluster.or(file.cluster.map(beside)),
             placement: self.placement.or(file.placement.map(beside)),
