@@ -4,7 +4,8 @@
     sudo testbed/measure.py CASES.csv OUT [--repeats 3] [--program alltoallsim]
 
 CASES.csv has the columns run, command, algorithm, placement and slow, as examples/testbed/whatif/cases.csv does. Rows
-whose command is not `exchange` are skipped. A placement is a host file beside CASES.csv. Of each case's repeats, the one
+whose command is not `exchange` are skipped. A placement is a host file beside CASES.csv. The algorithm `scattered:N` runs under
+MPICH, and `linear`, `pairwise` and `alltoall-linear`, `-pairwise` or `-bruck` under Open MPI. Of each case's repeats, the one
 with the middle mean execution time is kept in OUT, with a cases.csv that `cargo run --example accuracy -- OUT` reads.
 """
 import argparse
@@ -14,12 +15,13 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple, Self
 
 HERE = Path(__file__).resolve().parent
 TESTBED = str(HERE / "testbed")
 TRUNK = "leaf1-leaf2"
 HOST_MBIT, TRUNK_MBIT = 100, 200
-ALGORITHMS = {"linear": "1", "pairwise": "2"}
+OPEN_MPI = {"linear": "1", "pairwise": "2", "bruck": "3"}
 VARIABLES = {"compute": "SLOW_HOST", "rank": "HEAVY_RANK"}
 
 
@@ -28,24 +30,58 @@ def set_link(subject: str, factor: float) -> None:
     subprocess.run([TESTBED, "rate", name, f"{mbit / factor:g}"], check=True)
 
 
-def measure(program: str, exchange: Path, case: dict[str, str], hosts: Path, out: Path) -> float:
-    """Record one case, and give its mean execution time."""
-    faults = [(subject, *rest.split("=")) for subject, rest in (fault.split(":") for fault in case["slow"].split())]
-    links = [(subject, float(factor)) for subject, kind, factor in faults if kind == "link"]
-    if unknown := {kind for _, kind, _ in faults} - {"link", *VARIABLES}:
-        raise SystemExit(f"{case['run']}: the testbed cannot make a fault of kind {unknown}")
-    flags = ["--mca", "coll_tuned_use_dynamic_rules", "1"]
-    flags += ["--mca", "coll_tuned_alltoallv_algorithm", ALGORITHMS[case["algorithm"]]]
-    for wanted, variable in VARIABLES.items():
-        flags += ["-x", variable + "=" + ",".join(f"{subject}:{factor}" for subject, kind, factor in faults if kind == wanted)]
-    for subject, factor in links:
-        set_link(subject, factor)
-    launcher = [TESTBED, "run", str(hosts), *flags, str(exchange), *case["command"].split()[1:]]
-    subprocess.run([program, "record", "--out", str(out), "--", *launcher], check=True, stdin=subprocess.DEVNULL)
-    for subject, _ in links:
-        set_link(subject, 1)
-    overview = json.loads(subprocess.check_output([program, "inspect", str(out), "--json"]))
-    return float(overview["times"]["execution_s"]["mean"])
+class Times(NamedTuple):
+    execution: float
+    makespan: float
+
+
+class Testbed:
+    """The testbed, up for as long as a `with` block lasts."""
+
+    def __init__(self, program: str, scratch: Path) -> None:
+        self.program, self.scratch = program, scratch
+
+    def __enter__(self) -> Self:
+        subprocess.run([TESTBED, "up"], check=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        subprocess.run([TESTBED, "down"], check=True)
+
+    def exchange(self, mpi: str) -> str:
+        path = self.scratch / f"exchange-{mpi}"
+        extra = [str(HERE / "mpich.c"), "-rdynamic"] if mpi == "mpich" else []
+        if not path.exists():
+            subprocess.run([f"mpicc.{mpi}", "-O2", "-o", str(path), str(HERE / "exchange.c"), *extra], check=True)
+        return str(path)
+
+    def measure(self, case: dict[str, str], hosts: Path, out: Path) -> Times:
+        """Record one case, and give its mean execution time and its makespan."""
+        faults = [(subject, *rest.split("=")) for subject, rest in (fault.split(":") for fault in case["slow"].split())]
+        links = [(subject, float(factor)) for subject, kind, factor in faults if kind == "link"]
+        if unknown := {kind for _, kind, _ in faults} - {"link", *VARIABLES}:
+            raise SystemExit(f"{case['run']}: the testbed cannot make a fault of kind {unknown}")
+        variables = {
+            variable: ",".join(f"{subject}:{factor}" for subject, kind, factor in faults if kind == wanted)
+            for wanted, variable in VARIABLES.items()
+        }
+        if case["algorithm"].startswith("scattered:"):
+            mpi, variables["MPIR_CVAR_ALLTOALL_THROTTLE"] = "mpich", case["algorithm"].partition(":")[2]
+            launcher = ["run_mpich", str(hosts), *(word for pair in variables.items() for word in ("-genv", *pair))]
+        else:
+            mpi, (call, _, name) = "openmpi", case["algorithm"].rpartition("-")
+            launcher = ["run", str(hosts), "--mca", "coll_tuned_use_dynamic_rules", "1"]
+            launcher += ["--mca", f"coll_tuned_{call or 'alltoallv'}_algorithm", OPEN_MPI[name]]
+            launcher += [word for variable, value in variables.items() for word in ("-x", f"{variable}={value}")]
+        for subject, factor in links:
+            set_link(subject, factor)
+        shutil.rmtree(out, ignore_errors=True)
+        record = [self.program, "record", "--mpicc", f"mpicc.{mpi}", "--out", str(out), "--", TESTBED, *launcher]
+        subprocess.run([*record, self.exchange(mpi), *case["command"].split()[1:]], check=True, stdin=subprocess.DEVNULL)
+        for subject, _ in links:
+            set_link(subject, 1)
+        times = json.loads(subprocess.check_output([self.program, "inspect", str(out), "--json"]))["times"]
+        return Times(times["execution_s"]["mean"], times["makespan_s"])
 
 
 def main() -> None:
@@ -62,19 +98,15 @@ def main() -> None:
         scratch, table = Path(folder), csv.writer(file, lineterminator="\n")
         columns = ["run", "command", "algorithm", "placement", "slow"]
         table.writerow([*columns, "mean_exec_s", "lowest_s", "highest_s"])
-        subprocess.run(["mpicc", "-O2", "-o", str(scratch / "exchange"), str(HERE / "exchange.c")], check=True)
-        subprocess.run([TESTBED, "up"], check=True)
-        try:
+        with Testbed(given.program, scratch) as testbed:
             for case in cases:
                 hosts = Path(shutil.copy(given.cases.parent / case["placement"], given.out)).resolve()
                 folders = [scratch / f"repeat{number}" for number in range(given.repeats)]
-                runs = sorted((measure(given.program, scratch / "exchange", case, hosts, out), out) for out in folders)
+                runs = sorted((testbed.measure(case, hosts, out).execution, out) for out in folders)
                 mean, kept = runs[len(runs) // 2]
                 shutil.move(kept, given.out / case["run"])
                 table.writerow([*(case[column] for column in columns), *(f"{x:.6f}" for x in (mean, runs[0][0], runs[-1][0]))])
                 file.flush()
-        finally:
-            subprocess.run([TESTBED, "down"], check=True)
 
 
 if __name__ == "__main__":

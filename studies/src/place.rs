@@ -36,7 +36,7 @@ use crate::subset::{Rounds, Work};
 use crate::what_if::check_traced;
 
 /// One evaluation replays calls that take about this long.
-const SAMPLE: Work = Work(120_000);
+const SAMPLE: Work = Work(400_000);
 /// A smaller gain is not worth a change of job script.
 const LEAST_GAIN: f64 = 0.005;
 

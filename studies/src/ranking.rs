@@ -23,7 +23,7 @@ use crate::subset::{Rounds, Work};
 use crate::what_if::check_traced;
 
 /// Parameters are tuned, and skews tried, on calls that take about this long.
-const SAMPLE: Work = Work(400_000);
+const SAMPLE: Work = Work(1_000_000);
 /// Ratios of two algorithms' times are predicted to about this, so a smaller lead settles nothing.
 pub const CLOSE: f64 = 0.05;
 

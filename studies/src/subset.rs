@@ -9,12 +9,14 @@ use alltoallsim_traces::Result;
 use itertools::Itertools;
 
 /// A message that moves through queues as packets costs about as much as this many that do not.
-const FIFO_COST: u64 = 8;
+const FIFO_COST: u64 = 2;
+/// A sample has a round of each kind, if there are no more kinds than this.
+const FEW_KINDS: usize = 8;
 /// With fewer rounds than this, each is too much of the whole to be left out.
 const FEWEST_TO_SPLIT: usize = 8;
 const HELD_OUT_EVERY: usize = 4;
 
-/// How long a replay takes, in messages under fair share.
+/// How long a replay takes, in messages among 16 ranks under fair share. Each costs more among more ranks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Work(pub u64);
 
@@ -22,7 +24,8 @@ impl Work {
     pub fn of(workload: &Workload, scenario: &Scenario) -> Result<Self> {
         let cost = if scenario.cluster.spec.network.sharing == Some(Sharing::Fifo) { FIFO_COST } else { 1 };
         let fixed = workload.run().rows() + scenario.cluster.channels.len() / 8;
-        Ok(Self(message_count(workload, scenario)? * cost + fixed as u64))
+        let doublings = u64::from(workload.run().ranks().ilog2().max(4));
+        Ok(Self(message_count(workload, scenario)? * cost * doublings.pow(2) / 16 + fixed as u64))
     }
 }
 
@@ -31,6 +34,7 @@ pub(crate) struct Rounds<'a> {
     workload: &'a Workload,
     rounds: Vec<Range<usize>>,
     each: Work,
+    kinds: usize,
 }
 
 impl<'a> Rounds<'a> {
@@ -43,7 +47,8 @@ impl<'a> Rounds<'a> {
         };
         let rounds = bounds.windows(2).map(|pair| pair[0]..pair[1]).sorted_by_cached_key(kind).collect_vec();
         let each = Work(Work::of(workload, scenario)?.0.div_ceil(rounds.len() as u64));
-        Ok(Self { workload, rounds, each })
+        let kinds = rounds.iter().map(kind).dedup().count();
+        Ok(Self { workload, rounds, each, kinds })
     }
 
     /// Takes out a quarter of each kind, if there are enough.
@@ -56,14 +61,16 @@ impl<'a> Rounds<'a> {
             at += 1;
             at % HELD_OUT_EVERY == HELD_OUT_EVERY / 2
         });
-        Some(Self { workload: self.workload, rounds: rounds.collect(), each: self.each })
+        Some(Self { rounds: rounds.collect(), ..*self })
     }
 
-    /// As many as take about `most`, spread evenly over the kinds. There are at least two, since a program often
-    /// alternates between two kinds.
+    /// As many as take about `most`, spread evenly over the kinds. Of many kinds there are at least two, since
+    /// a program often alternates between two communicators.
     pub fn sample(&self, most: Work) -> Workload {
         let (all, calls) = (self.rounds.len(), &self.workload.run().calls);
-        let count = ((most.0 / self.each.0.max(1)) as usize).max(2).min(all);
+        let count = ((most.0 / self.each.0.max(1)) as usize)
+            .max(if self.kinds <= FEW_KINDS { self.kinds } else { 2 })
+            .min(all);
         let picks = (0..count).map(|pick| self.rounds[(2 * pick + 1) * all / (2 * count)].clone());
         let kept = picks.flatten().map(|at| calls[at].id).sorted().collect_vec();
         self.workload.filter(|call| kept.binary_search(&call.id).is_ok())

@@ -1,11 +1,13 @@
 //! The program, as its users run it.
 #![allow(clippy::unwrap_used)]
 
+mod algorithms;
 mod analyses;
 mod bad_input;
 mod calibrate;
 mod diagnose;
 mod formats;
+mod place;
 mod profiles;
 mod readme;
 mod record;
@@ -14,3 +16,4 @@ mod report;
 mod samples;
 mod simgrid;
 mod support;
+mod sweep;

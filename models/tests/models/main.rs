@@ -5,3 +5,4 @@ mod clusters;
 mod noise;
 mod placements;
 mod schedules;
+mod sites;

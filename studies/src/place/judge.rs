@@ -10,10 +10,13 @@ use serde::Serialize;
 
 use crate::ensemble::Interval;
 use crate::samples::{Mean, Quantity};
+use crate::subset::Work;
 
 /// With no noise given, a gap is longer by a draw with this share of the mean execution time as its mean.
 const NOISE_SHARE: f64 = 0.03;
 const REPLICAS: usize = 8;
+/// A check whose one replay takes longer than this has half as many.
+const LONG: Work = Work(2_000_000);
 /// The weight of the mean exit beside the last, so that a search can tell apart placements with one makespan.
 const MEAN_EXIT: f64 = 0.2;
 /// Replicas from this one on are kept for the check.
@@ -92,9 +95,20 @@ impl Judge<'_> {
         Ok(self.objective.seconds(&replay(workload, &self.scenario_of(candidate))?))
     }
 
-    /// The objective, smoothed for a search to descend.
-    pub fn score(&self, workload: &Workload, candidate: &Candidate) -> Result<f64> {
-        let predicted = replay(workload, &self.scenario_of(candidate))?;
+    fn replay(&self, workload: &Workload, candidate: &Candidate, noise: &Noise, replica: u64) -> Result<Run> {
+        let draws = Draws { replica, ..self.scenario.draws };
+        replay(workload, &Scenario { noise: Some(noise.clone()), draws, ..self.scenario_of(candidate) })
+    }
+
+    /// The objective under one draw of noise, smoothed for a search to descend.
+    pub fn score(
+        &self,
+        workload: &Workload,
+        candidate: &Candidate,
+        noise: &Noise,
+        replica: u64,
+    ) -> Result<f64> {
+        let predicted = self.replay(workload, candidate, noise, replica)?;
         let time = self.objective.seconds(&predicted);
         if self.objective == Objective::ExecutionMean {
             return Ok(time);
@@ -127,9 +141,7 @@ impl Judge<'_> {
         noise: &Noise,
         replica: u64,
     ) -> Result<f64> {
-        let draws = Draws { replica, ..self.scenario.draws };
-        let scenario = Scenario { noise: Some(noise.clone()), draws, ..self.scenario_of(candidate) };
-        Ok(self.objective.seconds(&replay(workload, &scenario)?))
+        Ok(self.objective.seconds(&self.replay(workload, candidate, noise, replica)?))
     }
 
     /// The gain of the second candidate over the first, with the same new draws for both.
@@ -140,8 +152,9 @@ impl Judge<'_> {
         pair: [&Candidate; 2],
         replicas: Option<NonZeroUsize>,
     ) -> Result<Check> {
-        let (workload, replicas) =
-            (held_out.unwrap_or(searched), replicas.map_or(REPLICAS, usize::from).max(2));
+        let workload = held_out.unwrap_or(searched);
+        let usual = if Work::of(workload, self.scenario)? > LONG { REPLICAS / 2 } else { REPLICAS };
+        let replicas = replicas.map_or(usual, usize::from).max(2);
         let noise = self.noise(workload)?;
         let gains = (0..replicas as u64).into_par_iter().map(|replica| {
             let [old, new] =

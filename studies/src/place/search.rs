@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use alltoallsim_engine::Workload;
-use alltoallsim_models::Placement;
+use alltoallsim_models::{Noise, Placement};
 use alltoallsim_traces::{Error, Result};
 use itertools::Itertools;
 use rand::{RngCore, SeedableRng};
@@ -24,12 +24,14 @@ use crate::subset::Work;
 
 /// The default budget is as many evaluations as take this long, within these bounds.
 const BUDGET: Work = Work(40_000_000);
-const FEWEST_EVALUATIONS: usize = 32;
+const FEWEST_EVALUATIONS: usize = 16;
 const MOST_EVALUATIONS: usize = 20_000;
 /// Chains run side by side. Their number does not follow the machine, so that the answer does not.
 const CHAINS: usize = 8;
-/// After each stage, the worse half of the chains take up where the better half stand.
-const STAGES: usize = 12;
+/// Each stage has its own draw of noise, so that a gain which hangs on one timing does not last. After it, the
+/// worse half of the chains take up where the better half stand.
+const STAGES: usize = 24;
+const LEAST_STEPS_IN_STAGE: usize = 12;
 /// The share by which a score may typically rise in one step, at first. It falls to zero.
 const HEAT: f64 = 0.004;
 /// The estimate picks the move to replay from among at most this many.
@@ -121,13 +123,16 @@ struct Search<'a> {
     traffic: &'a Traffic,
     judge: &'a Judge<'a>,
     sample: &'a Workload,
+    noise: Noise,
+    draw: u64,
     progress: &'a dyn Progress,
 }
 
 impl<'a> Search<'a> {
     fn score(&self, layout: &Layout, candidate: &Candidate) -> Result<f64> {
         self.progress.step();
-        Ok(self.judge.score(self.sample, candidate)? * host_cost(self.pool, layout.used()))
+        Ok(self.judge.score(self.sample, candidate, &self.noise, self.draw)?
+            * host_cost(self.pool, layout.used()))
     }
 
     /// Takes so many steps, or as many as there is time for, and gives the number of replays.
@@ -139,8 +144,12 @@ impl<'a> Search<'a> {
         heat: f64,
         random: &mut ChaCha8Rng,
     ) -> Result<usize> {
-        let mut seen = FxHashMap::<Candidate, f64>::default();
-        for _ in (0..steps).take_while(|_| until.is_none_or(|until| Instant::now() < until)) {
+        let here =
+            Candidate { placement: chain.estimate.layout.placement(self.pool), algorithm: chain.algorithm };
+        chain.score = self.score(&chain.estimate.layout, &here)?;
+        chain.best = (chain.score, here.clone());
+        let mut seen = FxHashMap::from_iter([(here, chain.score)]);
+        for _ in (1..steps).take_while(|_| until.is_none_or(|until| Instant::now() < until)) {
             let (algorithm, change) = if self.judge.algorithms.len() > 1 && below(random, 16) == 0 {
                 (below(random, self.judge.algorithms.len()), Vec::new())
             } else {
@@ -206,11 +215,10 @@ impl<'a> Search<'a> {
 
     /// The finalist with the least mean time under noise.
     fn choose(&self, mut finalists: Vec<Candidate>) -> Result<Candidate> {
-        let noise = self.judge.noise(self.sample)?;
         let means = finalists.par_iter().map(|candidate| {
-            let times = (1..=FINAL_DRAWS as u64).map(|draw| {
+            let times = (self.draw + 1..).take(FINAL_DRAWS).map(|draw| {
                 self.progress.step();
-                self.judge.disturbed(self.sample, candidate, &noise, draw)
+                self.judge.disturbed(self.sample, candidate, &self.noise, draw)
             });
             Ok(times.sum::<Result<f64>>()? * host_cost(self.pool, candidate.placement.shares().len()))
         });
@@ -231,39 +239,41 @@ pub(super) fn anneal(
     let (began, budget) = (Instant::now(), budget(sample, judge, request)?);
     progress.begin("searching", budget as u64);
     let traffic = Traffic::of(sample, judge.scenario)?;
-    let search = Search { pool, traffic: &traffic, judge, sample, progress };
+    let mut search =
+        Search { pool, traffic: &traffic, judge, sample, noise: judge.noise(sample)?, draw: 0, progress };
     let (mut chains, mut spent) = search.begin(usual, budget / 2)?;
-    let finalists = (budget / 10 / FINAL_DRAWS).min(2 * CHAINS);
-    let steps = budget.saturating_sub(spent + finalists * FINAL_DRAWS) / CHAINS;
+    let Some(start) = chains.first().map(|chain| chain.best.1.clone()) else { return Err(nothing_allowed()) };
+    let finalists = (budget / 10 / FINAL_DRAWS).min(3 * CHAINS);
+    let on_clock = request.evaluations.is_none() && request.time.is_some();
+    let steps =
+        if on_clock { usize::MAX } else { budget.saturating_sub(spent + finalists * FINAL_DRAWS) / CHAINS };
+    let stages = (steps / LEAST_STEPS_IN_STAGE).min(STAGES);
     let mut found = Vec::new();
-    for stage in 0..STAGES {
-        let until = request.time.map(|time| began + time.mul_f64((stage + 1) as f64 / STAGES as f64));
-        let own = if request.evaluations.is_none() && until.is_some() {
-            usize::MAX
-        } else {
-            (stage + 1) * steps / STAGES - stage * steps / STAGES
-        };
-        let heat = HEAT * (STAGES - 1 - stage) as f64 / STAGES as f64;
+    for stage in 0..stages {
+        let until = request.time.map(|time| began + time.mul_f64((stage + 1) as f64 / stages as f64));
+        if until.is_some_and(|until| until < Instant::now()) {
+            continue;
+        }
+        search.draw += 1;
+        let heat = HEAT * (stages - 1 - stage) as f64 / stages as f64;
         let walks = chains.par_iter_mut().enumerate().map(|(number, chain)| {
             let mut random = ChaCha8Rng::seed_from_u64(!judge.scenario.draws.seed);
             random.set_stream((stage * CHAINS + number) as u64);
             // On a clock, the chains that share a thread share its time.
-            let turns = CHAINS.div_ceil(rayon::current_num_threads()) as u32;
-            let until = until
-                .zip(request.time)
-                .map(|(until, time)| until.min(Instant::now() + time / STAGES as u32 / turns));
-            search.walk(chain, own, until, heat, &mut random)
+            let turns = (stages * CHAINS.div_ceil(rayon::current_num_threads())) as u32;
+            let until = until.zip(request.time).map(|(until, time)| until.min(Instant::now() + time / turns));
+            search.walk(chain, steps / stages, until, heat, &mut random)
         });
         spent += walks.sum::<Result<usize>>()?;
-        found.extend(chains.iter().map(|chain| chain.best.clone()));
-        chains.sort_by(|a, b| a.score.total_cmp(&b.score));
-        chains = chains.iter().take(CHAINS / 2).cycle().take(CHAINS).cloned().collect();
+        chains.sort_by(|a, b| a.best.0.total_cmp(&b.best.0));
+        chains.truncate(CHAINS / 2);
+        found.extend(chains.iter().rev().map(|chain| chain.best.1.clone()));
+        chains.extend_from_within(..);
     }
-    let best = found.into_iter().sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1).unique();
-    let mut best = best.take(finalists.max(1)).collect_vec();
+    let best =
+        [start].into_iter().chain(found.into_iter().rev()).unique().take(finalists.max(2)).collect_vec();
     match best.len() {
-        0 => Err(nothing_allowed()),
-        1 => Ok((best.swap_remove(0), spent)),
+        1 => Ok((best[0].clone(), spent)),
         count => Ok((search.choose(best)?, spent + count * FINAL_DRAWS)),
     }
 }

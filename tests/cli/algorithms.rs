@@ -1,0 +1,117 @@
+//! `algorithms`.
+
+use crate::support::{Desk, assert_near, number};
+
+#[test]
+fn each_ranked_name_replays_to_its_figure() {
+    let desk = Desk::new();
+    let run = "testbed/whatif/pencil/linear-block --cluster testbed/cluster.toml";
+    let result = desk.json(&format!("algorithms {run}"));
+    let ranking = result["ranking"].as_array().unwrap();
+    let names: Vec<&str> = ranking.iter().map(|ranked| ranked["algorithm"].as_str().unwrap()).collect();
+    for wanted in [
+        "linear",
+        "pairwise",
+        "xor-pairwise",
+        "scattered:",
+        "window:",
+        "bruck",
+        "two-phase-bruck",
+        "tuna",
+        "node-aware",
+        "openmpi-4.0",
+        "openmpi-5",
+        "mpich",
+    ] {
+        assert!(names.iter().any(|name| name.starts_with(wanted)), "{wanted} is not in {names:?}");
+    }
+    assert!(ranking.is_sorted_by_key(|ranked| number(ranked, "execution_s/mean")));
+    for (ranked, name) in ranking.iter().zip(names) {
+        assert_eq!(
+            desk.json(&format!("replay {run} --algorithm {name}"))["predicted"]["execution_s"],
+            ranked["execution_s"],
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_run_under_pairwise_is_told_how_to_select_linear_and_what_that_gains() {
+    let desk = Desk::new();
+    let command = "algorithms testbed/whatif/skewed/pairwise-block --cluster testbed/cluster.toml --traced-algorithm pairwise --only linear";
+    assert!(desk.text(command).contains("export OMPI_MCA_coll_tuned_alltoallv_algorithm=1"));
+    let measured = |run: &str| {
+        number(&desk.json(&format!("inspect testbed/whatif/skewed/{run}-block")), "times/execution_s/mean")
+    };
+    assert_near(
+        1.0 + number(&desk.json(command), "ranking/0/change"),
+        measured("linear") / measured("pairwise"),
+        0.05,
+    );
+}
+
+#[test]
+fn few_messages_win_on_tiny_blocks_and_direct_ones_on_large() {
+    let desk = Desk::new();
+    let (mut calls, mut messages) =
+        (String::from("call,op,comm,rank,host,enter_s,exit_s\n"), String::from("call,src,dst,bytes\n"));
+    for (call, op, bytes) in [(0, "alltoallv", 8), (1, "alltoallv", 4_000_000), (2, "alltoall", 8)] {
+        for src in 0..64 {
+            calls += &format!("{call},{op},world,{src},n{src},,\n");
+            messages.extend((0..64).map(|dst| format!("{call},{src},{dst},{bytes}\n")));
+        }
+    }
+    desk.write("run/calls.csv", calls);
+    desk.write("run/messages.csv", messages);
+    let result = desk.json("algorithms run --algorithm linear --only two-phase-bruck,linear+alltoall-linear");
+    let winners = [0, 1].map(|class| result["by_class"][class]["best"]["algorithm"].as_str().unwrap());
+    assert_eq!(winners, ["two-phase-bruck", "linear"]);
+    // Open MPI's own choice for such an alltoall is Bruck's, whose 6 messages beat 63.
+    let alltoall = |name: &str| {
+        number(&desk.json(&format!("replay run --calls 2 --algorithm {name}")), "predicted/execution_s/mean")
+    };
+    assert!(
+        alltoall("default") == alltoall("alltoall-bruck")
+            && alltoall("default") < 0.5 * alltoall("alltoall-linear")
+    );
+}
+
+/// Everybody sends to one peer at a time, the highest first, and receives from all.
+struct HighestFirst;
+
+impl alltoallsim::Schedule for HighestFirst {
+    fn phase(
+        &self,
+        call: &alltoallsim::Call,
+        member: usize,
+        _: usize,
+        steps: &mut alltoallsim::Steps,
+    ) -> Option<usize> {
+        for peer in (0..call.size()).rev().filter(|&peer| peer != member) {
+            steps.receive(peer, 0);
+            steps.send(peer, 0, [(member, peer)]);
+        }
+        None
+    }
+}
+
+struct Forgetful;
+
+impl alltoallsim::Schedule for Forgetful {
+    fn phase(&self, _: &alltoallsim::Call, _: usize, _: usize, _: &mut alltoallsim::Steps) -> Option<usize> {
+        None
+    }
+}
+
+#[test]
+fn another_crate_adds_an_algorithm_if_it_passes_the_checker() {
+    assert!(alltoallsim::check(Forgetful).unwrap_err().to_string().contains("is delivered 0 times"));
+    alltoallsim::register("highest-first", HighestFirst).unwrap();
+    let desk = Desk::new();
+    desk.text("generate uniform --ranks 4 --calls 1 --bytes 1MB --out run");
+    desk.write("c.toml", "[network]\nbandwidth = '1 GB/s'\nlatency = '0'\noverhead = '0'");
+    let scenario =
+        alltoallsim::Scenario::new().with_cluster(desk.path("c.toml")).with_algorithm("highest-first");
+    let predicted = scenario.replay(&alltoallsim::Run::open(desk.path("run")).unwrap()).unwrap();
+    assert_near(predicted.run().execution().unwrap().max, 0.003, 1e-6);
+}
