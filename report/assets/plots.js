@@ -66,6 +66,15 @@ function hover(plot, pointed) {
   tip.style.top = `${Math.min(clientY + 14, innerHeight - tip.offsetHeight - 8)}px`;
 }
 
+/** @param {Plot} plot */
+const chip = (plot) => (plot.source ? [element("span", `chip ${plot.source}`, plot.source)] : []);
+
+/**
+ * One plot alone with no title has its source in the legend.
+ * @param {Plot[]} plots
+ */
+const isUntitled = (plots) => plots.length === 1 && !plots[0].title;
+
 /** @param {Plot[]} plots */
 function legend(plots) {
   const named = new Map(plots.flatMap((plot) => plot.layers).map((layer) => [layer.name, layer]));
@@ -77,6 +86,7 @@ function legend(plots) {
     sample.style.setProperty("--line", { solid: "solid", dash: "dashed", dot: "dotted" }[layer.ink.stroke]);
     return element("span", "", sample, name);
   });
+  if (isUntitled(plots)) entries.unshift(...chip(plots[0]));
   return entries.length ? [element("div", "legend", ...entries)] : [];
 }
 
@@ -90,11 +100,11 @@ export async function draw(container, plots, open) {
   for (const old of container.querySelectorAll(".plot")) Plotly.purge(old);
   tip.hidden = true;
   const panels = plots.map((plot) => {
-    const chip = plot.source ? [element("span", `chip ${plot.source}`, plot.source)] : [];
-    const title = plot.title === plot.source ? "" : plot.title;
+    const title = element("h4", "", plot.title === plot.source ? "" : plot.title, ...chip(plot));
+    title.hidden = isUntitled(plots);
     const area = element("div", "plot");
     area.style.height = `${plot.height}px`;
-    const panel = element("div", "panel", element("h4", "", title, ...chip), area);
+    const panel = element("div", "panel", title, area);
     panel.classList.toggle("alone", plots.length === 1);
     panel.classList.toggle("square", isMatrix(plot));
     return { plot, area, panel };

@@ -77,7 +77,14 @@ export function trace(layer, plot) {
       const size = layer.upright ? y : x;
       const lengths = layer.length.map(size);
       const hatch = {
-        pattern: { shape: "/", size: 5, solidity: 0.55, bgcolor: "white", fgcolor: color, fgopacity: 1 },
+        pattern: {
+          shape: "/",
+          size: 8,
+          solidity: 0.16,
+          bgcolor: rgba(layer.ink.colour, 0.42),
+          fgcolor: color,
+          fgopacity: 1,
+        },
       };
       return {
         ...common,

@@ -2,21 +2,25 @@
 
 mod comparison;
 mod diagnosis;
+mod efficiency;
 mod figure;
 mod frame;
 mod parts;
 mod placement;
 mod prediction;
+mod profiles;
 mod ranking;
+mod ranks;
 mod report;
 mod runs;
+mod shown;
 mod store;
 mod sweep;
 
 use alltoallsim_studies::setup::Caveats;
 use maud::Markup;
 
-pub use comparison::comparison;
+pub use comparison::{comparison, profile_comparison};
 pub use diagnosis::diagnosis;
 pub use placement::placement;
 pub use prediction::prediction;
@@ -41,6 +45,9 @@ pub struct Document {
     caveats: Caveats,
     /// Whether it shows the times of calls, which a diagram then explains.
     has_calls: bool,
+    has_profiles: bool,
+    /// Whether the key stands under the answer, since the plot beside that is tall.
+    has_tall_lead: bool,
     /// Each with its heading.
     sections: Vec<(&'static str, Markup)>,
     figures: Vec<Figure>,
@@ -52,11 +59,13 @@ impl Document {
         Self { kind, headline: headline.into(), caveats: caveats.clone(), ..Self::default() }
     }
 
-    /// Adds a section, unless it is empty.
+    /// Adds to a section. One that stays empty is left out.
     fn section(&mut self, heading: &'static str, parts: impl IntoIterator<Item = Markup>) {
         let body: String = parts.into_iter().map(Markup::into_string).collect();
-        if !body.is_empty() {
-            self.sections.push((heading, maud::PreEscaped(body)));
+        match self.sections.iter_mut().find(|section| section.0 == heading) {
+            Some(section) => section.1.0 += &body,
+            None if body.is_empty() => {}
+            None => self.sections.push((heading, maud::PreEscaped(body))),
         }
     }
 

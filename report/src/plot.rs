@@ -7,12 +7,12 @@ mod perfetto;
 mod picture;
 mod raster;
 
-use alltoallsim_traces::Origin;
 use alltoallsim_traces::terms::{self, Term};
+use alltoallsim_traces::{Info, Origin};
 use serde::Serialize;
 
 pub(crate) use axis::{Axis, Band, Unit, round_numbers};
-pub(crate) use marks::{Bars, Dots, Grid, Ink, Layer, Mark, Ramp, Shape, Stroke, colours};
+pub(crate) use marks::{Bars, Colour, Dots, Grid, Ink, Layer, Mark, Ramp, Shape, Stroke, colours};
 pub use perfetto::perfetto;
 pub use picture::Picture;
 pub(crate) use raster::FONTS;
@@ -29,18 +29,21 @@ pub(crate) enum Source {
 impl Source {
     pub const ALL: [Self; 3] = [Self::Measured, Self::Predicted, Self::Input];
 
+    /// Of the times of a run. Those that were made up from a profile were not measured.
+    pub fn of(info: &Info) -> Self {
+        match info.origin {
+            Origin::Predicted => Self::Predicted,
+            Origin::Measured if info.estimate => Self::Input,
+            Origin::Measured => Self::Measured,
+        }
+    }
+
     pub fn term(self) -> Term {
         terms::SOURCES[self as usize]
     }
 
     pub fn name(self) -> &'static str {
         self.term().name
-    }
-}
-
-impl From<Origin> for Source {
-    fn from(origin: Origin) -> Self {
-        if origin == Origin::Predicted { Self::Predicted } else { Self::Measured }
     }
 }
 

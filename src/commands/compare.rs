@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use alltoallsim_report::analysis;
+use alltoallsim_report::{analysis, html};
 use alltoallsim_studies::compare::compare;
 use alltoallsim_studies::profile;
 use alltoallsim_studies::setup::Options;
@@ -10,6 +10,7 @@ use alltoallsim_traces::{Ranges, Result};
 
 use super::console::Console;
 use super::flags::UnitFlag;
+use super::report::PageFlags;
 
 /// Show how one run or profile differs from another
 #[derive(clap::Args)]
@@ -24,20 +25,26 @@ pub struct Compare {
     calls: Option<Ranges>,
     #[command(flatten)]
     unit: UnitFlag,
+    #[command(flatten)]
+    page: PageFlags,
 }
 
 impl Compare {
     pub fn run(self, console: &Console) -> Result<()> {
         let options = Options { calls: self.calls, time_unit: self.unit.time_unit, ..Options::default() };
-        let (first, second) = (options.open_selected(&self.first)?, options.open_selected(&self.second)?);
+        let page = self.page.open([&self.first, &self.second], &options)?;
+        let inputs = [options.open_selected(&self.first)?, options.open_selected(&self.second)?];
+        let [first, second] = &inputs;
         let names = [&self.first, &self.second].map(|path| path.to_string_lossy());
         let names = [&*names[0], &*names[1]];
         let Some((first, second)) = first.run().zip(second.run()) else {
-            let comparison = profile::compare(&profile::totals(&first), &profile::totals(&second))?;
+            let comparison = profile::compare(&profile::totals(first), &profile::totals(second))?;
+            page.write(|| html::profile_comparison(&comparison, &inputs))?;
             return console
                 .print(&comparison, &comparison.warnings, |result| analysis::comparison(result, names));
         };
         let comparison = compare(first, second)?;
+        page.write(|| html::comparison(&comparison, [first, second]))?;
         console.print(&comparison, &comparison.notes, |result| alltoallsim_report::comparison(result, names))
     }
 }

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use alltoallsim_studies::diagnose::diagnose_inputs;
-use alltoallsim_traces::output::{Draft, check_not_input};
+use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::{Error, Result};
 
 use super::console::Console;
 use super::flags::ScenarioFlags;
+use super::report::{PageFlags, wiring};
 
 /// The exit status of `--check` when something was found.
 const FOUND: u8 = 3;
@@ -33,19 +34,19 @@ pub struct Diagnose {
     check: bool,
     #[command(flatten)]
     scenario: ScenarioFlags,
+    #[command(flatten)]
+    page: PageFlags,
 }
 
 impl Diagnose {
     pub fn run(self, console: &Console) -> Result<ExitCode> {
         let options = self.scenario.into_options()?;
-        let inputs = super::files_of(self.runs.iter().chain(&self.baseline));
-        self.next.iter().try_for_each(|next| {
-            check_not_input(next, inputs.iter().map(PathBuf::as_path).chain(options.inputs()))
-        })?;
-        let draft = self.next.as_deref().map(Draft::new).transpose()?;
-        let runs = self.runs.iter().map(|path| options.open(path)).collect::<Result<Vec<_>>>()?;
-        let baseline = self.baseline.map(|path| options.open(&path)).transpose()?;
-        let diagnosis = diagnose_inputs(&runs, baseline.as_ref(), &options, console)?;
+        let paths = || self.runs.iter().chain(&self.baseline);
+        let page = self.page.open(paths(), &options)?;
+        let draft = self.next.as_deref().map(|next| page.draft(next)).transpose()?;
+        let inputs = paths().map(|path| options.open(path)).collect::<Result<Vec<_>>>()?;
+        let (runs, baseline) = inputs.split_at(self.runs.len());
+        let diagnosis = diagnose_inputs(runs, baseline.first(), &options, console)?;
         if let Some(draft) = draft {
             let unplaced = || {
                 Error::new("it does not name two hosts or more for its ranks", "leave out --next")
@@ -54,6 +55,14 @@ impl Diagnose {
             let hosts = diagnosis.next_placement.as_ref().ok_or_else(unplaced)?;
             draft.fill(|out| hosts.iter().try_for_each(|host| writeln!(out, "{host}")))?.publish()?;
         }
+        page.write(|| {
+            let shown = inputs.into_iter().map(|input| match (input, &options.calls) {
+                (Input::Run(run), Some(calls)) => Ok(Input::Run(run.select(calls)?.into())),
+                (input, _) => Ok(input),
+            });
+            let shown = shown.collect::<Result<Vec<_>>>()?;
+            alltoallsim_report::html::diagnosis(&diagnosis, &shown, self.runs.len(), &wiring(&options)?)
+        })?;
         let next = self.next.as_ref().map(|path| path.to_string_lossy());
         console.print(&diagnosis, &diagnosis.caveats.warnings, |result| match self.check {
             true => alltoallsim_report::printable(&result.suspect_hosts) + "\n",

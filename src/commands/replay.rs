@@ -44,7 +44,7 @@ impl Replay {
         let shown = page.is_wanted().then(|| setup.clone());
         let prediction = what_if::predict(setup, console)?;
         out.iter().try_for_each(|out| out.write(&prediction.run))?;
-        write_timeline(timeline, std::slice::from_ref(&prediction.run))?;
+        timeline.into_iter().try_for_each(|draft| write_timeline(draft, &[&prediction.run]))?;
         if let Some(setup) = shown {
             page.write(|| alltoallsim_report::html::prediction(&prediction, &setup))?;
         }

@@ -2,19 +2,23 @@
 
 mod outputs;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use alltoallsim_report::{html, printable};
-use alltoallsim_studies::diagnose::{Diagnosis, screen};
-use alltoallsim_studies::overview::Overview;
+use alltoallsim_studies::diagnose::{Diagnosis, diagnose_profiles, screen};
+use alltoallsim_studies::overview::{Headline, Overview};
+use alltoallsim_studies::profile::{ProfileOverview, totals};
 use alltoallsim_studies::setup::Options;
+use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Origin, Ranges, Result, Run};
+use alltoallsim_traces::{Error, Origin, Profile, Ranges, Result, Run};
 use serde_json::json;
 
 use self::outputs::{Outputs, PlotFlags};
 pub(super) use self::outputs::{PageFlags, wiring, write_timeline};
 use super::console::Console;
+use super::flags::UnitFlag;
 
 /// Show runs, predictions and profiles as one HTML page
 #[derive(clap::Args)]
@@ -39,21 +43,30 @@ pub struct Report {
     /// Only these calls, as in 0-9 or 1,5,20-29
     #[arg(long, value_name = "LIST")]
     calls: Option<Ranges>,
+    #[command(flatten)]
+    unit: UnitFlag,
 }
 
 impl Report {
     pub fn run(self, console: &Console) -> Result<()> {
-        let options = Options { cluster: self.cluster, ..Options::default() };
+        let options = Options {
+            cluster: self.cluster,
+            calls: self.calls,
+            time_unit: self.unit.time_unit,
+            ..Options::default()
+        };
         let outputs = Outputs::new(self.out.clone(), self.plots, &self.runs, &options)?;
         let timeline = self.perfetto.as_deref().map(|path| outputs.draft(path)).transpose()?;
-        let read = |path: &PathBuf| {
-            let run = options.read(path)?;
-            self.calls.as_ref().map_or_else(|| Ok(run.clone()), |calls| run.select(calls))
-        };
-        let runs = self.runs.iter().map(read).collect::<Result<Vec<_>>>()?;
-        let screened = screened(&runs)?;
-        let page = html::report(&runs, screened.as_ref(), &wiring(&options)?)?;
-        write_timeline(timeline, &runs)?;
+        let inputs = self.runs.iter().map(|path| options.open_selected(path)).collect::<Result<Vec<_>>>()?;
+        let screened = screened(&inputs)?;
+        let page = html::report(&inputs, screened.as_ref(), &wiring(&options)?)?;
+        if let Some(draft) = timeline {
+            let no_calls = |input: &Input| {
+                Error::new("a profile has no timeline", "leave out --perfetto").in_file(input.source())
+            };
+            let runs = inputs.iter().map(|input| input.run().ok_or_else(|| no_calls(input)));
+            write_timeline(draft, &runs.collect::<Result<Vec<_>>>()?)?;
+        }
         let plots = outputs.write_page(&page)?;
         let name = |path: &PathBuf| path.to_string_lossy().into_owned();
         let result = json!({
@@ -61,7 +74,7 @@ impl Report {
             "plots": plots.iter().map(name).collect::<Vec<_>>(),
             "perfetto": self.perfetto.as_ref().map(name),
             "headline": page.headline(),
-            "runs": runs.iter().map(Overview::of).collect::<Vec<_>>(),
+            "runs": inputs.iter().map(summary).collect::<Vec<_>>(),
             "findings": screened.as_ref().map(|found| &found.findings),
             "undecided": screened.as_ref().map(|found| &found.undecided),
             "warnings": page.caveats().warnings,
@@ -84,13 +97,32 @@ impl Report {
     }
 }
 
-/// What the measured runs show of slow hosts and heavy ranks, if they are all of one workload. Runs of different
+/// What the measured runs or profiles show of slow hosts and heavy ranks, if they are all of one workload. Runs of different
 /// applications would put the differences of their ranks down to the hosts.
-fn screened(runs: &[Run]) -> Result<Option<Diagnosis>> {
-    let is_timed = |run: &&Run| run.info.origin == Origin::Measured && !run.times.enter.is_empty();
-    let measured: Vec<Run> = runs.iter().filter(is_timed).cloned().collect();
-    let workload = |run: &Run| (run.ranks(), run.calls.len(), run.bytes());
-    let is_one =
-        measured.first().is_some_and(|first| measured.iter().all(|run| workload(run) == workload(first)));
-    is_one.then(|| screen(&measured)).transpose()
+fn screened(inputs: &[Input]) -> Result<Option<Diagnosis>> {
+    fn is_one<T: PartialEq>(mut workloads: impl Iterator<Item = T>) -> bool {
+        workloads.next().is_some_and(|first| workloads.all(|other| other == first))
+    }
+    let is_timed =
+        |run: &&Run| run.info.origin == Origin::Measured && !run.info.estimate && !run.times.enter.is_empty();
+    let runs: Vec<Run> = inputs.iter().filter_map(Input::run).filter(is_timed).cloned().collect();
+    if is_one(runs.iter().map(|run| (run.ranks(), run.calls.len(), run.bytes()))) {
+        return screen(&runs).map(Some);
+    }
+    let profiles: Vec<_> = inputs.iter().filter(|input| input.run().is_none()).map(totals).collect();
+    let counts = |it: &Profile| {
+        BTreeMap::from_iter(it.calls.iter().map(|(name, call)| (name.clone(), call.calls.total())))
+    };
+    let is_one = runs.is_empty() && is_one(profiles.iter().map(|profile| (profile.ranks, counts(profile))));
+    // A profile without each rank's times and host cannot be tested, and the page then says so.
+    Ok(is_one
+        .then(|| diagnose_profiles(&profiles.iter().map(|profile| &**profile).collect::<Vec<_>>(), None).ok())
+        .flatten())
+}
+
+fn summary(input: &Input) -> Headline {
+    match input {
+        Input::Run(run) => Headline::Run(Overview::of(run).into()),
+        Input::Profile(profile) => Headline::Profile(ProfileOverview::of(profile).into()),
+    }
 }

@@ -47,7 +47,7 @@ async function views(page) {
   for (const figure of await page.locator("figure").all()) {
     seen.push({ option: null, ...(await figure.evaluate(examine)) });
     for (const option of await figure.locator("input[type=radio]:not(:checked)").elementHandles()) {
-      await option.click();
+      await option.evaluate((input) => input.click());
       await idle(page);
       seen.push({ option: await option.getAttribute("value"), ...(await figure.evaluate(examine)) });
     }

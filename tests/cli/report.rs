@@ -71,6 +71,55 @@ fn a_report_opens_with_the_slow_host_and_is_the_same_each_time() {
 }
 
 #[test]
+fn the_manual_defines_what_pages_define() {
+    use alltoallsim_traces::terms::{OF_FINDINGS, OF_PROFILES, POP, SOURCES};
+    let manual = std::fs::read_to_string(format!("{}/docs/terms.md", crate::support::ROOT)).unwrap();
+    for term in [&SOURCES[..], &OF_FINDINGS, &OF_PROFILES, &POP].concat() {
+        assert_says(&manual, &[&format!("| {} | {} |", term.name, term.definition)]);
+    }
+}
+
+#[test]
+fn the_pop_table_has_the_factors_worked_by_hand() {
+    let desk = Desk::new();
+    pair(&desk, "run", "n1");
+    desk.text("report run --out page.html");
+    // The ranks compute for 1 s and 2 s of 5 s, and would end after 2 s on an ideal network.
+    let factors = [
+        "Parallel efficiency0.30",
+        "Load balance0.75",
+        "Communication0.40",
+        "Serialisation1.00",
+        "Transfer0.40",
+    ];
+    assert_says(&words(&desk, "page.html"), &factors);
+    assert_says(
+        &desk.read("page.html"),
+        &[r#"grade fair"><span class="value measured" title="measured">0.75<"#],
+    );
+}
+
+#[test]
+fn profiles_name_their_slow_host_and_have_no_timeline() {
+    let (desk, both) = (Desk::new(), "profiles/case04-a.ipm.xml profiles/case04-b.ipm.xml");
+    desk.link("profiles", "examples/profiles");
+    for (command, part) in
+        [("report", "Slow host node07"), ("diagnose", "Slow host node07"), ("compare", "The wall time is")]
+    {
+        desk.text(&format!("{command} {both} --html page.html"));
+        assert_says(
+            &words(&desk, "page.html"),
+            &[part, "POP efficiencies", "Balance over ranks", "Time by MPI call"],
+        );
+    }
+    desk.refuses(
+        &format!("report {both} --perfetto timeline.json"),
+        1,
+        &["case04-a.ipm.xml", "has no timeline"],
+    );
+}
+
+#[test]
 fn runs_of_different_workloads_accuse_no_host() {
     let result = Desk::new()
         .json("report testbed/diagnosis/case09/csv/a testbed/diagnosis/case04/csv/b --out page.html");
@@ -163,6 +212,7 @@ fn outputs_that_cannot_be_written_are_refused_and_leave_nothing() {
     desk.refuses("report run --out run/calls.csv", 1, &["run/calls.csv", "it is an input"]);
     desk.refuses("replay run --perfetto run/messages.csv", 1, &["it is an input"]);
     desk.refuses("report absent --out run/calls.csv/page.html", 1, &["page.html", "cannot write it"]);
+    desk.refuses("place run --out best --html best", 1, &["another output"]);
     desk.refuses("report run --out page.png", 1, &["--plots DIR"]);
     desk.refuses(
         "report run --out page.html --plots plots --plot balanse-rank",

@@ -67,3 +67,46 @@ pub const INPUT: Term =
 
 /// Where a figure can come from.
 pub const SOURCES: [Term; 3] = [MEASURED, PREDICTED, INPUT];
+
+/// The figures of a finding.
+pub const OF_FINDINGS: [Term; 3] = [
+    Term { name: "factor", definition: "how many times as slow it is, where the trace can tell" },
+    Term { name: "delay", definition: "what it adds to a gap" },
+    Term {
+        name: "cost",
+        definition: "what a replay without it saves in a run; heavy ranks are taken away together",
+    },
+];
+
+/// The times of a profile.
+pub const OF_PROFILES: [Term; 3] = [
+    Term { name: "wall time", definition: "the length of the job on a rank" },
+    Term { name: "MPI time", definition: "a rank's time in MPI calls, waiting included" },
+    Term { name: "compute", definition: "a rank's time outside MPI" },
+];
+
+/// The efficiencies of the POP Centre of Excellence. Each is 1 at best, and the product of those that explain it.
+pub const POP: [Term; 13] = [
+    Term { name: "global efficiency", definition: "parallel efficiency x computation scaling" },
+    Term { name: "parallel efficiency", definition: "mean compute / elapsed time" },
+    Term {
+        name: "MPI's part",
+        definition: "what MPI alone leaves of it, where threads or devices have a part too",
+    },
+    Term { name: "load balance", definition: "mean compute / the most compute of a rank" },
+    Term { name: "within hosts", definition: "the busiest host's mean compute / the most compute of a rank" },
+    Term { name: "between hosts", definition: "mean compute / the busiest host's mean compute" },
+    Term { name: "communication", definition: "the most compute of a rank / elapsed time" },
+    Term {
+        name: "serialisation",
+        definition: "the most compute of a rank / the elapsed time on an ideal network",
+    },
+    Term { name: "transfer", definition: "the elapsed time on an ideal network / elapsed time" },
+    Term {
+        name: "computation scaling",
+        definition: "the reference's compute / this run's, for the same work",
+    },
+    Term { name: "instructions", definition: "the reference's instructions / this run's, for the same work" },
+    Term { name: "IPC", definition: "instructions per cycle / the reference's" },
+    Term { name: "frequency", definition: "cycles per second / the reference's" },
+];

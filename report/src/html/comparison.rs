@@ -1,36 +1,38 @@
 //! The page of `compare`.
 
 use alltoallsim_studies::compare::Comparison;
+use alltoallsim_studies::profile::ProfileComparison;
 use alltoallsim_studies::samples::{Quantity, relative};
 use alltoallsim_studies::setup::Caveats;
+use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::{Result, Run};
 use maud::{Markup, html};
 
 use super::Document;
 use super::parts::{Value, capital, card, cells, longer, table};
-use super::report::{describe, notes};
-use super::runs::{Measure, Sheet, glance, names};
+use super::profiles;
+use super::ranks::Order;
+use super::runs::{Measure, Sheet, names};
+use super::shown::Shown;
 use crate::comparison::DISTANCES;
 use crate::page::percent;
-use crate::plot::Unit;
+use crate::plot::{Source, Unit};
 
 /// How the first of two runs differs from the second.
 pub fn comparison(comparison: &Comparison, runs: [&Run; 2]) -> Result<Document> {
-    let mut sheets = Sheet::all(names(runs.map(|run| &*run.source)).into_iter().zip(runs))?;
+    let names = names(runs.map(|run| &*run.source));
+    let mut sheets = Sheet::all(names.iter().cloned().zip(runs))?;
     sheets[0].quote("first", &comparison.first);
     sheets[1].quote("second", &comparison.second);
-    let [first, second] = [&sheets[0].name, &sheets[1].name];
-    let headline = match comparison.execution.and_then(|difference| difference.mean_error).map(longer) {
-        Some(change) if change.ends_with("same") => {
-            format!("The mean execution time is the same in {first} as in {second}")
-        }
-        Some(change) => format!("The mean execution time is {change} in {first} than in {second}"),
-        None => format!("{first} beside {second}"),
-    };
-    let assumptions = comparison.notes.iter().cloned().chain(sheets.iter().flat_map(notes)).collect();
+    let headline = headline(
+        "mean execution time",
+        comparison.execution.and_then(|difference| difference.mean_error),
+        &names,
+    );
+    let assumptions = comparison.notes.iter().cloned().chain(sheets.iter().flat_map(Sheet::notes)).collect();
     let mut page = Document::new("Comparison", headline, &Caveats { warnings: Vec::new(), assumptions });
-    page.answer.extend(sheets.iter().map(|sheet| describe(sheet, true)));
-    page.lead = page.figure(glance(&sheets, Measure::EXECUTION, false));
+    page.answer.extend(sheets.iter().map(|sheet| sheet.describe(true)));
+    page.glance(&sheets, Measure::EXECUTION, Order::Host);
     page.tiles(&sheets, |key| {
         let change = match key {
             "execution_mean" => comparison.execution.and_then(|difference| difference.mean_error),
@@ -58,8 +60,7 @@ fn distances(comparison: &Comparison) -> Markup {
         Quantity::ALL.into_iter().zip([comparison.execution, comparison.lateness, comparison.wait]);
     let rows = differences.filter_map(|(quantity, difference)| {
         let (d, name) = (difference?, capital(quantity.term().name));
-        let name =
-            html! { b { (name) } @if is_input(comparison, quantity) { " " (crate::plot::Source::Input) } };
+        let name = html! { b { (name) } @if is_input(comparison, quantity) { " " (Source::Input) } };
         let area = d.wasserstein.map_or(String::new(), |share| format!(" ({})", Unit::Share.show(share)));
         let [area, height] =
             [Unit::Seconds.show(d.wasserstein_s) + &area, format!("{:.3}", d.kolmogorov_smirnov)];
@@ -99,4 +100,34 @@ fn furthest(comparison: &Comparison, sheets: &[Sheet]) -> Markup {
         ">difference".to_owned(),
     ];
     card("What differs most, by mean execution time", table(&headings, rows), &[Quantity::Execution.term()])
+}
+
+/// How the first of two profiles differs from the second. One of them may be a run.
+pub fn profile_comparison(comparison: &ProfileComparison, inputs: &[Input; 2]) -> Result<Document> {
+    let shown = Shown::as_profiles(inputs)?;
+    let caveats = Caveats { warnings: Vec::new(), assumptions: comparison.notes.clone() };
+    let mut page =
+        Document::new("Comparison", headline("wall time", comparison.wall_error, &shown.names), &caveats);
+    page.answer.extend(shown.described());
+    let sources = [0, 1].map(|at| shown.profiles[at].source);
+    let of_both = if sources[0] == sources[1] { sources[0] } else { Source::Predicted };
+    let source = |column: &str| {
+        ["first", "second"].iter().position(|side| column.starts_with(side)).map_or(of_both, |at| sources[at])
+    };
+    let sides = html! { p.verdict { "The first is " b { (shown.names[0]) } ", and the second " b { (shown.names[1]) } "." } };
+    let tables = comparison.tables.iter().map(|table| card(table.title, profiles::rows(table, source), &[]));
+    page.section("Differences", [sides].into_iter().chain(tables));
+    page.show(&shown, Measure::EXECUTION, Order::Host)?;
+    Ok(page)
+}
+
+fn headline(figure: &str, change: Option<f64>, names: &[String]) -> String {
+    let [first, second] = [&names[0], &names[1]];
+    match change.map(longer) {
+        Some(change) if change.ends_with("same") => {
+            format!("The {figure} is the same in {first} as in {second}")
+        }
+        Some(change) => format!("The {figure} is {change} in {first} than in {second}"),
+        None => format!("{first} beside {second}"),
+    }
 }

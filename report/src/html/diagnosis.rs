@@ -1,48 +1,54 @@
 //! The page of `diagnose`, and the findings in any page.
 
 use alltoallsim_studies::diagnose::{Blame, Charge, Diagnosis, Finding, Kind, Slowdown};
-use alltoallsim_traces::{Ranges, Result, Run, hostlist, terms};
+use alltoallsim_traces::formats::Input;
+use alltoallsim_traces::{Ranges, Result, hostlist, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::Document;
 use super::parts::{DASH, Value, card, cells, or_dash, table};
-use super::report::{describe, notes};
-use super::runs::{FEW, Measure, Sheet, Wiring, glance, names};
+use super::ranks::Order;
+use super::runs::{FEW, Measure, Wiring};
+use super::shown::Shown;
 use crate::diagnosis::{noun, sensitivity, slowdown_parts, suspects};
 use crate::plot::{Axis, Figure, Plot, Source, Unit, View};
 
-/// The findings with the runs that show them. The last of `runs` is the baseline, if there is one.
-pub fn diagnosis(diagnosis: &Diagnosis, runs: &[Run], wiring: &Wiring) -> Result<Document> {
-    let mut sheets = Sheet::all(names(runs.iter().map(|run| &*run.source)).into_iter().zip(runs))?;
-    sheets.iter_mut().skip(diagnosis.waiting.len()).for_each(|sheet| sheet.name += " (baseline)");
+/// The findings with the runs or profiles that show them. Those of `inputs` past the first `judged` are a baseline.
+pub fn diagnosis(
+    diagnosis: &Diagnosis,
+    inputs: &[Input],
+    judged: usize,
+    wiring: &Wiring,
+) -> Result<Document> {
+    let mut shown = Shown::of(inputs)?;
     let mut page = Document::new("Diagnosis", headline(diagnosis), &diagnosis.caveats);
     let links = diagnosis.findings.iter().filter(|finding| finding.kind == Kind::SlowLink);
     let slow =
         links.filter_map(|link| format!("{}:link={}", link.subject, link.factor?).parse().ok()).collect_vec();
-    let (judged, baseline) = sheets.split_at_mut(diagnosis.waiting.len());
-    wiring.lay(judged, &slow, &mut page.caveats.warnings);
+    let (runs, baseline) = shown.sheets.split_at_mut(inputs[..judged].iter().filter_map(Input::run).count());
+    baseline.iter_mut().for_each(|sheet| sheet.name += " (baseline)");
+    wiring.lay(runs, &slow, &mut page.caveats.warnings);
     wiring.lay(baseline, &[], &mut page.caveats.warnings);
-    page.caveats.assumptions.extend(sheets.iter().flat_map(notes));
-    page.caveats.assumptions.extend(
-        (!slow.is_empty() && wiring.0.is_some())
-            .then(|| "Loads take the slow links to be as slow as they were found.".to_owned()),
-    );
-    page.findings(diagnosis, &mut sheets);
+    if !slow.is_empty() && wiring.0.is_some() {
+        page.caveats
+            .assumptions
+            .push("Loads take the slow links to be as slow as they were found.".to_owned());
+    }
+    page.findings(diagnosis, &mut shown);
     if page.answer.is_empty() {
-        page.answer.extend(sheets.iter().take(FEW).map(|sheet| describe(sheet, true)));
+        page.answer.extend(shown.described().take(FEW));
     }
     page.answer.extend(sensitivity(diagnosis).map(|sentence| html! { (sentence) }));
     let of_links = !diagnosis.findings.is_empty() && slow.len() == diagnosis.findings.len();
-    let colour = if of_links { Measure::EXECUTION } else { Measure::LATENESS };
-    page.lead = page.figure(glance(&sheets, colour, is_of_ranks(diagnosis)));
-    page.tiles(&sheets, |_| String::new());
-    page.runs(&sheets, colour)?;
+    page.show(&shown, if of_links { Measure::EXECUTION } else { Measure::LATENESS }, order(diagnosis))?;
     Ok(page)
 }
 
-pub(super) fn is_of_ranks(diagnosis: &Diagnosis) -> bool {
-    !diagnosis.findings.is_empty() && diagnosis.findings.iter().all(|finding| finding.kind == Kind::HeavyRank)
+/// By rank if only ranks were found.
+pub(super) fn order(diagnosis: &Diagnosis) -> Order {
+    let kind = diagnosis.findings.iter().map(|finding| finding.kind).all_equal_value();
+    if kind == Ok(Kind::HeavyRank) { Order::Rank } else { Order::Host }
 }
 
 fn ranks(heavy: &[Finding]) -> Ranges {
@@ -83,12 +89,9 @@ pub(super) fn headline(diagnosis: &Diagnosis) -> String {
 
 impl Document {
     /// Adds the findings to the answer and as a section, and marks their hosts in the runs.
-    pub(super) fn findings(&mut self, diagnosis: &Diagnosis, sheets: &mut [Sheet]) {
-        for (finding, sheet) in diagnosis.findings.iter().cartesian_product(0..sheets.len()) {
-            if finding.kind != Kind::HeavyRank {
-                sheets[sheet].hosts.flag(&finding.subject);
-            }
-        }
+    pub(super) fn findings(&mut self, diagnosis: &Diagnosis, shown: &mut Shown) {
+        let hardware = diagnosis.findings.iter().filter(|finding| finding.kind != Kind::HeavyRank);
+        hardware.for_each(|finding| shown.flag(&finding.subject));
         let groups = groups(diagnosis);
         for (title, findings) in &groups {
             let typical = &findings[findings.len() / 2];
@@ -104,27 +107,25 @@ impl Document {
                 }
             });
         }
-        let open = |open: &_| html! { @if !groups.is_empty() || diagnosis.undecided.len() > 1 { b { "Cannot tell: " (suspects(open)) ". " } } };
-        self.answer
-            .extend(diagnosis.undecided.iter().take(FEW).map(|one| html! { (open(one)) (one.evidence) }));
+        let open = |open: &_| html! { @if !self.headline.ends_with(&suspects(open)) { b { "Cannot tell: " (suspects(open)) ". " } } };
+        let open = diagnosis
+            .undecided
+            .iter()
+            .take(FEW)
+            .map(|one| html! { (open(one)) (one.evidence) })
+            .collect_vec();
+        self.answer.extend(open);
         if !diagnosis.undecided.is_empty() && diagnosis.next_placement.is_some() {
             self.answer.push(html! {
                 "One more run, with every rank on another host, would tell. " code { "alltoallsim diagnose --next FILE" } " writes that placement."
             });
         }
-        let name = |source: &str| {
-            sheets
-                .iter()
-                .find(|sheet| sheet.run.source.display().to_string() == source)
-                .map_or(source.to_owned(), |sheet| sheet.name.clone())
-        };
-        let runs = diagnosis.waiting.iter().map(|blame| name(&blame.run)).collect_vec();
+        let (runs, sheets) = (&shown.names, &shown.sheets);
         let source = sheets.first().map_or(Source::Measured, |sheet| sheet.source(Measure::WAIT));
-        let figures = [blame(&diagnosis.waiting, &runs, source, is_of_ranks(diagnosis))]
-            .into_iter()
-            .chain(diagnosis.slowdown.as_ref().map(slowdown));
+        let blame = blame(&diagnosis.waiting, runs, source, order(diagnosis));
+        let figures = [blame].into_iter().chain(diagnosis.slowdown.as_ref().map(slowdown));
         let figures = figures.map(|figure| self.figure(figure)).collect_vec();
-        self.section("Findings", [evidence(diagnosis, &runs, source)].into_iter().chain(figures));
+        self.section("Findings", [evidence(diagnosis, runs, source)].into_iter().chain(figures));
     }
 }
 
@@ -156,15 +157,6 @@ fn evidence(diagnosis: &Diagnosis, runs: &[String], source: Source) -> Markup {
             open.evidence
         ]
     });
-    let terms = [
-        terms::Term { name: "factor", definition: "how many times as slow it is, where the trace can tell" },
-        terms::Term { name: "delay", definition: "what it adds to a gap" },
-        terms::Term {
-            name: "cost",
-            definition: "what a replay without it saves in a run; heavy ranks are taken away together",
-        },
-        terms::GAP,
-    ];
     let headings = ["finding", ">factor", ">likely range", ">delay", ">cost", "evidence"];
     let (mut rows, mut heavy) = (found.collect_vec(), Ranges::default());
     let first_heavy = diagnosis.findings.partition_point(|finding| finding.kind != Kind::HeavyRank);
@@ -181,10 +173,10 @@ fn evidence(diagnosis: &Diagnosis, runs: &[String], source: Source) -> Markup {
             details { summary { "The evidence for each" } (table(&headings, folded)) }
         }
     };
-    card("The evidence", body, &terms)
+    card("The evidence", body, &terms::OF_FINDINGS)
 }
 
-fn blame(waiting: &[Blame], runs: &[String], source: Source, by_rank_first: bool) -> Figure {
+fn blame(waiting: &[Blame], runs: &[String], source: Source, first: Order) -> Figure {
     const SHOWN: usize = 6;
     let view = |noun: &'static str, of: fn(&Blame) -> &[Charge]| {
         let x = Axis::from_zero(
@@ -209,8 +201,7 @@ fn blame(waiting: &[Blame], runs: &[String], source: Source, by_rank_first: bool
         View::new(plots.collect(), &[terms::WAIT]).picked(&[noun]).noted(note)
     };
     let views = [view("host", |blame| &blame.hosts), view("rank", |blame| &blame.ranks)];
-    Figure::new("blame", "Who made the others wait", views)
-        .with_selectors(&["By"], if by_rank_first { &["rank"] } else { &[] })
+    Figure::new("blame", "Who made the others wait", views).with_selectors(&["By"], &[first.name()])
 }
 
 fn slowdown(slowdown: &Slowdown) -> Figure {

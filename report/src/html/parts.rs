@@ -54,11 +54,18 @@ impl Render for Source {
 
 /// One of the figures under the answer: a value for each of some runs, and a remark.
 pub(super) fn tile(label: &str, values: &[(String, Value)], remark: &str) -> Markup {
+    let shared = values.iter().map(|value| value.1.source).all_equal_value().ok();
     html! {
         div.tile {
-            h3 { (capital(label)) }
+            h3 { (label) @if let Some(source) = shared { (source) } }
             @for (name, value) in values {
-                p { (value) span.of { @if name != value.source.name() { span { (name) } } (value.source) } }
+                p {
+                    (value)
+                    span.of {
+                        @if name != value.source.name() { span { (name) } }
+                        @if shared.is_none() { (value.source) }
+                    }
+                }
             }
             @if !remark.is_empty() { p.remark { (remark) } }
         }
@@ -143,10 +150,12 @@ pub(super) fn trust(error: f64) -> Markup {
 /// A sentence of the terminal's, all of whose times and shares are from one source.
 pub(super) fn marked(source: Source, sentence: &str) -> Markup {
     static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\b\d+(\.\d+)? [num]?s\b|-?\d+\.\d%").expect("the pattern is well formed")
+        Regex::new(r":?\b\d+(\.\d+)? [num]?s\b|-?\d+\.\d%").expect("the pattern is well formed")
     });
-    let figures = FIGURE
-        .find_iter(sentence)
-        .map(|figure| Value::text(source, figure.as_str().replace("us", "µs")).render());
+    // A time after a colon is part of a flag's value.
+    let figures = FIGURE.find_iter(sentence).map(|figure| match figure.as_str() {
+        flag if flag.starts_with(':') => flag.render(),
+        figure => Value::text(source, figure.replace("us", "µs")).render(),
+    });
     html! { @for piece in FIGURE.split(sentence).map(Render::render).interleave(figures) { (piece) } }
 }

@@ -6,7 +6,7 @@ use alltoallsim_studies::place::Placed;
 use alltoallsim_studies::setup::Setup;
 use alltoallsim_traces::{Ranges, Result, hostlist, terms};
 use itertools::Itertools;
-use maud::Markup;
+use maud::{Markup, html};
 
 use super::Document;
 use super::parts::{Value, card, cells, lines, marked, table, trust};
@@ -35,7 +35,13 @@ pub fn placement(placed: &Placed, setup: &Setup, launch: &[String]) -> Result<Do
     page.answer.extend(placed.traced_error.map(trust));
     page.lead = page.figure(gains(placed));
     let launch = launch.iter().map(|line| format!("{line} ./program")).collect_vec();
-    page.section("Placement", [card("To launch it", lines(&launch), &[]), references(placed), hosts(placed)]);
+    page.section(
+        "Placement",
+        [
+            card("To launch it", lines(&launch), &[]),
+            html! { div.pair { (references(placed)) (hosts(placed)) } },
+        ],
+    );
 
     let now = setup.traced.as_ref().unwrap_or(&setup.scenario).placement.clone();
     let now = Scenario { placement: now, noise: None, ..setup.scenario.clone() };
@@ -86,8 +92,7 @@ fn references(placed: &Placed) -> Markup {
         let time = Value::time(Source::Predicted, usual.time_s).at(format!("/references/{at}/time_s"));
         cells![usual.placement, usual.hosts, time, Value::new(Source::Predicted, Unit::Share, usual.gain)]
     });
-    let headings =
-        ["placement", ">hosts", &format!(">{}", placed.objective.name()), ">the share that the answer saves"];
+    let headings = ["placement", ">hosts", &format!(">{}", placed.objective.name()), ">the answer saves"];
     card("Gains", table(&headings, rows), &[])
 }
 

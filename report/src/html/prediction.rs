@@ -4,12 +4,13 @@ use alltoallsim_studies::ensemble::FIGURES;
 use alltoallsim_studies::samples::{Quantity, relative};
 use alltoallsim_studies::setup::Setup;
 use alltoallsim_studies::what_if::Prediction;
-use alltoallsim_traces::{Origin, Result};
+use alltoallsim_traces::Result;
 use maud::{Markup, html};
 
 use super::Document;
 use super::parts::{Value, capital, longer, trust};
-use super::runs::{Measure, Sheet, glance};
+use super::ranks::Order;
+use super::runs::{Measure, Sheet};
 use crate::page::percent;
 use crate::plot::{Source, Unit};
 use crate::prediction::{NOT_PREDICTED, fit};
@@ -17,7 +18,7 @@ use crate::prediction::{NOT_PREDICTED, fit};
 /// A prediction beside the traced scenario and the trace. `setup` is what it was made from.
 pub fn prediction(prediction: &Prediction, setup: &Setup) -> Result<Document> {
     let trace = setup.workload.run();
-    let own = if trace.info.origin == Origin::Measured { "measured" } else { "the trace" };
+    let own = if Source::of(&trace.info) == Source::Measured { "measured" } else { "the trace" };
     let asked = if prediction.what_if.is_empty() { "predicted" } else { "what-if" };
     let mut runs = vec![(asked, "predicted", &prediction.run, &prediction.predicted)];
     runs.extend(
@@ -39,7 +40,7 @@ pub fn prediction(prediction: &Prediction, setup: &Setup) -> Result<Document> {
     }
     sheets[0].replicas = &prediction.ensemble;
     let mut page = Document::new("Prediction", headline(prediction), &prediction.caveats);
-    page.answer = answer(prediction, Source::from(trace.info.origin));
+    page.answer = answer(prediction, Source::of(&trace.info));
     page.answer.extend(sheets[0].bottleneck());
     page.caveats.assumptions.extend(prediction.cluster_fit.as_ref().map(fit));
     if prediction.replicas > 1 {
@@ -48,7 +49,7 @@ pub fn prediction(prediction: &Prediction, setup: &Setup) -> Result<Document> {
             prediction.replicas
         ));
     }
-    page.lead = page.figure(glance(&sheets, Measure::EXECUTION, false));
+    page.glance(&sheets, Measure::EXECUTION, Order::Host);
     page.tiles(&sheets, |key| remark(prediction, key));
     page.spread(&sheets);
     page.runs(&sheets, Measure::EXECUTION)?;
@@ -62,13 +63,15 @@ fn headline(prediction: &Prediction) -> String {
     } else {
         format!("With {}", prediction.what_if.join(", "))
     };
-    let change = prediction.change.get("execution_mean");
+    let figure = if mean.is_some() { FIGURES[0] } else { FIGURES[4] };
+    let (name, change) = (figure.name, prediction.change.get(figure.key));
+    let verb = if prediction.estimate { "estimated" } else { "predicted" };
     match (change.and_then(|change| Some((change.relative?, change.within_noise))), mean) {
-        (Some((_, Some(true))), _) => format!("{with}, the change in execution time is within the noise"),
+        (Some((_, Some(true))), _) => format!("{with}, the change in the {name} is within the noise"),
         (Some((change, _)), _) => {
-            format!("{with}, the mean execution time is predicted to be {}", longer(change))
+            format!("{with}, the {name} is {verb} to be {}", longer(change))
         }
-        (None, Some(mean)) => format!("{with}, a rank is predicted to spend {mean} in a call"),
+        (None, Some(mean)) => format!("{with}, a rank is {verb} to spend {mean} in a call"),
         (None, None) => format!("{with}, there is no all-to-all to predict"),
     }
 }

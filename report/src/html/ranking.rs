@@ -40,7 +40,7 @@ pub fn ranking(ranking: &Ranking, trace: &Run) -> Result<Document> {
         ". A lead of under " (format!("{:.0}%", 100.0 * CLOSE)) " is within the model's error."
     });
     page.answer.extend(ranking.traced_error.map(trust));
-    let shown = [("The fastest", fastest), ("The current one", current)];
+    let shown = [("the fastest", fastest), ("the current one", current)];
     page.tiles.extend(shown.into_iter().filter_map(|(label, ranked)| {
         Some(tile(
             label,
@@ -185,7 +185,7 @@ fn by_skew(ranking: &Ranking) -> Figure {
     let plot = (!names.is_empty())
         .then(|| Plot::new(x, Axis::rows("algorithm", names, 26), vec![Layer::grid(grid), winners]));
     let ramp = Ramp::heat(Axis::linear("behind the fastest", Unit::Share, 0.0, most));
-    let note = "How much longer the mean execution time is than the fastest's. An added skew lengthens each gap by a draw of up to so much.";
+    let note = "How much longer the mean execution time is than the fastest's; the scale stops at 100%. An added skew lengthens each gap by a draw of up to so much.";
     let view = View::new(
         plot.map(|plot| plot.with_ramp(ramp).titled("", Source::Predicted)).into_iter().collect(),
         &[terms::EXECUTION, terms::GAP],

@@ -2,27 +2,29 @@
 
 mod balance;
 mod call;
-mod glance;
 mod links;
 mod maps;
-mod rows;
 mod sheet;
 mod spread;
 mod traffic;
+mod words;
 
 use std::path::Path;
 
+use alltoallsim_studies::analysis::{Analysis, Request, Wanted, pop};
 use alltoallsim_studies::ensemble::FIGURES;
 use alltoallsim_studies::samples::Quantity;
 use alltoallsim_traces::Result;
 use itertools::Itertools;
 
-pub(super) use glance::glance;
 pub use links::Wiring;
 pub(super) use sheet::{Measure, Sheet};
 
 use super::Document;
-use super::parts::{Value, tile};
+use super::efficiency::{self, Column};
+use super::parts::{Value, card, tile};
+use super::profiles;
+use super::ranks::{Order, Series, glance};
 
 /// So many runs are named in the answer.
 pub(super) const FEW: usize = 3;
@@ -50,6 +52,48 @@ pub fn names<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Vec<String> {
 }
 
 impl Document {
+    /// Sets beside the answer the means of `wanted`, or of the first measure that the runs have.
+    pub(super) fn glance(&mut self, sheets: &[Sheet], wanted: Measure, first: Order) {
+        let measure =
+            if sheets.iter().any(|sheet| sheet.has(wanted)) { wanted } else { Measure::of(sheets)[0] };
+        let title = match measure {
+            Measure::LATENESS => "Who arrives late",
+            Measure::Sent => "Who sends most in a call",
+            _ => "Who spends longest in a call",
+        };
+        let series = sheets.iter().filter(|sheet| sheet.has(measure)).map(|sheet| Series {
+            label: sheet.label(measure),
+            ink: sheet.ink(measure),
+            hosts: &sheet.hosts,
+            by_rank: sheet.by_rank(measure),
+        });
+        self.lead = self.figure(glance(title, series, (measure.term(), measure.unit()), first));
+    }
+
+    /// Adds the POP efficiencies and the call sites of the runs that have them.
+    fn analyses(&mut self, sheets: &[Sheet]) -> Result<()> {
+        let mut columns = Vec::new();
+        for sheet in sheets {
+            let source = sheet.source(Measure::EXECUTION);
+            if !sheet.run.info.detail.sites.is_empty() && !sheet.rounds.is_empty() {
+                let request =
+                    Request { tables: Wanted::Named(vec!["sites".to_owned()]), ..Request::default() };
+                let sites = Analysis::of_run(sheet.run, &request)?.tables;
+                let title = |title| format!("{title} in {}", sheet.name);
+                self.section(
+                    "Time",
+                    sites.iter().map(|it| card(&title(it.title), profiles::rows(it, |_| source), &[])),
+                );
+            }
+            if let (Some(efficiency), notes) = pop::of_run(sheet.run)? {
+                columns.push((Column::of(&sheet.name, source, &efficiency), notes));
+            }
+        }
+        let (columns, notes): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        self.section("Time", [efficiency::table("POP efficiencies", &columns, &notes.concat())]);
+        Ok(())
+    }
+
     /// A tile for each of the usual figures that a run has. `remark` is given the figure's key.
     pub(super) fn tiles(&mut self, sheets: &[Sheet], remark: impl Fn(&str) -> String) {
         let shown = [
@@ -65,8 +109,7 @@ impl Document {
             };
             let values = sheets.iter().take(FEW).filter_map(value).collect_vec();
             if !values.is_empty() {
-                let name = figure.name.replace("p99", "99th percentile of");
-                self.tiles.push(tile(&name, &values, &remark(figure.key)));
+                self.tiles.push(tile(figure.name, &values, &remark(figure.key)));
             }
         }
     }
@@ -81,7 +124,7 @@ impl Document {
     }
 
     pub(super) fn traffic(&mut self, sheets: &[Sheet]) {
-        let figures = [traffic::matrices(sheets), traffic::sizes(sheets)].map(|figure| self.figure(figure));
+        let figures = traffic::figures(sheets).map(|figure| self.figure(figure));
         self.section("Traffic", figures);
     }
 
@@ -96,6 +139,7 @@ impl Document {
         let [by_rank, by_call] =
             [balance::by_rank(sheets), balance::by_call(sheets)].map(|figure| self.figure(figure));
         self.section("Time", [by_rank, by_call, balance::by_kind(sheets)]);
+        self.analyses(sheets)?;
         self.traffic(sheets);
         let parts = [links::verdicts(sheets), self.figure(links::figure(sheets))];
         self.section("Links", parts);

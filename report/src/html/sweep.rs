@@ -12,7 +12,7 @@ use maud::{Markup, Render, html};
 
 use self::points::{Dimension, OUTCOMES};
 use super::Document;
-use super::parts::{Value, capital, card, or_dash, table, tile};
+use super::parts::{Value, card, or_dash, table, tile};
 use crate::plot::{Source, Unit};
 
 /// The most rows of the table, and the most warnings, that the page holds.
@@ -22,11 +22,9 @@ const WARNINGS: usize = 3;
 /// Each scenario of a study, against whatever varies in it.
 pub fn sweep(swept: &Swept) -> Document {
     let (rows, varying) = (&swept.rows, Dimension::varying(&swept.rows));
-    let timed =
-        rows.iter().enumerate().filter_map(|(at, row)| Some((at, row, row.outcome.execution_mean_s?)));
-    let ends = timed.minmax_by(|a, b| a.2.total_cmp(&b.2)).into_option();
+    let ends = rows.iter().filter_map(|row| row.outcome.execution_mean_s).minmax().into_option();
     let over = counted(rows.len() - swept.failed, "scenario");
-    let headline = match ends.map(|(low, high)| [low.2, high.2].map(|mean| Unit::Seconds.show(mean))) {
+    let headline = match ends.map(|(low, high)| [low, high].map(|mean| Unit::Seconds.show(mean))) {
         Some([low, high]) if low == high => {
             format!("Over {over}, the mean execution time is predicted to be {low}")
         }
@@ -37,26 +35,45 @@ pub fn sweep(swept: &Swept) -> Document {
     };
     let mut page = Document::new("Sweep", headline, &caveats(swept));
     page.has_calls = true;
-    if let Some((fastest, slowest)) = ends.filter(|_| !varying.is_empty()) {
-        page.answer
-            .push(html! { "The study varies the " (varying.iter().map(|one| one.name).join(", the ")) "." });
-        for (label, (at, row, mean)) in [("the fastest", fastest), ("the slowest", slowest)] {
-            let value = Value::time(Source::Predicted, mean).at(format!("/rows/{at}/execution_mean_s"));
-            page.tiles.push(tile(label, &[(String::new(), value)], &capital(&points::label(&varying, row))));
-        }
+    if let Some((last, others)) = varying.split_last() {
+        let others = others.iter().map(|one| format!("the {}", one.name)).join(", ");
+        page.answer.push(
+            html! { "The study varies " (others) @if !others.is_empty() { " and " } "the " (last.name) "." },
+        );
+        page.tiles = extremes(rows, &varying);
     }
     page.answer.extend(crate::sweep::sentences(swept).iter().skip(1).map(Render::render));
     let [scaling, scenarios] = [figures::scaling(rows), figures::scenarios(rows)];
     if scaling.views.is_empty() {
         page.lead = page.figure(scenarios);
     } else if scaling.views.iter().all(|view| view.plots.len() == 1) {
-        page.lead = page.figure(scaling);
+        (page.lead, page.has_tall_lead) = (page.figure(scaling), true);
     } else {
         let figure = page.figure(scaling);
         page.section("Scaling", [figure]);
     }
     page.section("Scenarios", [all(swept, &varying)]);
     page
+}
+
+/// The fastest and the slowest scenario, among those with the most ranks if those are several.
+fn extremes(rows: &[Row], varying: &[&Dimension]) -> Vec<Markup> {
+    let timed = rows
+        .iter()
+        .enumerate()
+        .filter_map(|(at, row)| Some((at, row, row.outcome.execution_mean_s?)))
+        .collect_vec();
+    let largest = timed.iter().copied().max_set_by_key(|timed| timed.1.outcome.ranks);
+    let (among, which) =
+        if (2..timed.len()).contains(&largest.len()) { (largest, " of the largest") } else { (timed, "") };
+    let ends = among.into_iter().minmax_by(|a, b| a.2.total_cmp(&b.2)).into_option();
+    let tiles = ends.into_iter().flat_map(|(low, high)| [("fastest", low), ("slowest", high)]).map(
+        |(end, (at, row, mean))| {
+            let value = Value::time(Source::Predicted, mean).at(format!("/rows/{at}/execution_mean_s"));
+            tile(&format!("the {end}{which}"), &[(String::new(), value)], &points::label(varying, row))
+        },
+    );
+    tiles.collect()
 }
 
 fn caveats(swept: &Swept) -> Caveats {

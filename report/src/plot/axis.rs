@@ -39,6 +39,7 @@ impl Unit {
     /// A value with its unit.
     pub fn show(self, value: f64) -> String {
         match self {
+            Self::Seconds if value.abs() >= 1000.0 => format!("{value:.0} s"),
             Self::Seconds => page::time(value).replace("us", "µs"),
             Self::Share if value > 0.0 && value < 0.0005 => "<0.1%".to_owned(),
             Self::Share => page::share(Some(value)),

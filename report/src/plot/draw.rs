@@ -9,9 +9,8 @@ use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::marks::Colour;
 use super::raster::{LINE, text_width};
-use super::{Axis, Bars, Dots, Grid, Ink, Layer, Mark, Plot, Ramp, Shape, Stroke, colours};
+use super::{Axis, Bars, Colour, Dots, Grid, Ink, Layer, Mark, Plot, Ramp, Shape, Stroke, colours};
 
 /// `plotters` rounds coordinates, so each pixel is this many of them.
 pub(super) const FINE: f64 = 4.0;

@@ -16,7 +16,7 @@ pub fn perfetto(runs: &[(String, &Run)], out: &mut dyn Write) -> io::Result<()> 
     let mut emit = |event: Value| write!(out, "{}\n{event}", std::mem::replace(&mut separator, ","));
     let (mut processes, mut threads) = (0, 0);
     for (name, run) in runs {
-        let source = Source::from(run.info.origin).name();
+        let source = Source::of(&run.info).name();
         let laid = if run.info.timeline { "" } else { ", calls laid end to end" };
         let hosts = run.host_names().into_iter().map(Some).chain([None]).collect_vec();
         let pids: std::collections::HashMap<_, _> = hosts.iter().zip(processes + 1..).collect();

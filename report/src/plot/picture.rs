@@ -9,7 +9,7 @@ use plotters::style::text_anchor::HPos;
 
 use super::draw::{Canvas, Drawn, FINE, Inset, SMALL, lettering, px};
 use super::raster::{self, Raster, text_width};
-use super::{Figure, Ink, Layer, View, across, clipped, colours};
+use super::{Figure, Ink, Layer, Plot, Source, View, across, clipped, colours};
 
 const MARGIN: f64 = 16.0;
 /// The height of a line of small text.
@@ -68,13 +68,18 @@ impl<'a> Picture<'a> {
     }
 
     fn size(&self) -> (u32, u32) {
-        let rows = self.view.plots.chunks(self.across()).map(Self::row_height).sum::<f64>();
+        let rows = self.view.plots.chunks(self.across()).map(|row| self.row_height(row)).sum::<f64>();
         let lines = self.legend().last().map_or(0, |entry| entry.2 + 1) + self.footer().len();
         (px(self.width()) as u32, px(2.0 * MARGIN + 30.0 + rows + LEADING * lines as f64) as u32)
     }
 
-    fn row_height(plots: &[super::Plot]) -> f64 {
-        HEADING + f64::from(plots.iter().map(|plot| plot.height).max().unwrap_or(0))
+    /// The room for the titles of plots. One alone with none has its source beside the figure's.
+    fn heading(&self) -> f64 {
+        if matches!(&self.view.plots[..], [only] if only.title.is_empty()) { 0.0 } else { HEADING }
+    }
+
+    fn row_height(&self, plots: &[Plot]) -> f64 {
+        self.heading() + f64::from(plots.iter().map(|plot| plot.height).max().unwrap_or(0))
     }
 
     /// Each named layer, with its distance from the left and its line.
@@ -104,11 +109,8 @@ impl<'a> Picture<'a> {
 
     fn draw<B: DrawingBackend>(&self, canvas: &mut Canvas<B>) -> Drawn<B> {
         let style = |size, bold, colour| lettering(size, bold, colour, HPos::Left);
-        canvas.text(
-            &self.figure.title,
-            (px(MARGIN), px(MARGIN + 7.0)),
-            &style(15.0, true, colours::BLACK),
-        )?;
+        let source = self.view.plots[0].source.filter(|_| self.heading() == 0.0);
+        title(canvas, &self.figure.title, source, (MARGIN, MARGIN + 7.0), 15.0)?;
         let mut top = MARGIN + 24.0;
         let legend = self.legend();
         for &(layer, left, line) in &legend {
@@ -120,27 +122,35 @@ impl<'a> Picture<'a> {
         let width = (self.width() - MARGIN) / self.across() as f64;
         for row in self.view.plots.chunks(self.across()) {
             for (column, plot) in row.iter().enumerate() {
-                let (left, y, title) =
-                    (MARGIN + width * column as f64, px(top + 15.0), clipped(&plot.title, 48));
-                canvas.text(&title, (px(left), y), &style(12.5, true, colours::BLACK))?;
-                if let Some(source) = plot.source.filter(|source| source.name() != title) {
-                    let after =
-                        left + text_width(&title, true, 12.5) + if title.is_empty() { 0.0 } else { 10.0 };
-                    canvas.text(
-                        source.name(),
-                        (px(after), y),
-                        &style(12.5, true, Ink::of(source, 0).colour),
-                    )?;
+                let left = MARGIN + width * column as f64;
+                if self.heading() > 0.0 {
+                    title(canvas, &clipped(&plot.title, 48), plot.source, (left, top + 15.0), 12.5)?;
                 }
-                canvas.plot(plot, (px(left), px(top + HEADING)), width - MARGIN)?;
+                canvas.plot(plot, (px(left), px(top + self.heading())), width - MARGIN)?;
             }
-            top += Self::row_height(row);
+            top += self.row_height(row);
         }
         self.footer().iter().enumerate().try_for_each(|(line, text)| {
             let at = (px(MARGIN), px(top + 14.0 + LEADING * line as f64));
             canvas.text(text, at, &style(SMALL - 0.5, false, colours::GREY))
         })
     }
+}
+
+/// A title, and after it a source in that source's colour.
+fn title<B: DrawingBackend>(
+    canvas: &Canvas<B>,
+    text: &str,
+    source: Option<Source>,
+    (x, y): (f64, f64),
+    size: f64,
+) -> Drawn<B> {
+    let text = if source.is_some_and(|source| source.name() == text) { "" } else { text };
+    canvas.text(text, (px(x), px(y)), &lettering(size, true, colours::BLACK, HPos::Left))?;
+    let after = (px(x + text_width(text, true, size) + if text.is_empty() { 0.0 } else { 10.0 }), px(y));
+    source.iter().try_for_each(|&source| {
+        canvas.text(source.name(), after, &lettering(size, true, Ink::of(source, 0).colour, HPos::Left))
+    })
 }
 
 fn image(Inset { corners: [(left, top), (right, bottom)], size, pixels }: &Inset) -> io::Result<String> {

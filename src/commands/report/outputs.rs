@@ -139,16 +139,16 @@ pub fn wiring(options: &Options) -> Result<Wiring> {
     options.cluster.as_ref().map(|_| options.cluster_spec()).transpose().map(Wiring)
 }
 
-/// Writes runs as a timeline for Perfetto, if one is wanted.
-pub fn write_timeline(draft: Option<Draft>, runs: &[Run]) -> Result<()> {
-    let Some(draft) = draft else { return Ok(()) };
-    if let Some(run) = runs.iter().find(|run| !run.has_times()) {
+/// Writes runs as a timeline for Perfetto.
+pub fn write_timeline(draft: Draft, runs: &[&Run]) -> Result<()> {
+    if let Some(run) = runs.iter().find(|run| run.times.execution.is_empty()) {
         return Err(Error::new(
             "it has no times for a timeline",
             "predict them with `alltoallsim replay --perfetto FILE`",
         )
         .in_file(&run.source));
     }
-    let named: Vec<_> = names(runs.iter().map(|run| &*run.source)).into_iter().zip(runs).collect();
+    let named: Vec<_> =
+        names(runs.iter().map(|run| &*run.source)).into_iter().zip(runs.iter().copied()).collect();
     draft.fill(|out| perfetto(&named, out))?.publish()
 }

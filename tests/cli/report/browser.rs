@@ -34,7 +34,8 @@ fn visit(desk: &Desk, commands: &[&str]) -> Vec<Value> {
         for pair in list(&page["values"]) {
             let (shown, exact) =
                 (text(&pair[1]), results[at].pointer(text(&pair[0])).unwrap().as_f64().unwrap());
-            let value = shown.parse().unwrap_or_else(|_| shown.parse::<Span>().unwrap().seconds());
+            let seconds = || shown.parse::<Span>().unwrap().seconds();
+            let value = shown.trim_end_matches('%').parse().unwrap_or_else(|_| seconds());
             assert!((value - exact).abs() <= 0.005 * exact, "{command}: {pair} is {exact} in JSON");
         }
     }
@@ -126,10 +127,43 @@ fn one_freak_among_4096_ranks_stays_visible() {
 #[ignore = "needs Chromium, and what .ci/pages installs"]
 fn each_command_has_its_page() {
     let (desk, run) = (Desk::new(), "testbed/whatif/skewed/linear-block");
-    let commands = [format!("replay {run} {CLUSTER} --slow node06:link=2 --noise normal:3% --replicas 4")];
+    desk.link("examples", "examples");
+    let commands = [
+        format!("replay {run} {CLUSTER} --slow node06:link=2 --noise normal:3% --replicas 4"),
+        format!("compare {run} testbed/profiler/skewed/pairwise-block"),
+        format!("diagnose {CASE09} {CLUSTER} --algorithm pairwise"),
+        format!("place testbed/whatif/groups/linear-block {CLUSTER} --evaluations 32 --out best.hosts"),
+        format!("algorithms {run} {CLUSTER} --only pairwise,tuna"),
+        "sweep examples/scaling/study.toml --out scaling.csv".to_owned(),
+    ];
     let pages = visit(&desk, &commands.each_ref().map(String::as_str));
-    assert!(pages.iter().all(|page| !list(&page["values"]).is_empty()));
-    assert_says(text(&pages[0]["text"]), &["range of the 4 replicas"]);
+    let shown = [
+        "range of the 4 replicas",
+        "Wasserstein",
+        "Slow host node04",
+        "--hostfile best.hosts",
+        "How the ranking shifts with skew",
+        "beyond the 16 ranks that were calibrated",
+    ];
+    for (page, part) in pages.iter().zip(shown) {
+        assert!(!list(&page["values"]).is_empty());
+        assert_says(text(&page["text"]), &[part]);
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium, and what .ci/pages installs"]
+fn a_profile_is_drawn_and_its_names_stay_text() {
+    let (desk, escaped) = (Desk::new(), HOSTILE.replace('<', "&lt;").replace('>', "&gt;"));
+    desk.link("profiles", "examples/profiles");
+    desk.write(
+        "job.xml",
+        desk.read("profiles/skewed.ipm.xml").replace("node03", &escaped).replace("ipm_noregion", &escaped),
+    );
+    let page = &visit(&desk, &["report job.xml"])[0];
+    assert_eq!(list(&page["values"]).len(), 4);
+    assert!(labels(page, "profile-balance", None).contains(&HOSTILE));
+    assert!(labels(page, "time-by-region", None).iter().any(|label| label.starts_with(HOSTILE)));
 }
 
 mod samples {
@@ -143,5 +177,16 @@ mod samples {
         let page = &visit(&desk, &["report wrf/ustc160_wrf_run1 wrf/ustc160_wrf_run2"])[0];
         assert_says(text(&page["headline"]), &["heavy ranks"]);
         assert!(!text(&page["text"]).contains("To stay small"));
+    }
+
+    #[test]
+    #[ignore = "needs Chromium and ../shared/samples"]
+    fn the_profiles_of_real_tools_are_drawn() {
+        let desk = Desk::new();
+        desk.link("p", "../shared/samples/profiles");
+        let commands = ["report p/ipm/snap-168r-v0.983.xml", "report p/pasted/tau-gyro-16r.pprof.txt"];
+        let pages = visit(&desk, &commands);
+        assert_says(text(&pages[0]["text"]), &["168 ranks on 42 hosts", "Who sends to whom"]);
+        assert!(pages[1]["views"].to_string().contains("time of a rank (counts)"));
     }
 }

@@ -8,12 +8,12 @@ use itertools::Itertools;
 use maud::Markup;
 
 use super::maps::call_axis;
-use super::rows::{Order, Rows, sharing};
 use super::sheet::{Measure, Sheet};
 use crate::html::parts::{Value, card, cells, meter, table};
-use crate::plot::{Axis, Bars, Dots, Figure, Ink, Layer, Mark, Plot, Shape, Source, Unit, View, colours};
+use crate::html::ranks::{Stack, stacks};
+use crate::plot::{Axis, Colour, Dots, Figure, Ink, Layer, Mark, Plot, Shape, Unit, View, colours};
 
-const PARTS: [(&str, [u8; 3]); 5] = [
+const PARTS: [(&str, Colour); 5] = [
     ("compute", colours::PALE),
     ("other MPI", colours::GREEN),
     ("all-to-all: wait", colours::AMBER),
@@ -22,9 +22,9 @@ const PARTS: [(&str, [u8; 3]); 5] = [
 ];
 
 /// Each rank's seconds in each of [`PARTS`]. With no timeline, waits are from another run and are no part of it.
-fn parts(sheet: &Sheet) -> Vec<[f64; 5]> {
+fn parts(sheet: &Sheet) -> Vec<Vec<f64>> {
     let (run, gaps) = (sheet.run, sheet.run.gaps());
-    let mut ranks = vec![[0.0; 5]; run.ranks()];
+    let mut ranks = vec![vec![0.0; PARTS.len()]; run.ranks()];
     for call in run.calls.iter() {
         let last = run.times.arrivals(call).filter(|_| gaps.is_some()).map(|arrivals| arrivals.1);
         for (row, rank) in call.rows().zip(run.members(call)) {
@@ -45,54 +45,21 @@ fn parts(sheet: &Sheet) -> Vec<[f64; 5]> {
 }
 
 pub fn by_rank(sheets: &[Sheet]) -> Figure {
-    let shown = sheets
-        .iter()
-        .filter(|sheet| sheet.has(Measure::EXECUTION))
-        .map(|sheet| (sheet, parts(sheet)))
-        .collect_vec();
-    let totals = shown.iter().flat_map(|sheet| &sheet.1).map(|parts| parts.iter().sum());
-    let x = Axis::from_zero("time in the whole run", Unit::Seconds, totals);
-    let view = |&order: &Order| {
-        let rows = shown.iter().map(|(sheet, _)| Rows::new(&sheet.hosts, order, 160)).collect_vec();
-        let plots = shown.iter().zip(&rows).map(|((sheet, ranks), rows)| {
-            let busiest = rows.groups().filter_map(|group| {
-                group
-                    .iter()
-                    .map(|rank| ranks[rank.index()])
-                    .max_by(|a, b| a[0].total_cmp(&b[0]).then(a[4].total_cmp(&b[4])))
-            });
-            let busiest = busiest.collect_vec();
-            let layers =
-                PARTS.iter().enumerate().filter(|&(part, _)| busiest.iter().any(|parts| parts[part] > 0.0));
-            let layers = layers.map(|(part, &(name, colour))| {
-                let bars = Bars {
-                    from: busiest.iter().map(|parts| parts[..part].iter().sum()).collect(),
-                    ..Bars::of(
-                        busiest.iter().enumerate().map(|(row, parts)| (row as f64, parts[part])),
-                        thickness(rows),
-                    )
-                };
-                Layer::new(name, Ink::solid(colour), Mark::Bars(bars))
-            });
-            sheet.own(Plot::new(x.clone(), rows.axis(), layers.collect()), Measure::EXECUTION)
-        });
-        let (note, terms): (_, &[_]) = match shown.iter().any(|(sheet, _)| sheet.run.info.timeline) {
-            true => (
-                "Compute is the gaps, less any MPI in them. A rank that computes longer than the rest makes them wait.",
-                &[terms::GAP, terms::WAIT, terms::EXECUTION],
-            ),
-            false => ("With no timeline, the time between calls is not known.", &[terms::EXECUTION]),
-        };
-        let note = note.to_owned() + &sharing(rows.iter().map(|rows| rows.each), "the busiest");
-        View::new(plots.collect(), terms).picked(&[order.name()]).noted(note)
+    let timed = sheets.iter().filter(|sheet| sheet.has(Measure::EXECUTION));
+    let shown = timed.map(|sheet| Stack {
+        name: &sheet.name,
+        source: sheet.source(Measure::EXECUTION),
+        hosts: &sheet.hosts,
+        ranks: parts(sheet),
+    });
+    let (note, terms): (_, &[_]) = match sheets.iter().any(|sheet| sheet.run.info.timeline) {
+        true => (
+            "Compute is the gaps, less any MPI in them. A rank that computes longer than the rest makes them wait.",
+            &[terms::GAP, terms::WAIT, terms::EXECUTION],
+        ),
+        false => ("With no timeline, the time between calls is not known.", &[terms::EXECUTION]),
     };
-    Figure::new("balance", "Balance over ranks", Order::of(sheets).iter().map(view))
-        .with_selectors(&["Order by"], &[])
-}
-
-/// Thin bars overlap, so that no seam shows between them.
-pub fn thickness(rows: &Rows) -> f64 {
-    if rows.groups().len() > 64 { 1.25 } else { 0.72 }
+    stacks("balance", &shown.collect_vec(), &PARTS, ("time in the whole run", Unit::Seconds), note, terms)
 }
 
 pub fn by_call(sheets: &[Sheet]) -> Figure {
@@ -157,7 +124,7 @@ pub fn by_call(sheets: &[Sheet]) -> Figure {
 
 pub fn by_kind(sheets: &[Sheet]) -> Markup {
     let rows = sheets.iter().filter(|sheet| sheet.has(Measure::EXECUTION)).flat_map(|sheet| {
-        let (run, source) = (sheet.run, Source::from(sheet.run.info.origin));
+        let (run, source) = (sheet.run, sheet.source(Measure::EXECUTION));
         let mut kinds = BTreeMap::new();
         for call in run.calls.iter() {
             let (calls, total, mean) =

@@ -8,12 +8,10 @@ use maud::{Markup, html};
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
-use super::balance::thickness;
-use super::rows::{Order, Rows, sharing};
 use super::sheet::{Measure, Sheet};
-use super::traffic::{matrix, volume};
 use crate::html::Document;
 use crate::html::parts::definitions;
+use crate::html::ranks::{Order, Rows, matrix, sharing, volume};
 use crate::html::store::Item;
 use crate::plot::{Axis, Bars, Figure, Ink, Layer, Mark, Plot, Source, Unit, View, colours};
 
@@ -106,7 +104,7 @@ impl<'a> Detail<'a> {
         let from = shown.iter().map(|member| rounded(member.enter.max(0.0), 3)).collect_vec();
         let bars = |name: &str, colour, share: f64, of: fn(&Member) -> f64| {
             let lengths = shown.iter().enumerate().map(|(row, member)| (row as f64, rounded(of(member), 3)));
-            let bars = Bars { from: from.clone(), ..Bars::of(lengths, share * thickness(&self.rows)) };
+            let bars = Bars { from: from.clone(), ..Bars::of(lengths, share * self.rows.thickness()) };
             bars.length
                 .iter()
                 .any(|length| length.is_finite())

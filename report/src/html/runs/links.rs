@@ -7,10 +7,10 @@ use alltoallsim_traces::{CallId, Result, Time, hostlist, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::rows::Hosts;
 use super::sheet::{Measure, Sheet};
 use super::traffic::Traffic;
 use crate::html::parts::Value;
+use crate::html::ranks::Hosts;
 use crate::plot::{Axis, Bars, Figure, Ink, Layer, Mark, Plot, Source, Unit, View};
 
 /// A link with this much load is the bottleneck.
@@ -66,7 +66,7 @@ impl Loads {
     /// The hosts' own links, whose rates are not known.
     pub fn of_hosts(hosts: &Hosts, traffic: &Traffic) -> Self {
         let mut bytes = vec![[0.0; 2]; hosts.names.len()];
-        for (&(from, to), sum) in traffic.hosts.iter().filter(|(pair, _)| pair.0 != pair.1) {
+        for (from, to, sum) in traffic.flows.between_hosts().filter(|pair| pair.0 != pair.1) {
             bytes[from][0] += sum;
             bytes[to][1] += sum;
         }
@@ -119,7 +119,8 @@ impl Sheet<'_> {
         let ids: Vec<_> = self.hosts.names.iter().map(|name| cluster.host(name)).try_collect()?;
         let lanes = if cluster.spec.network.routing == Routing::Hashed { LANES } else { 1 };
         let (mut carried, mut path) = (Carried(vec![0.0; cluster.channels.len()]), Vec::new());
-        for (&(from, to), bytes) in self.traffic.hosts.iter().filter(|(pair, _)| ids[pair.0] != ids[pair.1]) {
+        for (from, to, bytes) in self.traffic.flows.between_hosts().filter(|pair| ids[pair.0] != ids[pair.1])
+        {
             path.clear();
             (0..lanes).for_each(|lane| cluster.route(ids[from], ids[to], lane, &mut path));
             carried.carried(&path, Time::START, Time::START, bytes / f64::from(lanes));

@@ -8,8 +8,8 @@ use alltoallsim_traces::{CallId, Rank, terms};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::rows::{Order, Rows, sharing};
 use super::sheet::{Cell, Measure, Sheet};
+use crate::html::ranks::{Order, Rows, sharing};
 use crate::plot::{
     Axis, Dots, Figure, Grid, Ink, Layer, Mark, Plot, Ramp, Shape, Unit, View, across, colours, round_numbers,
 };
@@ -87,7 +87,7 @@ fn views(sheets: &[Sheet], view: impl Fn(&[&Sheet], &Shades, Order) -> View + Sy
     let of_measure = |measure: Measure| {
         let (shades, shown) =
             (Shades::new(sheets, measure), sheets.iter().filter(|sheet| sheet.has(measure)).collect_vec());
-        let each = shades.iter().cartesian_product(Order::of(sheets));
+        let each = shades.iter().cartesian_product(Order::of(sheets.iter().map(|sheet| &sheet.hosts)));
         each.map(|(shades, &order)| view(&shown, shades, order).picked(&[measure.term().name, order.name()]))
             .collect_vec()
     };

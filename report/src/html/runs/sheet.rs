@@ -6,8 +6,8 @@ use alltoallsim_traces::terms::{self, Term};
 use alltoallsim_traces::{Bytes, Call, CallId, Origin, Rank, Result, Run};
 
 use super::links::Loads;
-use super::rows::Hosts;
 use super::traffic::Traffic;
+use crate::html::ranks::Hosts;
 use crate::plot::{Ink, Plot, Source, Unit};
 
 /// What a plot can be coloured by.
@@ -87,7 +87,7 @@ impl<'a> Sheet<'a> {
     pub fn all(runs: impl IntoIterator<Item = (String, &'a Run)>) -> Result<Vec<Self>> {
         let mut sheets: Vec<Self> = Vec::new();
         for (place, (name, run)) in runs.into_iter().enumerate() {
-            let hosts = Hosts::of(run);
+            let hosts = Hosts::of(&run.hosts);
             let traffic = Traffic::of(run, &hosts)?;
             let bounds = run.round_bounds(|call| call.op.is_exchange());
             let exchanges = |pair: &[usize]| {
@@ -128,7 +128,7 @@ impl<'a> Sheet<'a> {
         let info = &self.run.info;
         let is_given =
             measure == Measure::Sent || info.inputs.iter().any(|input| input == measure.term().name);
-        if is_given && info.origin == Origin::Predicted { Source::Input } else { info.origin.into() }
+        if is_given && info.origin == Origin::Predicted { Source::Input } else { Source::of(info) }
     }
 
     pub(crate) fn ink(&self, measure: Measure) -> Ink {

@@ -98,10 +98,10 @@ pub fn scaling(rows: &[Row]) -> Figure {
             others.split_at(if lines > colours::SERIES.len() { others.len() - 1 } else { 0 });
         let names = points.iter().map(|point| label(of_line, point.row)).unique().collect_vec();
         let x = number_axis(across, unit, &points, number);
-        let y = Axis { pixels: Some(300), ..time_axis(figure.name, &points) };
+        let y = Axis { pixels: Some(380), ..time_axis(figure.name, &points) };
         let plots = groups(points.iter(), |point| label(of_plot, point.row));
         let plot = |own: &Vec<&Point>| {
-            let mut layers = Vec::from_iter(beyond(own, &x, &y).filter(|_| across.name == Dimension::RANKS));
+            let mut layers = Vec::new();
             for mut line in groups(own.iter().copied(), |point| label(of_line, point.row)) {
                 line.sort_by(|a, b| {
                     number(a.row).unwrap_or_default().total_cmp(&number(b.row).unwrap_or_default())
@@ -118,7 +118,11 @@ pub fn scaling(rows: &[Row]) -> Figure {
                 ));
                 layers.extend(marks(&line, ink, at, &varying));
             }
-            layers.extend(hollow(own.iter().copied()));
+            layers.extend(
+                beyond(own, &x, &y)
+                    .filter(|_| across.name == Dimension::RANKS)
+                    .or(hollow(own.iter().copied())),
+            );
             Plot::new(x.clone(), y.clone(), layers).titled(label(of_plot, own[0].row), Source::Predicted)
         };
         let view = View::new(plots.iter().take(PLOTS).map(plot).collect(), &[figure.term])
@@ -145,7 +149,7 @@ fn number_axis(across: &Dimension, unit: Unit, points: &[Point], number: fn(&Row
 fn beyond(points: &[&Point], x: &Axis, y: &Axis) -> Option<Layer> {
     let fitted = points.iter().map(|point| point.row.outcome.calibrated_ranks).all_equal_value().ok()??;
     let side = |x: f64| y.range.map(|y| (x, y)).to_vec();
-    let name = format!("more than the {fitted} ranks that the cluster was fitted on");
+    let name = format!("beyond the {fitted} ranks that were calibrated");
     let shade = Layer::between(
         name,
         Ink::solid(colours::GREY),

@@ -1,6 +1,6 @@
 //! Ranks as the rows of a plot: in which order, how many to a row, and the bands of their hosts.
 
-use alltoallsim_traces::{HostName, Ranges, Rank, Run, hostlist};
+use alltoallsim_traces::{HostName, Ranges, Rank, hostlist};
 use itertools::Itertools;
 
 use crate::plot::{Axis, Band, clipped, round_numbers};
@@ -23,16 +23,23 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    pub fn of(run: &Run) -> Self {
-        let names = run.host_names();
+    pub fn of(of_ranks: &[Option<HostName>]) -> Self {
+        let names = of_ranks
+            .iter()
+            .flatten()
+            .unique()
+            .cloned()
+            .sorted_by_cached_key(|name| hostlist::natural_key(name))
+            .collect_vec();
         let shorten = names.iter().map(|name| hostlist::short(name)).all_unique();
         let labels =
             names.iter().map(|name| if shorten { hostlist::short(name) } else { name }.to_owned()).collect();
         let places: std::collections::HashMap<_, _> = names.iter().zip(0..).collect();
-        let of_rank = run.hosts.iter().map(|host| Some(places[host.as_ref()?])).collect();
+        let of_rank = of_ranks.iter().map(|host| Some(places[host.as_ref()?])).collect();
         Self { flagged: vec![false; names.len()], labels, of_rank, names }
     }
 
+    /// Marks the host that a finding names.
     pub fn flag(&mut self, subject: &str) {
         for (at, flagged) in self.flagged.iter_mut().enumerate() {
             let spellings = [&*self.names[at], &self.labels[at]];
@@ -68,12 +75,8 @@ impl Order {
     }
 
     /// Those that make sense for some runs.
-    pub fn of(sheets: &[super::Sheet]) -> &'static [Self] {
-        if sheets.iter().any(|sheet| !sheet.hosts.names.is_empty()) {
-            &[Self::Rank, Self::Host]
-        } else {
-            &[Self::Rank]
-        }
+    pub fn of<'a>(mut runs: impl Iterator<Item = &'a Hosts>) -> &'static [Self] {
+        if runs.any(|hosts| !hosts.names.is_empty()) { &[Self::Rank, Self::Host] } else { &[Self::Rank] }
     }
 }
 
@@ -108,6 +111,11 @@ impl<'a> Rows<'a> {
         let mut rows = vec![0; self.hosts.of_rank.len()];
         self.ranks.iter().enumerate().for_each(|(at, rank)| rows[rank.index()] = at / self.each);
         rows
+    }
+
+    /// Of a bar in a row. Thin bars overlap, so that no seam shows between them.
+    pub fn thickness(&self) -> f64 {
+        if self.groups().len() > 64 { 1.25 } else { 0.72 }
     }
 
     pub fn pixels(&self) -> u32 {

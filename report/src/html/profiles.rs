@@ -1,0 +1,234 @@
+//! The sections that show profiles.
+
+mod figures;
+
+use std::borrow::Cow;
+
+use alltoallsim_studies::analysis::{self, Analysis, Cell, Request, Table, pop};
+use alltoallsim_studies::samples::Mean;
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Profile, Rank, Result, terms};
+use itertools::Itertools;
+use maud::{Markup, Render, html};
+
+use super::Document;
+use super::efficiency::{self, Column};
+use super::parts::{DASH, Value, card, cells, table, tile};
+use super::ranks::{Hosts, Order, Series, glance};
+use super::runs::FEW;
+use crate::analysis::{heading, shown};
+use crate::plot::{Ink, Source, Unit, clipped};
+
+/// The most rows of a table, and the most regions of the POP table.
+const ROWS: usize = 200;
+const REGIONS: usize = 6;
+
+/// A profile as a page shows it.
+pub(super) struct Totals<'a> {
+    name: String,
+    /// Its place among the inputs.
+    pub place: usize,
+    /// Where `--json` has its summary, if it does.
+    pub key: Option<String>,
+    pub profile: Cow<'a, Profile>,
+    pub source: Source,
+    pub hosts: Hosts,
+    analysis: Analysis,
+}
+
+impl<'a> Totals<'a> {
+    pub fn new(name: String, place: usize, profile: Cow<'a, Profile>, source: Source) -> Result<Self> {
+        let figures =
+            [&profile.wall, &profile.mpi, &profile.compute].into_iter().flat_map(|figure| figure.by_rank());
+        let named = figures.map(|pair| pair.0).chain(profile.traffic.keys().map(|key| key.1.max(key.2)));
+        let ranks = named.map(|rank| rank.index() + 1).max().unwrap_or(1);
+        let hosts =
+            Hosts::of(&(0..ranks).map(|rank| profile.hosts.get(&Rank::at(rank)).cloned()).collect_vec());
+        let analysis = Analysis::of_profile(&profile, &Request::default())?;
+        Ok(Self { name, place, key: None, profile, source, hosts, analysis })
+    }
+
+    fn unit(&self) -> Unit {
+        if self.profile.untimed { Unit::Count } else { Unit::Seconds }
+    }
+
+    fn value(&self, unit: Unit, value: f64, key: &str) -> Value {
+        Value::new(self.source, unit, value).at(self.key.as_ref().map(|own| format!("/{own}/{key}")))
+    }
+
+    fn wall(&self) -> Option<Value> {
+        Some(self.value(Unit::Seconds, self.profile.wall_s()?, "wall_s"))
+    }
+
+    fn mpi_share(&self) -> Option<Value> {
+        Some(self.value(Unit::Share, self.profile.mpi_percent()? / 100.0, "mpi_percent"))
+    }
+
+    fn factor(&self, of: fn(&alltoallsim_traces::profile::Efficiency) -> Option<f64>) -> Option<Value> {
+        Some(Value::text(self.source, format!("{:.2}", of(self.analysis.efficiency.as_ref()?)?)))
+    }
+
+    /// The MPI call that takes longest, and its share of the time in MPI.
+    fn longest_call(&self) -> Option<(String, f64)> {
+        let calls = self.analysis.table("mpi_calls")?;
+        Some((calls.rows[0][0].to_string(), calls.rows[0][calls.column("of_mpi_percent")?].number()? / 100.0))
+    }
+
+    pub fn describe(&self, named: bool) -> Markup {
+        let profile = &self.profile;
+        let ranks = profile.ranks.map(|ranks| format!(" of {}", counted(ranks, "rank"))).unwrap_or_default();
+        let hosts =
+            profile.host_count().map(|hosts| format!(" on {}", counted(hosts, "host"))).unwrap_or_default();
+        html! {
+            @if named { b { (self.name) } " is " } @else { "This is " } "a profile" (ranks) (hosts) " (" (profile.format) "). "
+            @if let Some(wall) = self.wall() { "Its wall time is " (wall) ". " }
+            @if let Some(share) = self.mpi_share() { "MPI takes " (share) " of the time. " }
+            @if let Some((call, share)) = self.longest_call() {
+                "The call that takes longest is " b { (call) } ", with " (Value::new(self.source, Unit::Share, share)) " of the time in MPI. "
+            }
+            @if let Some((balance, rest)) = self.factor(|it| it.load_balance).zip(self.factor(|it| it.communication)) {
+                "The load balance is " (balance) ", and the communication efficiency " (rest) "."
+            }
+        }
+    }
+
+    /// The whole job's efficiencies, and then those of its longest regions.
+    fn columns(&self, is_alone: bool) -> Vec<Column> {
+        let mut all = pop::of_profile(&self.profile).0;
+        let regions = all.split_off(all.len().min(1)).into_iter().filter(|_| is_alone);
+        let longest = regions
+            .sorted_by(|a, b| b.elapsed_s.unwrap_or(0.0).total_cmp(&a.elapsed_s.unwrap_or(0.0)))
+            .take(REGIONS);
+        all.into_iter()
+            .chain(longest)
+            .map(|it| Column::of(if is_alone { &it.region } else { &self.name }, self.source, &it))
+            .collect()
+    }
+}
+
+pub(super) fn headline(profiles: &[Totals]) -> String {
+    let shares = profiles.iter().filter_map(|totals| totals.profile.mpi_percent()).minmax().into_option();
+    match (shares.map(|(low, high)| [low, high].map(|percent| Unit::Share.show(percent / 100.0))), profiles) {
+        (Some([share, _]), [only]) => match only.longest_call() {
+            Some((call, _)) => format!("MPI takes {share} of the time, and {call} is its largest part"),
+            None => format!("MPI takes {share} of the time"),
+        },
+        (Some([low, high]), _) if low == high => format!("MPI takes {low} of the time"),
+        (Some([low, high]), _) => {
+            format!("MPI takes from {low} to {high} of the time, over {} profiles", profiles.len())
+        }
+        (None, [only]) => match (
+            only.analysis
+                .efficiency
+                .as_ref()
+                .filter(|it| it.contradictions.is_empty())
+                .and_then(|it| it.parallel),
+            only.profile.ranks,
+        ) {
+            (Some(parallel), _) => format!("The parallel efficiency is {parallel:.2}"),
+            (None, Some(ranks)) => format!("A profile of {}", counted(ranks, "rank")),
+            (None, None) => format!("The profile {}", only.name),
+        },
+        (None, _) => counted(profiles.len(), "profile"),
+    }
+}
+
+/// The rows of a table that matter most. `source` is given a column's name.
+pub(super) fn rows(it: &Table, source: impl Fn(&str) -> Source) -> Markup {
+    let is_text = |at: usize| it.rows.iter().any(|row| matches!(row[at], Cell::Text(_)));
+    let headings = it
+        .columns
+        .iter()
+        .enumerate()
+        .map(|(at, name)| format!("{}{}", if is_text(at) { "" } else { ">" }, heading(name)));
+    let cell = |(name, cell): (&String, &Cell)| match analysis::Unit::of(name).0 {
+        _ if *cell == Cell::Absent => DASH.render(),
+        analysis::Unit::Plain => shown(name, cell).render(),
+        _ => Value::text(source(name), shown(name, cell).replace(" us", " µs")).render(),
+    };
+    let rows = it.excerpt(ROWS).into_iter().map(|row| it.columns.iter().zip(row).map(cell).collect());
+    let cut = html! { @if it.rows.len() > ROWS { p.note { "These are " (ROWS) " of " (it.rows.len()) " rows. " code { "alltoallsim inspect --export" } " writes all." } } };
+    html! { (table(&headings.collect_vec(), rows)) (cut) }
+}
+
+fn folded(title: &str, body: Markup) -> Markup {
+    html! { @if !body.0.is_empty() { details.fold { summary { (title) } (body) } } }
+}
+
+impl Document {
+    /// Sets the tiles, and beside the answer who computes longest, or else what takes longest.
+    pub(super) fn profile_glance(&mut self, profiles: &[Totals], first: Order) {
+        type Tile<'a> = (&'a str, &'a dyn Fn(&Totals) -> Option<Value>);
+        let tiles: [Tile; 4] = [
+            (terms::OF_PROFILES[0].name, &|totals| totals.wall()),
+            ("share of the time in MPI", &|totals| totals.mpi_share()),
+            (terms::POP[1].name, &|totals| totals.factor(|it| it.parallel)),
+            (terms::POP[3].name, &|totals| totals.factor(|it| it.load_balance)),
+        ];
+        for (label, of) in tiles {
+            let name = |totals: &Totals| if profiles.len() > 1 { totals.name.clone() } else { String::new() };
+            let values = profiles
+                .iter()
+                .take(FEW)
+                .filter_map(|totals| Some((name(totals), of(totals)?)))
+                .collect_vec();
+            self.tiles.extend((!values.is_empty()).then(|| tile(label, &values, "")));
+        }
+        let by_rank = profiles
+            .iter()
+            .filter(|totals| totals.profile.compute.by_rank().len() > 1 && !totals.profile.untimed);
+        let series = by_rank.enumerate().map(|(nth, totals)| Series {
+            label: format!("{}, {}", clipped(&totals.name, 48), totals.source.name()),
+            ink: Ink::of(totals.source, nth),
+            hosts: &totals.hosts,
+            by_rank: (0..totals.hosts.of_rank.len())
+                .map(|rank| Mean::from_iter(totals.profile.compute.of(Rank::at(rank))))
+                .collect(),
+        });
+        let first =
+            if profiles.iter().all(|totals| totals.hosts.names.len() < 2) { Order::Rank } else { first };
+        self.lead = self.figure(glance(
+            "Who computes longest",
+            series,
+            (terms::OF_PROFILES[2], Unit::Seconds),
+            first,
+        ));
+    }
+
+    pub(super) fn profiles(&mut self, profiles: &[Totals]) {
+        for totals in profiles {
+            let named = |text: &String| {
+                if profiles.len() > 1 { format!("{}: {text}", totals.name) } else { text.clone() }
+            };
+            self.caveats.warnings.extend(totals.analysis.warnings.iter().map(named));
+            self.caveats.assumptions.extend(totals.profile.notes.iter().map(named));
+        }
+        self.has_profiles = !profiles.is_empty();
+        let columns = profiles.iter().flat_map(|totals| totals.columns(profiles.len() == 1)).collect_vec();
+        let notes = profiles.iter().flat_map(|totals| totals.analysis.efficiency_notes.clone()).collect_vec();
+        self.section("Efficiency", [efficiency::table("POP efficiencies", &columns, &notes)]);
+        let mut timers = figures::timers(profiles).into_iter().filter(|figure| !figure.views.is_empty());
+        if self.lead.0.is_empty() && profiles.len() == 1 {
+            self.lead = timers.next().map(|figure| self.figure(figure)).unwrap_or_default();
+        }
+        let time = [figures::balance(profiles)]
+            .into_iter()
+            .chain(timers)
+            .map(|figure| self.figure(figure))
+            .collect_vec();
+        self.section("Time", time);
+        let traffic =
+            [figures::traffic(profiles), figures::sizes(profiles)].map(|figure| self.figure(figure));
+        self.section("Traffic", traffic);
+        for totals in profiles {
+            let job = table(&["", ""], totals.profile.job.iter().map(|(name, value)| cells![name, value]));
+            let tables = totals
+                .analysis
+                .tables
+                .iter()
+                .map(|table| folded(table.title, rows(table, |_| totals.source)));
+            let body = html! { (folded("The job", job)) @for table in tables { (table) } };
+            self.section("Tables", [card(&totals.name, body, &[])]);
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! A run in sentences.
+
+use alltoallsim_studies::samples::Quantity;
+use alltoallsim_traces::text::counted;
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::{Measure, Sheet};
+use crate::html::parts::Value;
+use crate::plot::{Source, Unit};
+
+impl Sheet<'_> {
+    /// What the run is, and how long its calls take.
+    pub fn describe(&self, named: bool) -> Markup {
+        let (run, hosts) = (self.run, self.hosts.names.len());
+        let time = |quantity, share: Option<f64>| {
+            let values = self.summary.get(quantity)?;
+            Some(Value::time(
+                self.source(Measure::Time(quantity)),
+                share.map_or(values.mean(), |share| values.quantile(share)),
+            ))
+        };
+        let origin = Source::of(&run.info).name();
+        html! {
+            @if named { b { (self.name) } " is a " } @else { "This is a " }
+            (origin) " run of " (counted(run.ranks(), "rank")) " on " @if hosts > 0 { (counted(hosts, "host")) } @else { "unknown hosts" }
+            ", with " (counted(run.exchanges().count(), "all-to-all")) " and "
+            (Value::new(self.source(Measure::Sent), Unit::Bytes, run.bytes().0 as f64)) " sent. "
+            @if let Some((mean, p99)) = time(Quantity::Execution, None).zip(time(Quantity::Execution, Some(0.99))) {
+                "Its execution time is " (mean) " on average, and " (p99) " at the 99th percentile. "
+            } @else { "It has no execution times: " code { "alltoallsim replay" } " predicts them. " }
+            @if let Some(wait) = time(Quantity::Wait, None) { "A rank waits " (wait) " for the last to arrive, on average." }
+        }
+    }
+
+    /// What the reader must know of how the run was made.
+    pub fn notes(&self) -> Vec<String> {
+        let (info, name) = (&self.run.info, &self.name);
+        let mut notes = info
+            .notes
+            .iter()
+            .cloned()
+            .chain(self.run.other_mpi_warning())
+            .map(|note| format!("{name}: {note}"))
+            .collect_vec();
+        if !info.scenario.is_empty() {
+            let flags = info.scenario.iter().map(|(flag, value)| format!("{flag} {value}"));
+            let flags = flags.chain(info.algorithm.iter().map(|name| format!("algorithm {name}"))).join(", ");
+            notes.push(format!(
+                "{name} was predicted with {flags}. Its inputs were: {}.",
+                info.inputs.join(", ")
+            ));
+        }
+        if !info.timeline && self.has(Measure::EXECUTION) {
+            notes.push(
+                "A run with no timeline has no makespan, and its times count from each call's first enter."
+                    .to_owned(),
+            );
+        }
+        notes.extend(
+            info.clock_uncertainty_s
+                .map(|time| format!("The clocks of {name} are aligned to {}.", Unit::Seconds.show(time))),
+        );
+        notes
+    }
+}

@@ -1,0 +1,104 @@
+//! The runs and the profiles of a page, together.
+
+use alltoallsim_studies::profile::totals;
+use alltoallsim_traces::Result;
+use alltoallsim_traces::formats::Input;
+use itertools::Itertools;
+use maud::Markup;
+
+use super::Document;
+use super::profiles::Totals;
+use super::ranks::Order;
+use super::runs::{Measure, Sheet, names};
+use crate::plot::Source;
+
+pub(super) struct Shown<'a> {
+    pub inputs: &'a [Input],
+    /// Of each input.
+    pub names: Vec<String>,
+    pub sheets: Vec<Sheet<'a>>,
+    /// The profiles, and the totals of runs whose other MPI calls were traced too.
+    pub profiles: Vec<Totals<'a>>,
+}
+
+impl<'a> Shown<'a> {
+    pub fn of(inputs: &'a [Input]) -> Result<Self> {
+        let mut shown =
+            Self::with_totals(inputs, |input| input.run().is_none_or(|run| run.traced_totals().is_some()))?;
+        let runs =
+            shown.names.iter().zip(inputs).filter_map(|(name, input)| Some((name.clone(), input.run()?)));
+        shown.sheets = Sheet::all(runs)?;
+        Ok(shown)
+    }
+
+    /// With each run as a profile of it would be.
+    pub fn as_profiles(inputs: &'a [Input]) -> Result<Self> {
+        Self::with_totals(inputs, |_| true)
+    }
+
+    fn with_totals(inputs: &'a [Input], wanted: fn(&Input) -> bool) -> Result<Self> {
+        let names = names(inputs.iter().map(Input::source));
+        let profiles = inputs.iter().enumerate().filter(|(_, input)| wanted(input));
+        let profiles = profiles
+            .map(|(place, input)| Totals::new(names[place].clone(), place, totals(input), source(input)));
+        Ok(Self { inputs, profiles: profiles.try_collect()?, sheets: Vec::new(), names })
+    }
+
+    /// Says that `--json` has a summary of each input, in a list with this key.
+    pub fn quote(&mut self, list: &str) {
+        for (sheet, place) in
+            self.sheets.iter_mut().zip(self.inputs.iter().positions(|input| input.run().is_some()))
+        {
+            sheet.key = Some(format!("{list}/{place}/times"));
+        }
+        self.profiles.iter_mut().for_each(|profile| profile.key = Some(format!("{list}/{}", profile.place)));
+    }
+
+    /// The name and the source of the input that was read from a path.
+    pub fn find(&self, path: &str) -> Option<(&str, Source)> {
+        let place = self.inputs.iter().position(|input| input.source().display().to_string() == path)?;
+        Some((&self.names[place], source(&self.inputs[place])))
+    }
+
+    /// Whether runs, and not profiles, give the answer.
+    pub fn has_calls(&self) -> bool {
+        self.profiles.is_empty() || self.sheets.iter().any(|sheet| !sheet.rounds.is_empty())
+    }
+
+    /// The ranks or the CPUs of each.
+    pub fn sizes(&self) -> impl Iterator<Item = Option<usize>> {
+        let profiles = self.profiles.iter().map(|totals| totals.profile.cpus.or(totals.profile.ranks));
+        self.sheets.iter().map(|sheet| Some(sheet.run.ranks())).chain(profiles)
+    }
+
+    pub fn flag(&mut self, host: &str) {
+        self.sheets.iter_mut().for_each(|sheet| sheet.hosts.flag(host));
+        self.profiles.iter_mut().for_each(|profile| profile.hosts.flag(host));
+    }
+
+    /// A few sentences on each.
+    pub fn described(&self) -> impl Iterator<Item = Markup> {
+        let named = self.inputs.len() > 1;
+        let runs = self.sheets.iter().filter(|_| self.has_calls()).map(move |sheet| sheet.describe(named));
+        runs.chain(self.profiles.iter().map(move |profile| profile.describe(named)))
+    }
+}
+
+fn source(input: &Input) -> Source {
+    input.run().map_or(Source::Measured, |run| Source::of(&run.info))
+}
+
+impl Document {
+    /// Adds the plot beside the answer, the tiles, the notes and every section. It comes last.
+    pub(super) fn show(&mut self, shown: &Shown, colour: Measure, first: Order) -> Result<()> {
+        self.caveats.assumptions.extend(shown.sheets.iter().flat_map(Sheet::notes));
+        if shown.has_calls() {
+            self.glance(&shown.sheets, colour, first);
+            self.tiles(&shown.sheets, |_| String::new());
+        } else {
+            self.profile_glance(&shown.profiles, first);
+        }
+        self.profiles(&shown.profiles);
+        if shown.has_calls() { self.runs(&shown.sheets, colour) } else { Ok(()) }
+    }
+}
