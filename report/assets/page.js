@@ -129,6 +129,16 @@ function startCalls(figure) {
   return showCall((calls) => calls[0]);
 }
 
+/** Puts the assumptions, and then the key, at the foot of whichever column of the opening is shorter. */
+function levelColumns() {
+  const columns = [...document.querySelectorAll("#answer > div")];
+  const cards = ["#assumptions", "#key"].map((card) => part(document, card, Element));
+  const foot = (/** @type {Element} */ column) => column.lastElementChild?.getBoundingClientRect().bottom ?? -Infinity;
+  for (const card of cards) card.remove();
+  for (const card of cards) (foot(columns[0]) <= foot(columns[1]) ? columns[0] : columns[1]).append(card);
+  part(document, "#answer", Element).classList.add("level");
+}
+
 await Promise.all([400, 600].map((weight) => document.fonts.load(`${weight} 12px Inter`)));
 for (const figure of document.querySelectorAll("figure")) {
   if (figure.id === "call") {
@@ -138,6 +148,7 @@ for (const figure of document.querySelectorAll("figure")) {
     figure.addEventListener("change", showChosen);
     await showChosen();
   }
+  if (!document.querySelector("#answer.level")) levelColumns();
   // The browser paints and scrolls between figures.
   await new Promise((resolve) => setTimeout(resolve));
 }

@@ -46,8 +46,6 @@ pub struct Document {
     /// Whether it shows the times of calls, which a diagram then explains.
     has_calls: bool,
     has_profiles: bool,
-    /// Whether the key stands under the answer, since the plot beside that is tall.
-    has_tall_lead: bool,
     /// Each with its heading.
     sections: Vec<(&'static str, Markup)>,
     figures: Vec<Figure>,

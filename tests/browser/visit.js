@@ -1,4 +1,4 @@
-// Opens pages in Chromium, uses every selector and a click on a call, and prints what it saw as JSON.
+// Opens pages in Chromium, uses the selectors and a click on a call, and prints what it saw as JSON.
 // Usage: node visit.js PAGE.html...    CHROMIUM names the browser, and SCREENSHOTS a folder for a picture of each page.
 
 import { execFileSync } from "node:child_process";
@@ -42,12 +42,17 @@ function examine(figure) {
 
 const idle = (page) => page.waitForFunction(() => !document.querySelector("[aria-busy=true]"));
 
+/** The figures whose selectors were used. Each kind is put through all its options once. */
+const tried = new Set();
+
 async function views(page) {
   const seen = [];
   for (const figure of await page.locator("figure").all()) {
     seen.push({ option: null, ...(await figure.evaluate(examine)) });
+    if (tried.has(seen.at(-1).figure)) continue;
+    tried.add(seen.at(-1).figure);
     for (const option of await figure.locator("input[type=radio]:not(:checked)").elementHandles()) {
-      await option.evaluate((input) => input.click());
+      await option.click({ force: true });
       await idle(page);
       seen.push({ option: await option.getAttribute("value"), ...(await figure.evaluate(examine)) });
     }

@@ -40,8 +40,14 @@ pub fn diagnosis(
         page.answer.extend(shown.described().take(FEW));
     }
     page.answer.extend(sensitivity(diagnosis).map(|sentence| html! { (sentence) }));
+    // A slow link makes its ranks late for the next call, which only a timeline shows.
+    let has_timeline = shown.sheets.iter().all(|sheet| sheet.run.info.timeline);
     let of_links = !diagnosis.findings.is_empty() && slow.len() == diagnosis.findings.len();
-    page.show(&shown, if of_links { Measure::EXECUTION } else { Measure::LATENESS }, order(diagnosis))?;
+    page.show(
+        &shown,
+        if of_links && !has_timeline { Measure::EXECUTION } else { Measure::LATENESS },
+        order(diagnosis),
+    )?;
     Ok(page)
 }
 

@@ -116,10 +116,16 @@ pub(super) fn scaling(scaling: &Scaling, shown: &Shown) -> Markup {
             source,
             elapsed_s: number("elapsed_s"),
             factors: FACTORS.iter().map(|factor| number(factor.0)).collect(),
-            is_contradicted: false,
+            is_contradicted: shown
+                .profiles
+                .iter()
+                .any(|totals| totals.name == name && totals.is_contradicted()),
         })
     });
     let taken = "They are taken to be runs of one application, and the first is the reference.".to_owned();
-    let notes = scaling.notes.iter().map(|note| note.replace("with --scaling", "with `inspect --scaling`"));
+    let notes = scaling
+        .notes
+        .iter()
+        .map(|note| note.replace("with --scaling", "with --scaling of alltoallsim inspect"));
     table(runs.title, &columns.collect_vec(), &[taken].into_iter().chain(notes).collect_vec())
 }

@@ -61,17 +61,6 @@ impl Document {
         let words = command
             .iter()
             .map(|word| if is_plain(word) && !word.is_empty() { word.clone() } else { quoted(word) });
-        let assumptions = html! {
-            div.card #assumptions {
-                @if !self.caveats.assumptions.is_empty() {
-                    h3 { "Assumptions" }
-                    ul { @for one in self.caveats.assumptions.iter().unique() { li { (prose(one)) } } }
-                }
-                h3 { "Made by" }
-                pre #command { @for (at, word) in words.enumerate() { @if at > 0 { " " } span { (word) } } }
-            }
-        };
-        let is_key_left = self.has_tall_lead || !self.has_calls;
         html! {
             section #answer {
                 div {
@@ -85,15 +74,16 @@ impl Document {
                         noscript { p.warning { "The plots need JavaScript. Open this file in a browser." } }
                     }
                     @if !self.tiles.is_empty() { div.tiles { @for tile in &self.tiles { (tile) } } }
-                    @if self.has_calls { (assumptions) }
-                    @if is_key_left { (self.key()) }
+                    div.card #assumptions {
+                        @if !self.caveats.assumptions.is_empty() {
+                            h3 { "Assumptions" }
+                            ul { @for one in self.caveats.assumptions.iter().unique() { li { (prose(one)) } } }
+                        }
+                        h3 { "Made by" }
+                        pre #command { @for (at, word) in words.enumerate() { @if at > 0 { " " } span { (word) } } }
+                    }
                 }
-                div {
-                    (self.lead)
-                    // Without the diagram of a call, this column has the room.
-                    @if !self.has_calls { (assumptions) }
-                    @if !is_key_left { (self.key()) }
-                }
+                div { (self.lead) (self.key()) }
             }
         }
     }

@@ -81,7 +81,9 @@ pub(super) use cells;
 /// A table, or nothing if it has no rows. A heading that starts with `>` is of a column of numbers. A column that has
 /// nothing but dashes is left out.
 pub(super) fn table<S: AsRef<str>>(headings: &[S], rows: impl IntoIterator<Item = Vec<Markup>>) -> Markup {
-    let rows: Vec<_> = rows.into_iter().collect();
+    const MOST: usize = 2000;
+    let mut all = rows.into_iter();
+    let (rows, more): (Vec<_>, _) = (all.by_ref().take(MOST).collect(), all.count());
     let is_used = |&(at, _): &(usize, &str)| rows.iter().any(|row| row[at].0 != DASH);
     let columns: Vec<_> = headings.iter().map(AsRef::as_ref).enumerate().filter(is_used).collect();
     html! {
@@ -94,6 +96,7 @@ pub(super) fn table<S: AsRef<str>>(headings: &[S], rows: impl IntoIterator<Item 
                     td.number[heading.starts_with('>')] { (row[*at]) }
                 } } } }
             } }
+            @if more > 0 { p.note { (more) " more rows are left out. " code { "--json" } " has them." } }
         }
     }
 }

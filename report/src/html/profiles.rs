@@ -25,7 +25,7 @@ const REGIONS: usize = 6;
 
 /// A profile as a page shows it.
 pub(super) struct Totals<'a> {
-    name: String,
+    pub name: String,
     /// Its place among the inputs.
     pub place: usize,
     /// Where `--json` has its summary, if it does.
@@ -46,6 +46,10 @@ impl<'a> Totals<'a> {
             Hosts::of(&(0..ranks).map(|rank| profile.hosts.get(&Rank::at(rank)).cloned()).collect_vec());
         let analysis = Analysis::of_profile(&profile, &Request::default())?;
         Ok(Self { name, place, key: None, profile, source, hosts, analysis })
+    }
+
+    pub fn is_contradicted(&self) -> bool {
+        self.analysis.efficiency.as_ref().is_some_and(|it| !it.contradictions.is_empty())
     }
 
     fn unit(&self) -> Unit {
@@ -117,18 +121,15 @@ pub(super) fn headline(profiles: &[Totals]) -> String {
         (Some([low, high]), _) => {
             format!("MPI takes from {low} to {high} of the time, over {} profiles", profiles.len())
         }
-        (None, [only]) => match (
-            only.analysis
-                .efficiency
-                .as_ref()
-                .filter(|it| it.contradictions.is_empty())
-                .and_then(|it| it.parallel),
-            only.profile.ranks,
-        ) {
-            (Some(parallel), _) => format!("The parallel efficiency is {parallel:.2}"),
-            (None, Some(ranks)) => format!("A profile of {}", counted(ranks, "rank")),
-            (None, None) => format!("The profile {}", only.name),
-        },
+        (None, [only]) => {
+            match (only.analysis.efficiency.as_ref().and_then(|it| it.parallel), only.profile.ranks) {
+                (Some(parallel), _) if !only.is_contradicted() => {
+                    format!("The parallel efficiency is {parallel:.2}")
+                }
+                (_, Some(ranks)) => format!("A profile of {}", counted(ranks, "rank")),
+                (_, None) => format!("The profile {}", only.name),
+            }
+        }
         (None, _) => counted(profiles.len(), "profile"),
     }
 }
@@ -196,17 +197,24 @@ impl Document {
     }
 
     pub(super) fn profiles(&mut self, profiles: &[Totals]) {
-        for totals in profiles {
-            let named = |text: &String| {
-                if profiles.len() > 1 { format!("{}: {text}", totals.name) } else { text.clone() }
-            };
-            self.caveats.warnings.extend(totals.analysis.warnings.iter().map(named));
-            self.caveats.assumptions.extend(totals.profile.notes.iter().map(named));
-        }
+        let said = |of: for<'t> fn(&'t Totals) -> &'t [String]| {
+            let each = profiles.iter().flat_map(|totals| of(totals).iter().map(move |text| (totals, text)));
+            let is_shared = |text: &String| profiles.iter().all(|totals| of(totals).contains(text));
+            each.map(
+                |(totals, text)| {
+                    if is_shared(text) { text.clone() } else { format!("{}: {text}", totals.name) }
+                },
+            )
+            .collect_vec()
+        };
+        self.caveats.warnings.extend(said(|totals| &totals.analysis.warnings));
+        self.caveats.assumptions.extend(said(|totals| &totals.profile.notes));
         self.has_profiles = !profiles.is_empty();
         let columns = profiles.iter().flat_map(|totals| totals.columns(profiles.len() == 1)).collect_vec();
         let notes = profiles.iter().flat_map(|totals| totals.analysis.efficiency_notes.clone()).collect_vec();
-        self.section("Efficiency", [efficiency::table("POP efficiencies", &columns, &notes)]);
+        if self.sections.iter().all(|section| section.0 != "Scaling") {
+            self.section("Efficiency", [efficiency::table("POP efficiencies", &columns, &notes)]);
+        }
         let mut timers = figures::timers(profiles).into_iter().filter(|figure| !figure.views.is_empty());
         if self.lead.0.is_empty() && profiles.len() == 1 {
             self.lead = timers.next().map(|figure| self.figure(figure)).unwrap_or_default();

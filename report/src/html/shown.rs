@@ -99,6 +99,10 @@ impl Document {
             self.profile_glance(&shown.profiles, first);
         }
         self.profiles(&shown.profiles);
-        if shown.has_calls() { self.runs(&shown.sheets, colour) } else { Ok(()) }
+        if shown.has_calls() {
+            self.runs(&shown.sheets, colour)?;
+        }
+        self.sections.sort_by_key(|section| section.0 == "Tables");
+        Ok(())
     }
 }

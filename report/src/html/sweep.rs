@@ -13,10 +13,9 @@ use maud::{Markup, Render, html};
 use self::points::{Dimension, OUTCOMES};
 use super::Document;
 use super::parts::{Value, card, or_dash, table, tile};
-use crate::plot::{Source, Unit};
+use crate::plot::{Plot, Source, Unit};
 
-/// The most rows of the table, and the most warnings, that the page holds.
-const ROWS: usize = 2000;
+/// The most errors that the page opens with.
 const WARNINGS: usize = 3;
 
 /// Each scenario of a study, against whatever varies in it.
@@ -44,13 +43,13 @@ pub fn sweep(swept: &Swept) -> Document {
     }
     page.answer.extend(crate::sweep::sentences(swept).iter().skip(1).map(Render::render));
     let [scaling, scenarios] = [figures::scaling(rows), figures::scenarios(rows)];
-    if scaling.views.is_empty() {
-        page.lead = page.figure(scenarios);
-    } else if scaling.views.iter().all(|view| view.plots.len() == 1) {
-        (page.lead, page.has_tall_lead) = (page.figure(scaling), true);
+    let figure = if scaling.views.is_empty() { scenarios } else { scaling };
+    let is_narrow = |plot: &Plot| plot.y.names.iter().all(|name| name.len() <= 40);
+    if figure.views.iter().all(|view| matches!(&view.plots[..], [only] if is_narrow(only))) {
+        page.lead = page.figure(figure);
     } else {
-        let figure = page.figure(scaling);
-        page.section("Scaling", [figure]);
+        let figure = page.figure(figure);
+        page.section("Results", [figure]);
     }
     page.section("Scenarios", [all(swept, &varying)]);
     page
@@ -81,11 +80,11 @@ fn caveats(swept: &Swept) -> Caveats {
     let errors = outcomes().filter_map(|outcome| outcome.error.as_ref()).unique().take(WARNINGS);
     let mut assumptions =
         vec![format!("Every figure is predicted. All of them are in {}.", swept.out.display())];
-    let fixed = Dimension::ALL.iter().filter_map(|one| {
-        let value = swept.rows.iter().map(one.text).all_equal_value().ok().filter(|text| !text.is_empty())?;
-        Some(format!("{} {value}", one.name))
-    });
-    assumptions.push(format!("All scenarios have: {}.", fixed.format("; ")));
+    let varying = Dimension::varying(&swept.rows);
+    let fixed =
+        Dimension::ALL.iter().filter(|one| varying.iter().all(|other| other.name != one.name)).collect_vec();
+    let shared = swept.rows.iter().map(|row| points::label(&fixed, row)).max_by_key(String::len);
+    assumptions.extend(shared.map(|shared| format!("All scenarios have: {shared}.")));
     if outcomes().any(|outcome| outcome.error.is_none() && outcome.calibrated_ranks.is_none()) {
         assumptions.push(
             "A cluster that does not say on how many ranks it was fitted counts as not calibrated."
@@ -124,11 +123,10 @@ fn all(swept: &Swept, varying: &[&Dimension]) -> Markup {
         .map(|one| one.name.to_owned())
         .chain(times)
         .chain([">95% interval of the mean", ""].map(String::from));
-    let title = if swept.rows.len() > ROWS {
-        format!("The first {ROWS} scenarios")
-    } else {
-        "Each scenario".to_owned()
-    };
-    let rows = swept.rows.iter().enumerate().take(ROWS).map(row);
-    card(&title, table(&headings.collect_vec(), rows), &[terms::EXECUTION, terms::WAIT, terms::MAKESPAN])
+    let rows = swept.rows.iter().enumerate().map(row);
+    card(
+        "Each scenario",
+        table(&headings.collect_vec(), rows),
+        &[terms::EXECUTION, terms::WAIT, terms::MAKESPAN],
+    )
 }

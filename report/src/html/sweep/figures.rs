@@ -98,8 +98,9 @@ pub fn scaling(rows: &[Row]) -> Figure {
             others.split_at(if lines > colours::SERIES.len() { others.len() - 1 } else { 0 });
         let names = points.iter().map(|point| label(of_line, point.row)).unique().collect_vec();
         let x = number_axis(across, unit, &points, number);
-        let y = Axis { pixels: Some(380), ..time_axis(figure.name, &points) };
         let plots = groups(points.iter(), |point| label(of_plot, point.row));
+        let y =
+            Axis { pixels: Some(if plots.len() > 2 { 240 } else { 380 }), ..time_axis(figure.name, &points) };
         let plot = |own: &Vec<&Point>| {
             let mut layers = Vec::new();
             for mut line in groups(own.iter().copied(), |point| label(of_line, point.row)) {
@@ -168,10 +169,11 @@ pub fn scenarios(rows: &[Row]) -> Figure {
         let name = |point: &&Point| {
             if varying.is_empty() { point.row.workload.clone() } else { label(&varying, point.row) }
         };
-        let (x, y) = (
+        let (x, mut y) = (
             time_axis(figure.name, &all),
             Axis::rows("scenario", shown.iter().map(name).collect(), 22).striped(),
         );
+        y.ticks.iter_mut().zip(&y.names).for_each(|(tick, name)| tick.1 = clipped(name, 76));
         let mut layers =
             marks(&shown, Ink::of(Source::Predicted, 0), |row, value| (x.place(value), row as f64), &varying);
         layers.extend(hollow(shown.iter().copied()));

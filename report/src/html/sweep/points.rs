@@ -42,23 +42,26 @@ impl Dimension {
         },
         word("arrival", |row| row.arrival.clone().unwrap_or_default()),
         word("cluster", |row| row.cluster.clone()),
-        word("faults", |row| if row.faults.is_empty() { "none".to_owned() } else { row.faults.clone() }),
+        word("faults", |row| if row.faults.is_empty() { "no faults".to_owned() } else { row.faults.clone() }),
         word("placement", |row| row.placement.clone()),
         word("algorithm", |row| row.algorithm.clone()),
         word(Self::SEED, |row| row.seed.to_string()),
     ];
 
     pub fn varying(rows: &[Row]) -> Vec<&'static Self> {
-        Self::ALL.iter().filter(|one| !rows.iter().map(one.text).all_equal()).collect()
+        Self::ALL
+            .iter()
+            .filter(|one| !rows.iter().map(one.text).filter(|text| !text.is_empty()).all_equal())
+            .collect()
     }
 }
 
 /// What a row has for some dimensions, as in `ranks 16, pairwise`.
 pub fn label(dimensions: &[&Dimension], row: &Row) -> String {
     let said = dimensions.iter().map(|one| (one.name, (one.text)(row))).filter(|said| !said.1.is_empty());
-    said.map(
-        |(name, text)| if matches!(name, "workload" | "algorithm") { text } else { format!("{name} {text}") },
-    )
+    said.map(|(name, text)| {
+        if matches!(name, "workload" | "algorithm" | "faults") { text } else { format!("{name} {text}") }
+    })
     .join(", ")
 }
 
