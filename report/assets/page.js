@@ -96,7 +96,7 @@ function showCall(choose) {
     part(figure, ".story", Element).textContent = call?.story ?? absent;
     box.replaceChildren();
     if (call?.table) showMembers(box, call.table, run);
-    if (call && !(call.table && counts)) {
+    if (call && !call.whole) {
       box.append(element("p", "note", `The page had no room for all of this call's counts. ${cure}`));
     }
     const plots = [call?.timeline, counts].filter((plot) => !!plot);

@@ -81,6 +81,7 @@ interface Call {
   timeline: Plot | null;
   counts: number | null;
   table: Members | null;
+  whole: boolean;
 }
 
 // The little of Plotly that the page uses.

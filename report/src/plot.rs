@@ -68,7 +68,7 @@ impl Plot {
     pub const MARGINS: u32 = 60;
 
     pub fn new(x: Axis, y: Axis, layers: Vec<Layer>) -> Self {
-        let height = y.pixels.unwrap_or(260) + Self::MARGINS;
+        let height = y.pixels.unwrap_or(260).max(y.title_pixels()) + Self::MARGINS;
         Self { title: String::new(), source: None, run: None, x, y, ramp: None, layers, height }
     }
 
@@ -86,7 +86,7 @@ impl Plot {
     }
 
     pub fn with_ramp(self, ramp: Ramp) -> Self {
-        Self { ramp: Some(ramp), ..self }
+        Self { height: self.height.max(ramp.axis.title_pixels() + Self::MARGINS), ramp: Some(ramp), ..self }
     }
 }
 

@@ -97,8 +97,8 @@ impl Report {
     }
 }
 
-/// What the measured runs or profiles show of slow hosts and heavy ranks, if they are all of one workload. Runs of different
-/// applications would put the differences of their ranks down to the hosts.
+/// What the measured runs or profiles show of slow hosts and heavy ranks, if they are all of one workload.
+/// Runs of different applications would put the differences of their ranks down to the hosts.
 fn screened(inputs: &[Input]) -> Result<Option<Diagnosis>> {
     fn is_one<T: PartialEq>(mut workloads: impl Iterator<Item = T>) -> bool {
         workloads.next().is_some_and(|first| workloads.all(|other| other == first))

@@ -132,7 +132,8 @@ fn the_bottleneck_and_its_load_are_those_worked_by_hand() {
     pair(&desk, "run", "n1");
     let cluster = |rate| {
         format!(
-            "[[hosts]]\nnames = \"n1\"\nswitch = \"s\"\nbandwidth = \"{rate} MB/s\"\n[[hosts]]\nnames = \"n2\"\nswitch = \"s\"\n[network]\nbandwidth = \"100 MB/s\"\n"
+            "[[hosts]]\nnames = \"n1\"\nswitch = \"s\"\nbandwidth = \"{rate} MB/s\"\n[[hosts]]\nnames = \
+                \"n2\"\nswitch = \"s\"\n[network]\nbandwidth = \"100 MB/s\"\n"
         )
     };
     // 3 MB at 1 MB/s take 3 s of the 4 s that the call lasts.
@@ -220,5 +221,7 @@ fn outputs_that_cannot_be_written_are_refused_and_leave_nothing() {
         &["did you mean `balance-rank`"],
     );
     assert!(!desk.path("page.html").exists());
-    (0..2).for_each(|_| _ = desk.text("report run --out run/page.html"));
+    (0..2).for_each(|_| _ = desk.text("report run --out run/page.html --perfetto run/timeline.json"));
+    desk.write("run/index.html", "<html>Another tool's report</html>");
+    desk.refuses("report run --out run/index.html", 1, &["it is an input"]);
 }

@@ -114,7 +114,9 @@ pub fn profile_comparison(comparison: &ProfileComparison, inputs: &[Input; 2]) -
     let source = |column: &str| {
         ["first", "second"].iter().position(|side| column.starts_with(side)).map_or(of_both, |at| sources[at])
     };
-    let sides = html! { p.verdict { "The first is " b { (shown.names[0]) } ", and the second " b { (shown.names[1]) } "." } };
+    let sides = html! {
+        p.verdict { "The first is " b { (shown.names[0]) } ", and the second " b { (shown.names[1]) } "." }
+    };
     let tables = comparison.tables.iter().map(|table| card(table.title, profiles::rows(table, source), &[]));
     page.section("Differences", [sides].into_iter().chain(tables));
     page.show(&shown, Measure::EXECUTION, Order::Host)?;

@@ -108,12 +108,16 @@ impl Document {
                 }
                 (typical.evidence)
                 @if let Some(cost) = typical.cost_s {
-                    " A replay without " @if findings.len() > 1 && typical.kind == Kind::HeavyRank { "them" } @else { "it" }
+                    " A replay without "
+                    @if findings.len() > 1 && typical.kind == Kind::HeavyRank { "them" } @else { "it" }
                     " saves " (Value::time(Source::Predicted, cost)) " a run."
                 }
             });
         }
-        let open = |open: &_| html! { @if !self.headline.ends_with(&suspects(open)) { b { "Cannot tell: " (suspects(open)) ". " } } };
+        let open = |open: &_| {
+            let suspects = suspects(open);
+            html! { @if !self.headline.ends_with(&suspects) { b { "Cannot tell: " (suspects) ". " } } }
+        };
         let open = diagnosis
             .undecided
             .iter()
@@ -123,7 +127,8 @@ impl Document {
         self.answer.extend(open);
         if !diagnosis.undecided.is_empty() && diagnosis.next_placement.is_some() {
             self.answer.push(html! {
-                "One more run, with every rank on another host, would tell. " code { "alltoallsim diagnose --next FILE" } " writes that placement."
+                "One more run, with every rank on another host, would tell. " code { "alltoallsim diagnose \
+                    --next FILE" } " writes that placement."
             });
         }
         let (runs, sheets) = (&shown.names, &shown.sheets);
@@ -203,7 +208,8 @@ fn blame(waiting: &[Blame], runs: &[String], source: Source, first: Order) -> Fi
                 let rows = of(blame).iter().take(SHOWN).map(|charge| (name(charge), charge.seconds));
                 Plot::bars(noun, rows, x.clone(), source).titled(run, source)
             });
-        let note = "The waits of all ranks in a call are put down to its last arrival, or to whoever made that one late. In brackets is the share of all waiting.";
+        let note = "The waits of all ranks in a call are put down to its last arrival, or to whoever made that \
+            one late. In brackets is the share of all waiting.";
         View::new(plots.collect(), &[terms::WAIT]).picked(&[noun]).noted(note)
     };
     let views = [view("host", |blame| &blame.hosts), view("rank", |blame| &blame.ranks)];
@@ -219,6 +225,7 @@ fn slowdown(slowdown: &Slowdown) -> Figure {
     let plot = Plot::bars("cause", parts, x, Source::Predicted);
     let title =
         format!("Why the first run takes {} more than the baseline", Unit::Seconds.show(slowdown.total_s));
-    let note = "The whole is measured: the makespan, or with no timeline the time that a rank spends in calls. Replays split it.";
+    let note = "The whole is measured: the makespan, or with no timeline the time that a rank spends in calls. \
+        Replays split it.";
     Figure::new("slowdown", &title, [View::new(vec![plot], &[terms::MAKESPAN]).noted(note)])
 }

@@ -94,7 +94,9 @@ pub(super) fn table(title: &str, all: &[Column], notes: &[String]) -> Markup {
     let body = html! {
         div.pop { (parts::table(&headings, [elapsed].into_iter().chain(rows))) }
         p.note {
-            span.grade.good { (GRADES[0]) " or more" } " " span.grade.fair { (GRADES[1]) " or more" } " " span.grade.poor { "less" } " "
+            span.grade.good { (GRADES[0]) " or more" } " "
+            span.grade.fair { (GRADES[1]) " or more" } " "
+            span.grade.poor { "less" } " "
             @if columns.iter().any(|column| column.is_contradicted) { span.grade.impossible { "contradictory" } " " }
             }
         p.note {

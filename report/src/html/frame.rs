@@ -27,6 +27,7 @@ impl Document {
             html lang="en" {
                 head {
                     meta charset="utf-8";
+                    meta name="generator" content="alltoallsim";
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     meta http-equiv="Content-Security-Policy" content=(POLICY);
                     link rel="icon" href="data:,";
@@ -109,7 +110,9 @@ impl Document {
 fn prose(text: &str) -> Markup {
     let command =
         text.find("`alltoallsim ").and_then(|at| Some((&text[..at], text[at + 1..].split_once('`')?)));
-    html! { @if let Some((before, (command, after))) = command { (before) code { (command) } (after) } @else { (text) } }
+    html! {
+        @if let Some((before, (command, after))) = command { (before) code { (command) } (after) } @else { (text) }
+    }
 }
 
 fn anchor(heading: &str) -> String {
@@ -133,7 +136,10 @@ fn script() -> String {
 fn footer() -> Markup {
     html! {
         footer {
-            p { "alltoallsim " (env!("CARGO_PKG_VERSION")) ". Hover over a plot for its values, drag to zoom, and double-click to zoom out." }
+            p {
+                "alltoallsim " (env!("CARGO_PKG_VERSION")) ". Hover over a plot for its values, drag to zoom, \
+                    and double-click to zoom out."
+            }
             details {
                 summary { "This file holds plotly.js and the font Inter" }
                 pre { (asset!("plotly/LICENSE")) "\n" (asset!("inter/LICENSE")) }

@@ -147,7 +147,9 @@ pub(super) fn lines(lines: &[String]) -> Markup {
 
 /// How far the model is from the trace, given the relative error of the traced scenario.
 pub(super) fn trust(error: f64) -> Markup {
-    html! { "As traced, the model's mean execution time is " b { (crate::page::percent(Some(error))) } " off the trace's." }
+    html! {
+        "As traced, the model's mean execution time is " b { (crate::page::percent(Some(error))) } " off the trace's."
+    }
 }
 
 /// A sentence of the terminal's, all of whose times and shares are from one source.

@@ -86,7 +86,9 @@ fn answer(prediction: &Prediction, trace: Source) -> Vec<Markup> {
         let real = (figure.of)(&prediction.measured).filter(|_| prediction.what_if.is_empty());
         Some(html! {
             "The " (figure.name)
-            @if let Some(change) = prediction.change.get(figure.key) { " goes from " (predicted(change.traced_s)) " to " (predicted(change.predicted_s)) }
+            @if let Some(change) = prediction.change.get(figure.key) {
+                " goes from " (predicted(change.traced_s)) " to " (predicted(change.predicted_s))
+            }
             @else { " is " (predicted(value)) }
             @if let Some(real) = real { ", against " (Value::time(trace, real)) " in the trace" }
             ". "

@@ -84,11 +84,13 @@ impl<'a> Totals<'a> {
         let hosts =
             profile.host_count().map(|hosts| format!(" on {}", counted(hosts, "host"))).unwrap_or_default();
         html! {
-            @if named { b { (self.name) } " is " } @else { "This is " } "a profile" (ranks) (hosts) " (" (profile.format) "). "
+            @if named { b { (self.name) } " is " } @else { "This is " }
+            "a profile" (ranks) (hosts) " (" (profile.format) "). "
             @if let Some(wall) = self.wall() { "Its wall time is " (wall) ". " }
             @if let Some(share) = self.mpi_share() { "MPI takes " (share) " of the time. " }
             @if let Some((call, share)) = self.longest_call() {
-                "The call that takes longest is " b { (call) } ", with " (Value::new(self.source, Unit::Share, share)) " of the time in MPI. "
+                "The call that takes longest is " b { (call) } ", with "
+                (Value::new(self.source, Unit::Share, share)) " of the time in MPI. "
             }
             @if let Some((balance, rest)) = self.factor(|it| it.load_balance).zip(self.factor(|it| it.communication)) {
                 "The load balance is " (balance) ", and the communication efficiency " (rest) "."
@@ -148,8 +150,10 @@ pub(super) fn rows(it: &Table, source: impl Fn(&str) -> Source) -> Markup {
         _ => Value::text(source(name), shown(name, cell).replace(" us", " µs")).render(),
     };
     let rows = it.excerpt(ROWS).into_iter().map(|row| it.columns.iter().zip(row).map(cell).collect());
-    let cut = html! { @if it.rows.len() > ROWS { p.note { "These are " (ROWS) " of " (it.rows.len()) " rows. " code { "alltoallsim inspect --export" } " writes all." } } };
-    html! { (table(&headings.collect_vec(), rows)) (cut) }
+    let cut = html! {
+        "These are " (ROWS) " of " (it.rows.len()) " rows. " code { "alltoallsim inspect --export" } " writes all."
+    };
+    html! { (table(&headings.collect_vec(), rows)) @if it.rows.len() > ROWS { p.note { (cut) } } }
 }
 
 fn folded(title: &str, body: Markup) -> Markup {

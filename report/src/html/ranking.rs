@@ -36,7 +36,8 @@ pub fn ranking(ranking: &Ranking, trace: &Run) -> Result<Document> {
     page.has_calls = true;
     page.answer.push(marked(Source::Predicted, &sentences(ranking).join(" ")));
     page.answer.push(html! {
-        (counted(ranking.ranking.len(), "algorithm")) " ran on the counts and arrivals of " (counted(ranking.calls, "call"))
+        (counted(ranking.ranking.len(), "algorithm")) " ran on the counts and arrivals of "
+        (counted(ranking.calls, "call"))
         ". A lead of under " (format!("{:.0}%", 100.0 * CLOSE)) " is within the model's error."
     });
     page.answer.extend(ranking.traced_error.map(trust));
@@ -185,7 +186,8 @@ fn by_skew(ranking: &Ranking) -> Figure {
     let plot = (!names.is_empty())
         .then(|| Plot::new(x, Axis::rows("algorithm", names, 26), vec![Layer::grid(grid), winners]));
     let ramp = Ramp::heat(Axis::linear("behind the fastest", Unit::Share, 0.0, most));
-    let note = "How much longer the mean execution time is than the fastest's; the scale stops at 100%. An added skew lengthens each gap by a draw of up to so much.";
+    let note = "How much longer the mean execution time is than the fastest's; the scale stops at 100%. An \
+        added skew lengthens each gap by a draw of up to so much.";
     let view = View::new(
         plot.map(|plot| plot.with_ramp(ramp).titled("", Source::Predicted)).into_iter().collect(),
         &[terms::EXECUTION, terms::GAP],

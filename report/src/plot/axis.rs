@@ -175,6 +175,11 @@ impl Axis {
         }
     }
 
+    /// The length of its title.
+    pub(super) fn title_pixels(&self) -> u32 {
+        text_width(&self.title, false, 12.5) as u32
+    }
+
     /// Keeps every second tick, or third, and so on, until their labels fit side by side in so many pixels.
     pub(super) fn thin(&mut self, pixels: f64) {
         let width = |tick: &(f64, String)| text_width(&tick.1, false, SMALL);

@@ -17,6 +17,11 @@ const LEADING: f64 = 17.0;
 /// The height of a plot's title.
 const HEADING: f64 = 22.0;
 
+const SPACES: &str = r#"xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink""#;
+const PAPER: &str = r#"<rect width="100%" height="100%" fill="white"/>"#;
+const SHARP: &str =
+    r#"preserveAspectRatio="none" image-rendering="optimizeSpeed" style="image-rendering:pixelated""#;
+
 /// A plot for a paper.
 pub struct Picture<'a> {
     figure: &'a Figure,
@@ -44,9 +49,8 @@ impl<'a> Picture<'a> {
         drop(canvas);
         let drawing = svg.split_once('>').map_or("", |parts| parts.1);
         let [w, h] = [width, height].map(|length| f64::from(length) / FINE);
-        let opening = format!(
-            r#"<svg width="{w}" height="{h}" viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"><rect width="{width}" height="{height}" fill="white"/>"#
-        );
+        let opening =
+            format!(r#"<svg width="{w}" height="{h}" viewBox="0 0 {width} {height}" {SPACES}>{PAPER}"#);
         Ok([&*opening, &images, drawing].concat().into_bytes())
     }
 
@@ -155,8 +159,6 @@ fn title<B: DrawingBackend>(
 
 fn image(Inset { corners: [(left, top), (right, bottom)], size, pixels }: &Inset) -> io::Result<String> {
     let data = BASE64_STANDARD.encode(raster::png(pixels.as_flattened(), *size, png::ColorType::Rgba)?);
-    let (width, height) = (right - left, bottom - top);
-    Ok(format!(
-        r#"<image x="{left}" y="{top}" width="{width}" height="{height}" preserveAspectRatio="none" image-rendering="optimizeSpeed" style="image-rendering:pixelated" xlink:href="data:image/png;base64,{data}"/>"#
-    ))
+    let place = format!(r#"x="{left}" y="{top}" width="{}" height="{}""#, right - left, bottom - top);
+    Ok(format!(r#"<image {place} {SHARP} xlink:href="data:image/png;base64,{data}"/>"#))
 }

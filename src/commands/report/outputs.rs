@@ -6,7 +6,7 @@ use alltoallsim_report::html::{Document, Wiring, names};
 use alltoallsim_report::plot::{Picture, perfetto};
 use alltoallsim_studies::setup::Options;
 use alltoallsim_traces::output::{Draft, check_not_input};
-use alltoallsim_traces::{Error, Result, Run, suggestion};
+use alltoallsim_traces::{Error, Result, Run, suggestion, text};
 
 #[derive(clap::Args)]
 pub struct PlotFlags {
@@ -52,10 +52,6 @@ impl Outputs {
     ) -> Result<Self> {
         let runs: Vec<_> = runs.into_iter().collect();
         let mut taken = crate::commands::files_of(runs.iter().copied());
-        // What was written into a run's folder before is no part of the run.
-        let is_ours = |path: &PathBuf| {
-            path.extension().is_some_and(|end| ["html", "svg", "png", "json"].iter().any(|ours| end == *ours))
-        };
         taken.retain(|path| runs.contains(&path) || !is_ours(path));
         taken.extend(options.inputs().map(Path::to_owned));
         let mut outputs = Self { page: None, plots, taken };
@@ -132,6 +128,16 @@ impl Outputs {
         }
         Ok(files)
     }
+}
+
+/// Whether a file in a run's folder is no part of the run, but a page, a plot or a timeline from before.
+fn is_ours(path: &Path) -> bool {
+    let is_marked = |head: String| {
+        head.contains(r#"name="generator" content="alltoallsim""#)
+            || head.starts_with(r#"{"displayTimeUnit""#)
+    };
+    path.extension().is_some_and(|end| end == "svg" || end == "png")
+        || (path.is_file() && text::head(path, 200).is_ok_and(is_marked))
 }
 
 /// The cluster that links are shown on, if the user named one.

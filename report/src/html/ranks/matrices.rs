@@ -101,8 +101,9 @@ pub(crate) fn matrices(name: &str, senders: &[Sender]) -> Figure {
     /// Past so many different matrices of a kind, the page would be too large.
     const MOST: usize = 4;
     let mut placed = distinct(senders, |at| (&senders[at].flows.hosts, &senders[at].hosts.names));
-    placed.retain(|&(at, _)| !senders[at].hosts.names.is_empty());
-    let ranked = distinct(senders, |at| &senders[at].flows.ranks);
+    placed.retain(|&(at, _)| !senders[at].flows.hosts.is_empty());
+    let mut ranked = distinct(senders, |at| &senders[at].flows.ranks);
+    ranked.retain(|&(at, _)| senders[at].flows.ranks.iter().any(|&bytes| bytes > 0.0));
     let mut note =
         "A row sends, and a column receives. The diagonal is what stays in place, and a blank is nothing."
             .to_owned();

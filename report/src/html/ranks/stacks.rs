@@ -35,7 +35,9 @@ pub(crate) fn stacks(
             Plot::new(x.clone(), rows.axis(), layers(stack, rows, parts)).titled(stack.name, stack.source)
         });
         let note = note.to_owned() + &sharing(rows.iter().map(|rows| rows.each), "the busiest");
-        View::new(plots.collect(), terms).picked(&[order.name()]).noted(note)
+        View::new(plots.filter(|plot| !plot.layers.is_empty()).collect(), terms)
+            .picked(&[order.name()])
+            .noted(note)
     };
     let views = Order::of(shown.iter().map(|stack| stack.hosts)).iter().map(view);
     Figure::new(name, "Balance over ranks", views).with_selectors(&["Order by"], &[])

@@ -87,7 +87,8 @@ impl<'a> Detail<'a> {
             && !sheet.run.info.timeline
             && sheet.source(Measure::EXECUTION) == Source::Measured
         {
-            story += " With no timeline, the enters and the execution times may be from different runs, and an exit is only their sum.";
+            story += " With no timeline, the enters and the execution times may be from different runs, and an \
+                exit is only their sum.";
         } else if late.is_some() && sheet.source(Measure::WAIT) == Source::Input {
             story += " The enters and the waits are an input.";
         }
@@ -129,7 +130,9 @@ impl<'a> Detail<'a> {
     }
 
     fn counts(&self) -> Result<Option<Plot>> {
-        let Some(id) = self.call.matrix else { return Ok(None) };
+        let Some(id) = self.call.matrix.filter(|&id| self.sheet.run.matrices.blocks(id) > 0) else {
+            return Ok(None);
+        };
         let (row_of, side, ranks) =
             (self.rows.index(), self.rows.groups().len(), self.sheet.run.members(self.call));
         let mut bytes = vec![0.0; side * side];
@@ -213,8 +216,9 @@ impl Document {
                     [view],
                 ));
             }
-            let item =
-                json!({ "story": story, "timeline": timeline, "counts": matrices.get(&key), "table": table });
+            let counts = matrices.get(&key);
+            let is_whole = counts.is_some() && table.is_some();
+            let item = json!({ "story": story, "timeline": timeline, "counts": counts, "table": table, "whole": is_whole });
             kept[sheet.place].push((call.id, self.store.add(&item)));
         }
         let index = sheets.iter().zip(&kept).map(|(sheet, kept)| {
@@ -229,7 +233,9 @@ impl Document {
                     h3 { "Click a call in any plot above, or choose one" }
                     div.chooser {
                         select aria-label="Run" autocomplete="off" hidden[sheets.len() == 1] {
-                            @for sheet in sheets.iter().filter(|sheet| !sheet.rounds.is_empty()) { option value=(sheet.place) { (sheet.name) } }
+                            @for sheet in sheets.iter().filter(|sheet| !sheet.rounds.is_empty()) {
+                                option value=(sheet.place) { (sheet.name) }
+                            }
                         }
                         button data-step="-1" aria-label="Previous call" { "←" }
                         label { "call " input type="number" min="0" autocomplete="off"; }
@@ -241,7 +247,10 @@ impl Document {
                 div.plots {}
                 div.scroll.members {}
                 @if held < all {
-                    p.note { "To stay small, this page holds " (held) " of the " (all) " calls in detail: the slowest, and an even sample. Choose others with --calls." }
+                    p.note {
+                        "To stay small, this page holds " (held) " of the " (all) " calls in detail: the \
+                            slowest, and an even sample. Choose others with --calls."
+                    }
                 }
                 (definitions(&TERMS))
             }

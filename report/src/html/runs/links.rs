@@ -75,7 +75,8 @@ impl Loads {
                 .map(|(name, bytes)| Link { name, bytes, seconds: None })
         });
         let links = busiest_first(links);
-        let assumption = "With no --cluster, only the hosts' own links are known, and not their rates. Each block is taken to go straight to its receiver.";
+        let assumption = "With no --cluster, only the hosts' own links are known, and not their rates. Each \
+            block is taken to go straight to its receiver.";
         Self { assumption: (!links.is_empty()).then(|| assumption.to_owned()), links, ..Self::default() }
     }
 
@@ -207,7 +208,8 @@ impl Sheet<'_> {
                     ". No link is full throughout, though one may be in bursts."
                 }
                 Some((_, value)) => {
-                    "No link is the bottleneck of the whole run. The busiest, " (name) ", has a load of only " (value) "."
+                    "No link is the bottleneck of the whole run. The busiest, " (name) ", has a load \
+                        of only " (value) "."
                 }
             }
         })
@@ -250,7 +252,7 @@ pub fn verdicts(sheets: &[Sheet]) -> Markup {
     }
 }
 
-/// A bar for each of some links or switches. Where there are many they have no labels, and a bar is the busiest of a few.
+/// A bar for each link or switch. Where there are many they have no labels, and a bar is the busiest of a few.
 fn bars(noun: &str, rows: Vec<(String, f64)>, x: Axis, source: Source) -> Plot {
     const MOST_NAMED: usize = 40;
     if rows.len() <= MOST_NAMED {

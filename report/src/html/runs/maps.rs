@@ -128,7 +128,10 @@ pub fn heat_map(sheets: &[Sheet], colour: Measure) -> Figure {
         let [ranks, rounds] = [0, 1].map(|at| each.iter().map(|each| each[at]).max().unwrap_or(1));
         let mut note = match shown.iter().map(|sheet| &sheet.run.hosts).all_equal() {
             true => "A stripe across is a rank or a host, and a stripe down is a call.",
-            false => "A stripe that stays put when ordered by rank follows the code. One that stays put when ordered by host follows the hardware.",
+            false => {
+                "A stripe that stays put when ordered by rank follows the code. One that stays put when \
+                ordered by host follows the hardware."
+            }
         }
         .to_owned();
         let shared = [(ranks, "ranks"), (rounds, "calls")].into_iter().filter(|shared| shared.0 > 1);

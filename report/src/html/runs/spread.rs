@@ -59,8 +59,8 @@ pub(crate) fn spread(sheets: &[Sheet]) -> Figure {
         } else {
             vec![body(&series, term.name), tail(&series, term.name)]
         };
-        let note = "Each value is one rank in one call. The tail gives the share of values that are at least so long: it \
-                    crosses 1% at the 99th percentile, and ends at the longest.";
+        let note = "Each value is one rank in one call. The tail gives the share of values that are at least so \
+                    long: it crosses 1% at the 99th percentile, and ends at the longest.";
         View::new(plots, &[term]).picked(&[term.name]).noted(note)
     };
     Figure::new("distribution", "How the times are distributed", Quantity::ALL.map(view))

@@ -23,13 +23,16 @@ impl Sheet<'_> {
         let origin = Source::of(&run.info).name();
         html! {
             @if named { b { (self.name) } " is a " } @else { "This is a " }
-            (origin) " run of " (counted(run.ranks(), "rank")) " on " @if hosts > 0 { (counted(hosts, "host")) } @else { "unknown hosts" }
+            (origin) " run of " (counted(run.ranks(), "rank")) " on "
+            @if hosts > 0 { (counted(hosts, "host")) } @else { "unknown hosts" }
             ", with " (counted(run.exchanges().count(), "all-to-all")) " and "
             (Value::new(self.source(Measure::Sent), Unit::Bytes, run.bytes().0 as f64)) " sent. "
             @if let Some((mean, p99)) = time(Quantity::Execution, None).zip(time(Quantity::Execution, Some(0.99))) {
                 "Its execution time is " (mean) " on average, and " (p99) " at the 99th percentile. "
             } @else { "It has no execution times: " code { "alltoallsim replay" } " predicts them. " }
-            @if let Some(wait) = time(Quantity::Wait, None) { "A rank waits " (wait) " for the last to arrive, on average." }
+            @if let Some(wait) = time(Quantity::Wait, None) {
+                "A rank waits " (wait) " for the last to arrive, on average."
+            }
         }
     }
 
