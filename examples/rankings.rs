@@ -38,7 +38,9 @@ struct Case {
 fn errors(folder: &Path, cases: &[Case], case: &Case) -> Result<Option<[f64; 2]>> {
     let alike = || cases.iter().filter(|other| other.command == case.command);
     let input = alike().next().unwrap_or(case);
-    let reference = alike().find(|other| (&other.algorithm, &other.placement, &other.slow) == (&input.algorithm, &case.placement, &case.slow));
+    let reference = alike().find(|other| {
+        (&other.algorithm, &other.placement, &other.slow) == (&input.algorithm, &case.placement, &case.slow)
+    });
     let Some(reference) = reference.filter(|reference| reference.run != case.run) else { return Ok(None) };
     let options = Options {
         cluster: Some(Path::new(DATA).join("cluster.toml")),
@@ -49,9 +51,11 @@ fn errors(folder: &Path, cases: &[Case], case: &Case) -> Result<Option<[f64; 2]>
         ..Options::default()
     };
     let read = |case: &Case| options.read(&folder.join(&case.run));
-    let ranking = rank(Setup::new(&read(input)?, &options)?, std::slice::from_ref(&case.algorithm), &())?.ranking;
+    let ranking =
+        rank(Setup::new(&read(input)?, &options)?, std::slice::from_ref(&case.algorithm), &())?.ranking;
     let both = |case: &Case| -> Result<[f64; 2]> {
-        let predicted = ranking.iter().find(|ranked| ranked.algorithm == case.algorithm).ok_or("it was not ranked")?;
+        let predicted =
+            ranking.iter().find(|ranked| ranked.algorithm == case.algorithm).ok_or("it was not ranked")?;
         Ok([predicted.execution_s.mean, Quantity::Execution.mean(&read(case)?).ok_or("it has no times")?])
     };
     let ([predicted, measured], [predicted_base, measured_base]) = (both(case)?, both(reference)?);
@@ -59,14 +63,26 @@ fn errors(folder: &Path, cases: &[Case], case: &Case) -> Result<Option<[f64; 2]>
 }
 
 fn main() -> Result<()> {
-    println!("{:24}{:>27}{:>27}\n{:24}{}", "", "error of the ratio", "error of the time", "", "   median      p90    worst".repeat(2));
+    println!(
+        "{:24}{:>27}{:>27}\n{:24}{}",
+        "",
+        "error of the ratio",
+        "error of the time",
+        "",
+        "   median      p90    worst".repeat(2)
+    );
     let mut worse = Vec::new();
     for (folder, algorithm, limits) in SETS {
         let folder = Path::new(DATA).join(folder);
-        let cases: Vec<Case> = csv::Reader::from_path(folder.join("cases.csv"))?.deserialize().collect::<csv::Result<_>>()?;
+        let cases: Vec<Case> =
+            csv::Reader::from_path(folder.join("cases.csv"))?.deserialize().collect::<csv::Result<_>>()?;
         // LAMMPS's gaps hold point-to-point messages, which change with the placement.
-        let chosen = cases.par_iter().filter(|case| case.algorithm.starts_with(algorithm) && !case.run.starts_with("lammps"));
-        let all = chosen.filter_map(|case| errors(&folder, &cases, case).transpose()).collect::<Result<Vec<_>>>()?;
+        let chosen = cases
+            .par_iter()
+            .filter(|case| case.algorithm.starts_with(algorithm) && !case.run.starts_with("lammps"));
+        let all = chosen
+            .filter_map(|case| errors(&folder, &cases, case).transpose())
+            .collect::<Result<Vec<_>>>()?;
         let [ratio, time] = [0, 1].map(|at| {
             let sizes = Samples::new(all.iter().map(|errors| 100.0 * errors[at].abs()));
             [0.5, 0.9, 1.0].map(|share| sizes.as_ref().map_or(f64::INFINITY, |sizes| sizes.quantile(share)))
@@ -75,5 +91,9 @@ fn main() -> Result<()> {
         println!("{:<24}{figures}", format!("{algorithm} ({})", all.len()));
         worse.extend(ratio.iter().zip(limits).any(|(figure, limit)| *figure > limit).then_some(algorithm));
     }
-    if worse.is_empty() { Ok(()) } else { Err(format!("accuracy is worse than it was: {}", worse.join(", ")).into()) }
+    if worse.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("accuracy is worse than it was: {}", worse.join(", ")).into())
+    }
 }

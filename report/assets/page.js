@@ -129,14 +129,27 @@ function startCalls(figure) {
   return showCall((calls) => calls[0]);
 }
 
-/** Puts the assumptions, and then the key, at the foot of whichever column of the opening is shorter. */
+/** Moves the assumptions and the key between the two columns of the opening, if that makes it much shorter. */
 function levelColumns() {
-  const columns = [...document.querySelectorAll("#answer > div")];
-  const cards = ["#assumptions", "#key"].map((card) => part(document, card, Element));
-  const foot = (/** @type {Element} */ column) => column.lastElementChild?.getBoundingClientRect().bottom ?? -Infinity;
-  for (const card of cards) card.remove();
-  for (const card of cards) (foot(columns[0]) <= foot(columns[1]) ? columns[0] : columns[1]).append(card);
-  part(document, "#answer", Element).classList.add("level");
+  const [opening, ...cards] = ["#answer", "#assumptions", "#key"].map((id) => part(document, id, Element));
+  const [left, right] = opening.children;
+  /** @param {Element[]} columns */
+  const arrange = (columns) => {
+    for (const [at, card] of cards.entries()) columns[at].append(card);
+    return opening.clientHeight;
+  };
+  let best = [left, right];
+  let least = arrange(best) - 60;
+  for (const other of [
+    [right, left],
+    [left, left],
+    [right, right],
+  ]) {
+    const height = arrange(other);
+    if (height < least) [best, least] = [other, height];
+  }
+  arrange(best);
+  opening.classList.add("level");
 }
 
 await Promise.all([400, 600].map((weight) => document.fonts.load(`${weight} 12px Inter`)));

@@ -98,7 +98,7 @@ async function visit(browser, path) {
     text: document.querySelector("main").textContent,
     headline: document.querySelector("h1").textContent,
     values: [...document.querySelectorAll("[data-json]")].map((value) => [value.dataset.json, value.textContent]),
-    overflows: document.documentElement.scrollWidth > innerWidth,
+    overflows: [...document.querySelectorAll("html, .card > .scroll")].some((box) => box.scrollWidth > box.clientWidth),
   }));
   const seen = { ...content, views: await views(page), click: await click(page), errors, requests };
   await page.close();

@@ -22,6 +22,8 @@ use crate::plot::{Ink, Source, Unit, clipped};
 /// The most rows of a table, and the most regions of the POP table.
 const ROWS: usize = 200;
 const REGIONS: usize = 6;
+/// Longer text in a table is folded.
+const LONG: usize = 72;
 
 /// A profile as a page shows it.
 pub(super) struct Totals<'a> {
@@ -146,7 +148,12 @@ pub(super) fn rows(it: &Table, source: impl Fn(&str) -> Source) -> Markup {
         .map(|(at, name)| format!("{}{}", if is_text(at) { "" } else { ">" }, heading(name)));
     let cell = |(name, cell): (&String, &Cell)| match analysis::Unit::of(name).0 {
         _ if *cell == Cell::Absent => DASH.render(),
-        analysis::Unit::Plain => shown(name, cell).render(),
+        analysis::Unit::Plain => match shown(name, cell) {
+            long if long.chars().count() > LONG => {
+                html! { details.long { summary { (clipped(&long, LONG / 2)) } (cell.to_string()) } }
+            }
+            text => text.render(),
+        },
         _ => Value::text(source(name), shown(name, cell).replace(" us", " µs")).render(),
     };
     let rows = it.excerpt(ROWS).into_iter().map(|row| it.columns.iter().zip(row).map(cell).collect());
