@@ -54,7 +54,7 @@ const FORMATS: [Format; 14] = [
     format(
         Tool::Talp,
         "TALP JSON",
-        &["\"dlbversion\":", "\"popmetrics\":", "\"elapsedtime\":"],
+        &["\"dlbversion\"", "\"popmetrics\"", "\"popraw\"", "\"elapsedtime\":"],
         talp::json::read,
     ),
     format(Tool::Talp, "TALP text", &["# monitoring region "], talp::summary::read),
@@ -88,7 +88,7 @@ fn format_of(path: &Path, most_lines: u64) -> Option<&'static Format> {
     let (mut lines, mut window) = (Lines::open(path).ok()?, String::new());
     while lines.advance().ok()? && lines.number() <= most_lines {
         let start = window.len();
-        lines.text().split_whitespace().for_each(|word| window.extend([word, " "]));
+        words::plain(lines.text()).split_whitespace().for_each(|word| window.extend([word, " "]));
         window[start..].make_ascii_lowercase();
         let found = FORMATS.iter().find(|format| format.phrases.iter().any(|phrase| window.contains(phrase)));
         if found.is_some() {

@@ -36,6 +36,11 @@ fn explain(profile: &mut Profile) {
     {
         profile.note("IPM 2 rounds each size down to its top three bits, so bytes can be up to 20% low.");
     }
+    if profile.calls.iter().any(|(name, call)| name.starts_with("MPI_Wait") && call.bytes.total() > Some(0.0))
+    {
+        profile
+            .note("IPM books a message's bytes on its send, its receive and its wait, so do not add them.");
+    }
     if profile.call(Op::Alltoallv).is_some_and(|call| call.bytes.total().is_some()) {
         profile.note("IPM's bytes for MPI_Alltoallv are only the block that a rank sends to itself.");
     }

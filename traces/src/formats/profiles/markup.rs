@@ -74,5 +74,5 @@ pub(super) fn visible(page: &str) -> String {
         Some((inside, text)) => format!(" {}{text}", "\n".repeat(inside.matches('\n').count())),
         None => String::new(),
     });
-    unescape(&shown.collect::<String>())
+    unescape(&shown.collect::<String>().replace("&#160;", " "))
 }

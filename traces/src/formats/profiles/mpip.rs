@@ -39,7 +39,8 @@ impl<'a> Report<'a> {
     fn each_row(&self, title: &str, mut take: impl FnMut(&Row<'a>) -> Result<()>) -> Result<()> {
         let is_value = |word: &str| is_number(word) || word == "*" || word == "-";
         rows(self.section(title).unwrap_or_default(), is_value)
-            .filter(|row| !row.values.is_empty())
+            // A page's own sentences may stand between the tables.
+            .filter(|row| row.values.len() >= if row.name.len() > 2 { 3 } else { 1 })
             .try_for_each(|row| take(&row).map_err(|error| error.on_line(line_of(self.text, row.values[0]))))
     }
 }
@@ -56,7 +57,16 @@ pub(super) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Resul
     }
     let mut parts = text.split("@---");
     header(text, parts.next().unwrap_or_default(), profile)?;
-    let title = |title: &str| title.split_whitespace().join(" ").to_lowercase();
+    let title = |title: &str| {
+        let title = title.split_whitespace().join(" ").to_lowercase();
+        // Version 2 tells these two apart only by their units.
+        let kind = if title.contains("bytes") {
+            "callsite message sent statistics"
+        } else {
+            "callsite time statistics"
+        };
+        title.replace("callsite statistics", kind)
+    };
     let sections = parts.filter_map(|part| part.split_once("--"));
     let sections = sections.map(|(name, table)| (title(name), table.trim_start_matches('-')));
     let report = Report { text, sections: sections.collect() };

@@ -91,9 +91,9 @@ fn mpi_call(name: &str) -> Option<&str> {
 fn add_timers(owner: Owner, rows: &[TimerRow], tick: f64, profile: &mut Profile) {
     let mut in_mpi = 0.0;
     for row in rows {
-        // Paths and sites repeat the time of the flat rows.
+        // Paths, sites and rows for one value of a parameter repeat the time of the flat rows.
         let site = after(&row.name, "[CALLSITE]").and_then(|site| site.split_once("[@]"));
-        let timers = if row.name.contains(" => ") {
+        let timers = if row.name.contains(" => ") || row.name.contains("[ <") {
             [Some(profile.paths.entry(row.name.clone()).or_default()), None]
         } else if let Some((call, place)) = site {
             let key = (mpi_call(call).unwrap_or(call.trim()).to_owned(), place.trim().to_owned());

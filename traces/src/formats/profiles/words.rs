@@ -1,10 +1,12 @@
 //! Reports as words, so that a copy from a web page reads the same however its lines were wrapped.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use regex_lite::Regex;
 
-use crate::{Error, Result, text};
+use crate::text::{self, Lines};
+use crate::{Error, Result};
 
 /// The longest report that is read.
 const MOST_BYTES: u64 = 1 << 30;
@@ -15,12 +17,41 @@ pub(super) fn read(path: &Path) -> Result<String> {
     if text.len() as u64 > MOST_BYTES {
         return Err(Error::new("it is longer than the limit of 1 GiB", "cut the report out of it"));
     }
-    Ok(text)
+    Ok(plain(&text).into_owned())
+}
+
+/// Text without what a web page or a terminal adds: no-break spaces, colours, and lone carriage returns.
+pub(super) fn plain(text: &str) -> Cow<'_, str> {
+    if !text.contains(['\u{a0}', '\u{1b}', '\r', '\0']) {
+        return text.into();
+    }
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\0'], " ");
+    let mut pieces = text.split("\u{1b}[");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces
+        .fold(first, |all, piece| all + piece.split_once(char::is_alphabetic).map_or("", |parts| parts.1))
+        .into()
+}
+
+/// Hands over each [`plain`] line that is not blank, and whether it has its line end. The last line of a cut-off file
+/// has none.
+pub(super) fn for_each_line(path: &Path, mut take: impl FnMut(&str, bool) -> Result<()>) -> Result<()> {
+    Lines::parse(path, |lines| {
+        while lines.advance()? {
+            let text = plain(lines.text());
+            let mut own = text.lines().map(str::trim).filter(|line| !line.is_empty()).peekable();
+            while let Some(line) = own.next() {
+                // Where carriage returns end the lines, the last one's was trimmed.
+                take(line, lines.is_terminated() || own.peek().is_some() || text.contains('\n'))?;
+            }
+        }
+        Ok(())
+    })
 }
 
 /// A pattern in which letter case does not matter, and a blank stands for any white space.
 pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(&format!("(?is){}", source.replace(' ', r"[\s\x{a0}]+"))).expect("the pattern is valid")
+    Regex::new(&format!("(?is){}", source.replace(' ', r"\s+"))).expect("the pattern is valid")
 }
 
 /// The finite number that a word is.

@@ -7,9 +7,9 @@ use regex_lite::Regex;
 
 use crate::formats::ReadOptions;
 use crate::formats::profiles::CUT_OFF;
-use crate::formats::profiles::words::{Row, is_number, misfit, pattern, value};
+use crate::formats::profiles::words::{Row, for_each_line, is_number, misfit, pattern, value};
 use crate::profile::{Figure, Spread};
-use crate::text::{Lines, after, counted};
+use crate::text::{after, counted};
 use crate::{Profile, Result};
 
 /// The part of a block that a line is in.
@@ -41,16 +41,14 @@ pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: 
     let second_label = pattern(r" (host|mpi_tasks|wallclock|%comm|%i/o|%omp|gflop/sec)\s*:");
     let mut reader = Reader { profile, second_label, part: Part::Summary, region: None, heading: None };
     let (mut banners, mut reading) = (0, false);
-    Lines::parse(path, |lines| {
-        while lines.advance()? {
-            // A launcher may put a rank or a time in front of each line.
-            let Some((_, line)) = lines.text().split_once('#') else { continue };
-            if let Some(version) = version(lines.text()) {
-                (banners, reading) = (banners + 1, banners == 0);
-                reader.profile.describe("version", version);
-            } else if reading && (lines.is_terminated() || line.ends_with('#')) {
-                reading = reader.take(line.trim())?;
-            }
+    for_each_line(path, |whole, is_ended| {
+        // A launcher may put a rank or a time in front of each line.
+        let Some((_, line)) = whole.split_once('#') else { return Ok(()) };
+        if let Some(version) = version(whole) {
+            (banners, reading) = (banners + 1, banners == 0);
+            reader.profile.describe("version", version);
+        } else if reading && (is_ended || line.ends_with('#')) {
+            reading = reader.take(line.trim())?;
         }
         Ok(())
     })?;
@@ -79,7 +77,9 @@ impl Reader<'_> {
     fn take(&mut self, line: &str) -> Result<bool> {
         if let Some(name) = after(line, "region").and_then(|rest| rest.strip_prefix(':')) {
             let name = name.split("[ntasks]").next().unwrap_or(name);
-            (self.part, self.region) = (Part::Statistics, Some(name.trim().trim_matches('\'').to_owned()));
+            // The region `*` is the whole job.
+            let name = Some(name.trim().trim_matches('\'')).filter(|&name| name != "*");
+            (self.part, self.region) = (Part::Statistics, name.map(str::to_owned));
             self.heading = None;
         } else if line.is_empty() {
         } else if line.bytes().all(|byte| byte == b'#') {

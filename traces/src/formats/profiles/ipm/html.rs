@@ -87,10 +87,14 @@ fn event_table<'a>(text: &'a str, profile: &mut Profile) -> Result<bool, (crate:
     let has = |column| usize::from(pattern(column).is_match(header.as_str()));
     let (members, mean) = (has("Comm Size"), has("Avg Time"));
     let table = rows(&text[header.end()..], is_number).collect_vec();
-    let is_call = |row: &&Row| row.name.len() == 1 && !row.values.is_empty();
-    let (mut covered, mut is_whole) = (0.0, true);
-    for (at, row) in table.iter().take_while(is_call).enumerate() {
-        if row.values.len() != 7 + members + mean {
+    let columns = 7 + members + mean;
+    // The page's own text may stand between the rows, and follows them.
+    let is_call =
+        |row: &Row| row.values.len() == columns || row.label().starts_with("MPI_") && !row.values.is_empty();
+    let (mut covered, mut is_whole) =
+        (0.0, text.ends_with('\n') || table.last().is_some_and(|last| last.name.len() > 1));
+    for (at, row) in table.iter().enumerate().filter(|row| is_call(row.1)) {
+        if row.values.len() != columns {
             is_whole = false;
             if at + 1 == table.len() {
                 break;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{EventRow, Owner, TimerRow, tidy};
 use crate::formats::profiles::markup::unescape;
 use crate::formats::profiles::rank;
-use crate::formats::profiles::words::required;
+use crate::formats::profiles::words::{plain, required};
 use crate::formats::{ReadOptions, Source};
 use crate::text::{Lines, after, excerpt};
 use crate::{Error, Profile, Result, number};
@@ -148,10 +148,13 @@ fn parse(lines: &mut Lines) -> Result<Thread> {
     // The rows that the current table has yet to give.
     let (mut owed, mut in_events) = (0, false);
     while lines.advance()? {
-        let line = lines.text();
+        let line = &*plain(lines.text());
         let counted =
             line.split_once(' ').and_then(|(count, what)| Some((number::digits(count)?, what.trim())));
-        if let Some((count, what)) = counted {
+        let is_heading = |what: &str| {
+            ["templated_functions", "aggregates", "userevents"].iter().any(|name| what.starts_with(name))
+        };
+        if let Some((count, what)) = counted.filter(|counted| is_heading(counted.1)) {
             if owed > 0 {
                 return Err(Error::new(
                     format!("the table before this line lacks {owed} of its rows"),

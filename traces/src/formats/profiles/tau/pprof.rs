@@ -70,8 +70,7 @@ impl<const N: usize> Table<N> {
 fn table_of(block: &str, is_last: bool) -> &str {
     let start =
         pattern(r"(total (msec|counts)|usec/call|Event Name)(\s|usec/call|Count/Call|-{3,})*").find(block);
-    let table = &block[start.map_or(0, |header| header.end())..];
-    let table = table.split_once("-----").map_or(table, |parts| parts.0);
+    let table = start.map_or(block, |header| block[header.end()..].split("-----").next().unwrap_or_default());
     if !is_last {
         return table;
     }
@@ -103,6 +102,13 @@ fn timer(
     let is_finer = calls < step && (calls * per_call - printed).abs() <= step + calls;
     let inclusive = if is_finer { calls * per_call } else { printed };
     TimerRow { name, calls, exclusive: if callees == 0.0 { inclusive } else { exclusive }, inclusive }
+}
+
+/// Whether the exclusive times fall short of the top timer's, by more than their rounding.
+fn lacks_rows(rows: &[TimerRow], is_time: bool) -> bool {
+    let rounding = if is_time { rows.len() as f64 * MICROSECONDS_IN_ONE_MS } else { 0.0 };
+    let all: f64 = rows.iter().filter(|row| !row.name.contains(" => ")).map(|row| row.exclusive).sum();
+    super::top(rows).is_some_and(|top| all + rounding < 0.999 * top)
 }
 
 pub(in crate::formats::profiles) fn read(
@@ -142,6 +148,7 @@ pub(in crate::formats::profiles) fn read(
         let table = Table::parse(text, block)?;
         is_cut |= table.is_cut || table.rows.is_empty();
         let rows = table.rows.into_iter().map(|(numbers, name)| timer(numbers, name, is_time)).collect_vec();
+        is_cut |= end.is_none() && lacks_rows(&rows, is_time);
         match owner {
             Owner::Thread { .. } => super::add_timers(owner, &rows, tick, profile),
             summary => summaries.push((summary, rows)),
@@ -162,7 +169,7 @@ pub(in crate::formats::profiles) fn read(
         profile.note("It holds only pprof's summary, with no figures by rank.");
     }
     if is_cut || held > 1 && summaries.is_empty() {
-        profile.warn(format!("{CUT_OFF} The job may have had more ranks."));
+        profile.warn(format!("{CUT_OFF} The job may have had more ranks or timers."));
     }
     profile.lists_all_calls = !is_cut;
     super::explain(profile);
