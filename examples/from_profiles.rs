@@ -208,10 +208,14 @@ fn main() -> Result<()> {
     println!("{:32}{columns}  refused  far off   warned", "");
     // Each limit is the manual's figure, with room for the chaos that any change of rounding sets off.
     let sources: [(&str, Reduction, [f64; 3]); 4] = [
-        ("the whole trace", |run, _| Ok((run.source.clone(), None)), [100.0; 3]),
-        ("TAU", |run, folder| Ok((as_tau(run, folder)?, None)), [100.0; 3]),
-        ("IPM", |run, folder| Ok((as_ipm(run, folder)?, None)), [100.0; 3]),
-        ("IPM, with --block-size", |run, folder| Ok((as_ipm(run, folder)?, mean_block(run))), [100.0; 3]),
+        ("the whole trace", |run, _| Ok((run.source.clone(), None)), [2.8, 2.1, 2.9]),
+        ("TAU", |run, folder| Ok((as_tau(run, folder)?, None)), [12.5, 9.5, 7.0]),
+        ("IPM", |run, folder| Ok((as_ipm(run, folder)?, None)), [26.5, 21.0, 10.5]),
+        (
+            "IPM, with --block-size",
+            |run, folder| Ok((as_ipm(run, folder)?, mean_block(run))),
+            [14.0, 10.5, 8.0],
+        ),
     ];
     let mut worse = Vec::new();
     for (name, reduce, limits) in sources {

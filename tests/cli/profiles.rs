@@ -1,7 +1,7 @@
 //! Profiles: each reader, and the commands that take them.
 
 mod dumpi;
-mod job;
+pub mod job;
 mod readers;
 mod replays;
 mod samples;

@@ -162,3 +162,12 @@ fn a_trace_with_a_piece_missing_says_what_it_lacks() {
             && some["warnings"].to_string().contains("no text for ranks 3")
     );
 }
+
+#[test]
+fn a_call_whose_opening_line_is_damaged_is_not_skipped() {
+    let desk = Desk::new();
+    write(&desk, "run", 0, world_exchange);
+    let file = "run/app-2026.01.05-0002.txt";
+    desk.write(file, desk.read(file).replace("Send entering", "Send\u{a0}entering"));
+    desk.refuses("inspect run", 1, &["0002.txt:6:", "opens no call"]);
+}

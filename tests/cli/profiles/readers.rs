@@ -126,6 +126,7 @@ fn a_cut_off_file_gives_what_it_holds_and_says_so() {
         ("pprof.txt", "100.0 9,000 10,0", 3),
         ("talp.json", "{\"rank\": 3, \"hostn", 3),
         ("csv/talp-process.csv", "Global,3,7,be", 3),
+        ("talp.txt", "Process: 73 (beta)\n", 3),
         ("tau/profile.3.0.0", "\"MPI Collective Sync\" 10", 4),
     ] {
         let text = desk.read(name);
@@ -235,4 +236,31 @@ fn exported_names_stay_text_and_never_replace_an_input() {
     assert!(desk.text("inspect tau --csv hosts").contains("beta,2,10,8,2,20,256,256,,,,,,2-3"));
     desk.write("in/ranks.csv", job::ipm_xml());
     desk.refuses("inspect in/ranks.csv --export in", 1, &["is an input"]);
+}
+
+#[test]
+fn what_versions_terminals_and_browsers_add_changes_no_figure() {
+    let (desk, _) = desk();
+    let parameter = "6 templated_functions_MULTI_TIME\n\"MPI_Alltoallv() [ <size> = <8> ]\" 100 0 9 9 0";
+    for (file, from, to) in [
+        ("talp.txt", "Region Summary", "Region\u{a0}Summary"),
+        ("talp.txt", "### Name", "\u{1b}[0;32m### Name"),
+        ("talp.txt", "### Parallel", "### Average useful frequency: 2.9 GHz\nDLB[alpha:70]: ### Parallel"),
+        ("csv/talp-process.csv", ",", ", "),
+        ("job.out", "#\n#           :", "#\n# region : *  [ntasks] = 4\n#           :"),
+        ("app.mpiP", "Callsite Time statistics", "Callsite statistics"),
+        ("tau/profile.0.0.0", "5 templated_functions_MULTI_TIME", parameter),
+    ] {
+        let figures = || {
+            let it = desk.json(&format!("inspect {file}"));
+            ["ranks", "mpi_calls", "efficiency", "regions"].map(|table| it["tables"][table].clone())
+        };
+        let (clean, text) = (figures(), desk.read(file));
+        assert!(text.contains(from), "{file}");
+        desk.write(file, text.replace(from, to));
+        assert_eq!(figures(), clean, "{file} with {to}");
+        desk.write(file, text);
+    }
+    desk.write("ipm.xml", job::ipm_xml().replace("beta", "&lt;b&gt;x"));
+    assert!(column(&desk.json("inspect ipm.xml"), "hosts", "host").contains(&json!("<b>x")));
 }

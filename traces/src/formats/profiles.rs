@@ -65,7 +65,7 @@ const FORMATS: [Format; 14] = [
     format(
         Tool::Talp,
         "TALP CSV",
-        &[",elapsedtime", ";elapsedtime", " elapsedtime ", "\"elapsedtime\""],
+        &[",elapsedtime", ";elapsedtime", " elapsedtime ", " elapsedtime,", "\"elapsedtime\""],
         talp::csv::read,
     ),
     format(Tool::Tau, "TAU merged XML", &["<profile_xml>"], |_, _, _| {

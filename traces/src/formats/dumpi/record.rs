@@ -72,6 +72,8 @@ impl Record {
                         declaration.split('[').next().and_then(|start| start.split_whitespace().last());
                     record.arguments.push((name.unwrap_or_default().to_owned(), value.to_owned()));
                 }
+            } else if line.contains("walltime") && line.contains("cputime") && !is_cut {
+                return Err(Error::new(format!("`{}` opens no call", excerpt(line)), CURE));
             } else {
                 outside(line);
             }

@@ -46,17 +46,19 @@ pub(super) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Resul
     let files = family(path, profile)?;
     for file in &files {
         reader.comm = None;
+        let mut is_cut = false;
         Lines::parse(file, |lines| {
             while lines.advance()? {
                 let row = reader.row(lines.text(), profile);
                 if row.is_err() && !lines.is_terminated() {
+                    is_cut = true;
                     break;
                 }
                 row?;
             }
             Ok(())
         })?;
-        if reader.comm.is_none() {
+        if is_cut || reader.comm.is_none() {
             profile
                 .warn(format!("{} is cut off. Only what comes before the cut is counted.", file.display()));
         }

@@ -98,7 +98,7 @@ impl Reader<'_> {
                 self.profile.describe("job", tag.text);
             }
             ("cmdline", _) if !tag.raw.trim_end().ends_with("/>") => self.command = Some(tag.text.to_owned()),
-            ("host", Some(rank)) => self.profile.place(rank, tag.text),
+            ("host", Some(rank)) => self.profile.place(rank, &unescape(tag.text)),
             ("perf", Some(rank)) => {
                 self.profile.wall.add(rank, figure(tag, "wtime")?);
                 self.profile.mpi.add(rank, figure(tag, "mtime")?);

@@ -28,7 +28,7 @@ pub(in crate::formats::profiles) fn family(path: &Path) -> Vec<PathBuf> {
         Some(stem) => ENDINGS
             .iter()
             .map(|ending| path.with_file_name(format!("{stem}{ending}")))
-            .filter(|path| path.is_file())
+            .filter(|path| crate::text::exists(path))
             .collect(),
         None => vec![path.to_owned()],
     }

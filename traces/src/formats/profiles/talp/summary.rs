@@ -5,8 +5,7 @@ use std::path::Path;
 use super::{NANOSECOND, Record, Records, plain};
 use crate::formats::ReadOptions;
 use crate::formats::profiles::CUT_OFF;
-use crate::formats::profiles::words::required;
-use crate::text::Lines;
+use crate::formats::profiles::words::{for_each_line, required};
 use crate::{Error, Profile, Result};
 
 /// One block, while it is read.
@@ -37,7 +36,10 @@ impl Block {
             ("omp" | "gpu", _) if !own.starts_with("device") => format!("{}{own}", self.parent),
             _ => label,
         };
-        match value.split_once(' ').filter(|_| key.contains("time") || key.contains("useful")) {
+        match value
+            .split_once(' ')
+            .filter(|_| (key.contains("time") || key.contains("useful")) && !key.starts_with("average"))
+        {
             Some((number, unit)) if key != "timestamp" => {
                 let nanoseconds =
                     required(&number.replacen(',', ".", 1))? * seconds_in(unit.trim())? / NANOSECOND;
@@ -71,25 +73,20 @@ pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: 
     // Several processes can print at once, so each has its own open block.
     let mut open = indexmap::IndexMap::<String, Block>::new();
     let mut records = Records::default();
-    Lines::parse(path, |lines| {
-        while lines.advance()? {
-            let Some((before, line)) = lines.text().split_once("###") else { continue };
-            let writer = before.rsplit_once("DLB").map_or("", |parts| parts.1);
-            if line.starts_with('#') {
-                let title = plain(line).trim_start_matches("monitoringregion").to_owned();
-                let block = Block { title, record: Record::default(), parent: "mpi" };
-                open.insert(writer.to_owned(), block)
-                    .into_iter()
-                    .for_each(|block| block.add_to(&mut records));
-            } else if let Some(block) = open.get_mut(writer) {
-                let taken = block.take(line.trim());
-                if taken.is_err() && !lines.is_terminated() {
-                    profile.warn(CUT_OFF);
-                    block.record.0.pop();
-                    break;
-                }
-                taken?;
+    for_each_line(path, |whole, is_ended| {
+        let Some((before, line)) = whole.split_once("###") else { return Ok(()) };
+        let writer = before.rsplit_once("DLB").map_or("", |parts| parts.1);
+        if line.starts_with('#') {
+            let title = plain(line).trim_start_matches("monitoringregion").to_owned();
+            let block = Block { title, record: Record::default(), parent: "mpi" };
+            open.insert(writer.to_owned(), block).into_iter().for_each(|block| block.add_to(&mut records));
+        } else if let Some(block) = open.get_mut(writer) {
+            let taken = block.take(line.trim());
+            if taken.is_ok() || is_ended {
+                return taken;
             }
+            profile.warn(CUT_OFF);
+            block.record.0.pop();
         }
         Ok(())
     })?;
@@ -97,6 +94,7 @@ pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: 
         let has = |key| block.record.0.contains_key(key);
         has("mpicommunicationefficiency") && !has("mpiloadbalanceout")
             || has("elapsedtime") && block.record.0.len() <= 2
+            || block.title == "summary" && !block.record.0.keys().any(|key| key.contains("useful"))
     };
     if open.values().any(lacks_its_end) {
         profile.warn(CUT_OFF);

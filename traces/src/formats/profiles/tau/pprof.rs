@@ -66,6 +66,13 @@ impl<const N: usize> Table<N> {
     }
 }
 
+/// Whether the numbers of a row come within the length of a long name.
+fn row_follows(text: &str) -> bool {
+    const LONG_NAME: usize = 24;
+    let numeric = text.split_whitespace().take(LONG_NAME).map(|word| figure(word).is_some());
+    numeric.dedup_with_count().any(|(count, is_figure)| is_figure && count >= 5)
+}
+
 /// A block up to the end of its table: a rule, an empty line, or for the last block the last line with a row.
 fn table_of(block: &str, is_last: bool) -> &str {
     let start =
@@ -80,7 +87,10 @@ fn table_of(block: &str, is_last: bool) -> &str {
     while let Some(line) = lines.next() {
         // A line of words belongs to the table only if it is a name that was wrapped after its numbers.
         let wrapped = figures(line) == line.split_whitespace().count();
-        if figures(line) == 0 && lines.peek().is_none_or(|next| figures(next) == 0) {
+        if figures(line) == 0
+            && lines.peek().is_none_or(|next| figures(next) == 0)
+            && !row_follows(&table[offset(table, line)..])
+        {
             break;
         }
         let last = if wrapped { lines.peek().unwrap_or(&line) } else { line };
