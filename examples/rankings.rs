@@ -20,9 +20,9 @@ const DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/testbed");
 /// the ratio's error.
 const SETS: [(&str, &str, [f64; 2]); 4] = [
     ("whatif", "pairwise", [5.0, 12.0]),
-    ("schedules", "scattered", [99.0, 99.0]),
-    ("schedules", "alltoall-bruck", [99.0, 99.0]),
-    ("schedules", "alltoall-pairwise", [99.0, 99.0]),
+    ("schedules", "scattered", [9.5, 25.0]),
+    ("schedules", "alltoall-bruck", [14.5, 18.5]),
+    ("schedules", "alltoall-pairwise", [5.0, 12.0]),
 ];
 
 #[derive(serde::Deserialize)]
