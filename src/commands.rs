@@ -6,14 +6,17 @@ mod compare;
 mod console;
 mod convert;
 mod diagnose;
+mod example;
 mod flags;
 mod generate;
 mod inspect;
+mod interrupt;
 mod launchers;
 mod place;
 mod record;
 mod replay;
 mod report;
+mod shell;
 mod sweep;
 
 use std::path::PathBuf;
@@ -49,6 +52,9 @@ enum Command {
     Record(record::Record),
     Generate(generate::Generate),
     Convert(convert::Convert),
+    Example(example::Example),
+    Completions(shell::Completions),
+    Man(shell::Man),
 }
 
 pub fn main() -> ExitCode {
@@ -61,6 +67,10 @@ pub fn main() -> ExitCode {
 impl Cli {
     fn run(self) -> Result<ExitCode> {
         let console = &Console::new(self.json);
+        // `record` passes signals on to its job, and then saves what was captured.
+        if !matches!(self.command, Command::Record(_)) {
+            interrupt::tidy_up_on_signals();
+        }
         match self.command {
             Command::Inspect(command) => command.run(console),
             Command::Replay(command) => command.run(console),
@@ -73,6 +83,9 @@ impl Cli {
             Command::Generate(command) => command.run(console),
             Command::Report(command) => command.run(console),
             Command::Record(command) => return command.run(console),
+            Command::Example(command) => command.run(console),
+            Command::Completions(command) => command.run(console),
+            Command::Man(command) => command.run(console),
             Command::Convert(command) => command.run(console),
         }
         .map(|()| ExitCode::SUCCESS)

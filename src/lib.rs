@@ -6,7 +6,7 @@
 //! ```
 //! use alltoallsim::{Run, Scenario};
 //!
-//! let measured = Run::open("examples/testbed/whatif/halo/linear-block")?;
+//! let measured = Run::open("examples/testbed/whatif/skewed/linear-block")?;
 //! let prediction = Scenario::new()
 //!     .with_cluster("examples/testbed/cluster.toml")
 //!     .with_slow("node06:link=2")?

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use alltoallsim_studies::samples::{Quantity, Samples};
 use alltoallsim_studies::setup::Options;
-use alltoallsim_traces::formats::layout::Destination;
+use alltoallsim_traces::formats::layout::{Destination, Form};
 
 use crate::Error;
 
@@ -40,7 +40,7 @@ impl Run {
     /// Writes it in the run layout, but never over the trace that it came from.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<(), Error> {
         let destination = Destination::new(folder.as_ref(), self.0.info.origin, [self.0.source.as_path()]);
-        destination.and_then(|destination| destination.write(&self.0)).map_err(Error)
+        destination.and_then(|destination| destination.write(&self.0, Form::Csv)).map_err(Error)
     }
 
     /// The number of world ranks.

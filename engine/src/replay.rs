@@ -20,6 +20,9 @@ const MANY_BLOCKS: f64 = 384.0;
 /// The share of the step that is taken however few they are.
 const LEAST_OF_STEP: f64 = 1.0 / 12.0;
 
+/// The memory that a message takes while it is on its way.
+const BYTES_PER_MESSAGE: u64 = 128;
+
 /// Predicts the run of `workload` in `scenario`. The result does not depend on the number of threads.
 pub fn replay(workload: &Workload, scenario: &Scenario) -> Result<Run> {
     replay_with_progress(workload, scenario, &|| {})
@@ -46,7 +49,7 @@ pub fn replay_observed(
 /// At most how many messages a replay has, if that is within the limits.
 pub fn message_count(workload: &Workload, scenario: &Scenario) -> Result<u64> {
     let run = workload.run();
-    let mut total = 0u64;
+    let (mut total, mut most_at_once) = (0u64, 0);
     let hosts_of =
         |comm: &Comm| comm.members.iter().map(|&rank| scenario.placement.host(rank)).sorted().dedup().count();
     let hosts = run.comms.iter().map(hosts_of).collect_vec();
@@ -60,11 +63,16 @@ pub fn message_count(workload: &Workload, scenario: &Scenario) -> Result<u64> {
         });
         let checked =
             limits::OPEN_MESSAGES.check(load.at_once).and(limits::CALL_MESSAGES.check(load.messages));
+        most_at_once = most_at_once.max(load.at_once);
         total += checked
             .map_err(|error| error.about(format_args!("call {}", call.id)).in_file(&run.source))?
             as u64;
     }
-    limits::REPLAY_MESSAGES.check(total).map(|_| total).map_err(|error| error.in_file(&run.source))
+    let fits = limits::check_memory(
+        most_at_once * BYTES_PER_MESSAGE,
+        "an algorithm that sends fewer messages at once, such as pairwise",
+    );
+    limits::REPLAY_MESSAGES.check(total).and(fits).map(|()| total).map_err(|error| error.in_file(&run.source))
 }
 
 #[derive(Clone, Copy)]

@@ -87,7 +87,7 @@ pub(crate) fn percent(change: Option<f64>) -> String {
 
 /// A share, with no sign.
 pub(crate) fn share(share: Option<f64>) -> String {
-    share.map_or("-".to_owned(), |share| format!("{:.1}%", 100.0 * share))
+    share.map_or("-".to_owned(), |share| format!("{:.1}%", (1000.0 * share).round() / 10.0 + 0.0))
 }
 
 /// A size in decimal units.

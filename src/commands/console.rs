@@ -62,9 +62,10 @@ impl Console {
     pub fn wrote(&self, run: &Run, folder: &Path) -> Result<()> {
         let result =
             json!({ "out": folder.to_string_lossy(), "ranks": run.ranks(), "calls": run.calls.len() });
+        let whence = if run.info.estimate { ", as estimated from the profile," } else { "" };
         let (calls, ranks) = (counted(run.calls.len(), "call"), counted(run.ranks(), "rank"));
         self.print(&result, &[], |_| {
-            printable(&format!("Wrote {calls} of {ranks} to {}\n", folder.display()))
+            printable(&format!("Wrote {calls} of {ranks}{whence} to {}\n", folder.display()))
         })
     }
 }
@@ -74,6 +75,10 @@ impl Progress for Console {
         self.bar.reset();
         self.bar.set_length(steps);
         self.bar.set_message(task.to_owned());
+    }
+
+    fn note(&self, text: &str) {
+        complain("note", text);
     }
 
     fn step(&self) {

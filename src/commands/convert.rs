@@ -1,48 +1,121 @@
 //! `convert`.
 
-use std::path::PathBuf;
+mod site;
 
-use alltoallsim_traces::Result;
+use std::path::{Path, PathBuf};
+
+use alltoallsim_models::placement::Written;
+use alltoallsim_models::placement::launcher::Allocation;
+use alltoallsim_models::{ClusterSpec, Library};
+use alltoallsim_report::printable;
 use alltoallsim_traces::formats::layout::Destination;
+use alltoallsim_traces::output::{Draft, check_not_input};
 use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Error, Result};
 use serde_json::json;
 
+use self::site::SiteFlags;
 use super::console::{Console, complain};
-use super::flags::JobFlags;
+use super::flags::{FormFlag, JobFlags};
 use super::inspect::Trace;
+use super::launchers::LauncherFlags;
 
-/// Write a trace in the run layout: calls.csv, messages.csv and run.toml
+/// Change the format of a trace, of a site's topology or of a placement
 ///
-/// A profile becomes the workload that `replay` would estimate from it.
+/// A trace is written in the run layout, and a profile as the workload that `replay` would estimate from it. Slurm's
+/// topology or the output of ibnetdiscover becomes a cluster file. With --format, --relative or --onto, a
+/// launcher's file or a run's placement is written for a launcher.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  alltoallsim convert profiler-folder --out my-run")]
+#[command(mut_arg("run", |run| run.value_name("INPUT").help("A trace, a profile, a site's topology or a placement")))]
+#[command(after_help = "Examples:\n  alltoallsim convert profiler-folder --out my-run\n  \
+                        alltoallsim convert topology.conf --preset hdr --taper 2 --slots 128 --out cluster.toml\n  \
+                        alltoallsim convert best.hosts --onto \"$SLURM_JOB_NODELIST\" --format slurm --out job.hosts")]
 pub struct Convert {
     #[command(flatten)]
     trace: Trace,
-    /// The folder to write
-    #[arg(long, value_name = "DIR")]
+    /// The folder or the file to write
+    #[arg(long, value_name = "PATH")]
     out: PathBuf,
     #[command(flatten)]
+    form: FormFlag,
+    #[command(flatten)]
     job: JobFlags,
+    #[command(flatten)]
+    site: SiteFlags,
+    #[command(flatten)]
+    launcher: LauncherFlags,
 }
 
 impl Convert {
     pub fn run(self, console: &Console) -> Result<()> {
+        let input = &self.trace.run;
+        if self.launcher.are_given() {
+            return self.placement(console);
+        }
+        if let Some(spec) = ClusterSpec::of_site(input, &self.site.missing())? {
+            return self.cluster(&spec, console);
+        }
+        if self.site.are_given() {
+            let cause = "it is neither Slurm's topology nor the output of ibnetdiscover";
+            return Err(Error::new(cause, "leave out --preset, --taper and --slots").in_file(input));
+        }
         let options = self.trace.options(self.job.into_options());
-        let whole = options.read(&self.trace.run)?;
+        let whole = options.read(input)?;
         let run = options.calls.as_ref().map(|calls| whole.select(calls)).transpose()?.unwrap_or(whole);
-        Destination::new(&self.out, run.info.origin, [self.trace.run.as_path()])?.write(&run)?;
+        Destination::new(&self.out, run.info.origin, [input.as_path()])?.write(&run, self.form.form())?;
         run.info.notes.iter().for_each(|note| complain("note", note));
-        let result =
-            json!({ "out": self.out.to_string_lossy(), "ranks": run.ranks(), "calls": run.calls.len() });
+        console.wrote(&run, &self.out)
+    }
+
+    fn draft(&self) -> Result<Draft> {
+        check_not_input(
+            &self.out,
+            super::files_of([&self.trace.run].into_iter()).iter().map(PathBuf::as_path),
+        )?;
+        Draft::new(&self.out)
+    }
+
+    fn cluster(&self, spec: &ClusterSpec, console: &Console) -> Result<()> {
+        let cluster = (!spec.hosts.is_empty()).then(|| spec.build()).transpose()?;
+        let (hosts, switches) =
+            cluster.map_or((0, 1), |cluster| (cluster.hosts.len(), cluster.switches.len()));
+        let text = spec.to_toml()?;
+        self.draft()?.fill(|out| out.write_all(text.as_bytes()))?.publish()?;
+        spec.notes.iter().for_each(|note| complain("note", note));
+        let result = json!({ "out": self.out.to_string_lossy(), "hosts": hosts, "switches": switches, "notes": spec.notes });
+        let switches = if switches == 1 { "one switch".to_owned() } else { format!("{switches} switches") };
         console.print(&result, &[], |_| {
-            format!(
-                "Wrote {} of {}{} to {}\n",
-                counted(run.calls.len(), "call"),
-                counted(run.ranks(), "rank"),
-                if run.info.estimate { ", as estimated from the profile," } else { "" },
-                self.out.display()
-            )
+            printable(&format!("Wrote {} on {switches} to {}\n", counted(hosts, "host"), self.out.display()))
         })
+    }
+
+    fn placement(&self, console: &Console) -> Result<()> {
+        let allocation = allocation(&self.trace.run)?;
+        let ranks = allocation.ranks();
+        let launch = self.launcher.write(allocation, self.draft()?, &self.out, Library::default())?;
+        let result = json!({ "out": self.out.to_string_lossy(), "ranks": ranks, "launch": launch });
+        let lines: String = launch.iter().map(|line| format!("  {line} ./program\n")).collect();
+        console.print(&result, &[], |_| {
+            printable(&format!(
+                "Wrote {} to {}. Launch with:\n{lines}",
+                counted(ranks, "rank"),
+                self.out.display()
+            ))
+        })
+    }
+}
+
+/// The placement in a file or a run. Named hosts stand in the order of their names.
+fn allocation(path: &Path) -> Result<Allocation> {
+    match Written::read(path, None)? {
+        Written::Named { list, .. } => {
+            Ok(Allocation::new(list.names(), list.hosts.iter().map(|host| &*host.0)))
+        }
+        Written::Relative(places) => Ok(Allocation::numbered(places)),
+        Written::Order(_) => {
+            let cure =
+                "it fits any allocation as it is; for another launcher, run `place` with another --format";
+            Err(Error::new("Cray's rank order does not say how many ranks a host takes", cure).in_file(path))
+        }
     }
 }

@@ -7,6 +7,7 @@ use alltoallsim_models::cluster::{DEFAULT_PRESET, preset_names};
 use alltoallsim_models::{Algorithm, Fault, Library};
 use alltoallsim_studies::profile::{Assumed, Pattern, time_unit};
 use alltoallsim_studies::setup::Options;
+use alltoallsim_traces::formats::layout::Form;
 use alltoallsim_traces::{Bytes, Ranges, Result, Span};
 use clap::{ArgGroup, Args};
 
@@ -15,7 +16,7 @@ use clap::{ArgGroup, Args};
 pub struct ScenarioFlags {
     #[arg(long, value_name = "FILE|PRESET", help = cluster_help())]
     cluster: Option<PathBuf>,
-    /// A file with a host per rank, another run, or block, cyclic or random [default: as traced]
+    /// A launcher's file or one with a host per rank, another run, or block, cyclic or random [default: as traced]
     #[arg(long, value_name = "FILE|RUN|RULE")]
     placement: Option<PathBuf>,
     /// Take hosts that the cluster lacks onto its own, in the order of their names
@@ -67,6 +68,9 @@ pub struct ScenarioFlags {
     /// Only these calls, as in 0-9 or 1,5,20-29
     #[arg(long, value_name = "LIST")]
     calls: Option<Ranges>,
+    /// Only so many calls of each rank, drawn at random. The result carries its sampling error
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZeroUsize>,
     /// Share links with no approximation, which is far slower
     #[arg(long)]
     exact: bool,
@@ -120,10 +124,24 @@ impl JobFlags {
     }
 }
 
+/// How a run is written.
+#[derive(Args)]
+pub struct FormFlag {
+    /// Write the run's two tables as Parquet, which is far smaller than CSV
+    #[arg(long, visible_alias = "compact", requires = "out")]
+    parquet: bool,
+}
+
+impl FormFlag {
+    pub fn form(&self) -> Form {
+        if self.parquet { Form::Parquet } else { Form::Csv }
+    }
+}
+
 fn cluster_help() -> String {
     let presets = preset_names().collect::<Vec<_>>().join(", ");
     format!(
-        "A cluster file, a SimGrid platform, or one of {presets} [default: {DEFAULT_PRESET} over the trace's hosts]"
+        "A cluster file, Slurm's topology, ibnetdiscover's output, a SimGrid platform, or one of {presets} [default: {DEFAULT_PRESET} over the trace's hosts]"
     )
 }
 
@@ -157,6 +175,7 @@ impl ScenarioFlags {
             wall: self.wall,
             realign: self.realign,
             calls: self.calls,
+            sample: self.sample,
             exact: self.exact,
             profile: self.profile,
             ..self.job.into_options()

@@ -8,6 +8,7 @@ use alltoallsim_traces::formats::layout::Destination;
 use alltoallsim_traces::{Bytes, Origin, Result, Span};
 
 use super::console::Console;
+use super::flags::FormFlag;
 
 /// Make a workload with no capture
 #[derive(clap::Args)]
@@ -23,6 +24,8 @@ pub struct Generate {
     /// The folder to write
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    #[command(flatten)]
+    form: FormFlag,
     /// The size of a typical block
     #[arg(long, value_name = "SIZE", default_value_t = Recipe::BYTES)]
     bytes: Bytes,
@@ -59,7 +62,7 @@ impl Generate {
         // Like a prediction, it never takes the place of a measurement.
         let destination = Destination::new(&self.out, Origin::Predicted, [])?;
         let run = recipe.run()?;
-        destination.write(&run)?;
+        destination.write(&run, self.form.form())?;
         console.wrote(&run, &self.out)
     }
 }

@@ -8,7 +8,7 @@ use alltoallsim_studies::analysis::{Request, Table, Wanted, by_name, catalogue};
 use alltoallsim_studies::overview::Inspection;
 use alltoallsim_studies::setup::Options;
 use alltoallsim_traces::export::write_csv;
-use alltoallsim_traces::output::{Draft, check_not_input};
+use alltoallsim_traces::output::{Draft, Filled, check_not_input};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Bytes, Ranges, Result};
 use clap::builder::{PossibleValue, PossibleValuesParser};
@@ -125,10 +125,11 @@ impl Inspect {
             draft(format!("{}.csv", table.name))?.fill(|out| write_csv(out, &table.columns, &table.rows))
         };
         let mut drafts = tables.iter().map(as_csv).collect::<Result<Vec<_>>>()?;
-        let as_json =
-            |out: &mut dyn std::io::Write| Ok(by_name(tables, &mut serde_json::Serializer::pretty(out))?);
+        let as_json = |out: &mut (dyn std::io::Write + Send)| {
+            Ok(by_name(tables, &mut serde_json::Serializer::pretty(out))?)
+        };
         drafts.push(draft("tables.json".to_owned())?.fill(as_json)?);
-        drafts.into_iter().try_for_each(Draft::publish)?;
+        drafts.into_iter().try_for_each(Filled::publish)?;
         complain("note", &format!("Wrote {} to {}", counted(tables.len(), "table"), folder.display()));
         Ok(())
     }

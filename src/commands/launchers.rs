@@ -28,6 +28,10 @@ impl LauncherFlags {
         self.format.unwrap_or(if self.relative { Format::Rankfile } else { Format::Hosts })
     }
 
+    pub fn are_given(&self) -> bool {
+        self.format.is_some() || self.relative || self.onto.is_some()
+    }
+
     fn renamed(&self, allocation: Allocation) -> Result<Allocation> {
         match &self.onto {
             Some(list) => allocation.onto(list).map_err(|error| error.about("--onto")),

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use alltoallsim_traces::formats::layout::Destination;
+use alltoallsim_traces::formats::layout::{Destination, Form};
 use alltoallsim_traces::formats::{self, ReadOptions, capture};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Origin, Ranges, Result, Run};
@@ -119,7 +119,7 @@ fn merge(out: &Path) -> Result<Run> {
         return Err(Error::new("no rank wrote a capture here", cure).in_file(out));
     }
     let run = formats::read(out, &ReadOptions::default())?;
-    Destination::new(out, Origin::Measured, [])?.write(&run)?;
+    Destination::new(out, Origin::Measured, [])?.write(&run, Form::Csv)?;
     let folder = out.join(capture::FOLDER);
     let cleared = if jobs.len() == 1 {
         jobs[0].iter().try_for_each(fs::remove_file).map(|()| launch::uninstall(&folder))

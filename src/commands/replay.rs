@@ -8,7 +8,7 @@ use alltoallsim_traces::formats::layout::Destination;
 use alltoallsim_traces::{Origin, Result};
 
 use super::console::Console;
-use super::flags::ScenarioFlags;
+use super::flags::{FormFlag, ScenarioFlags};
 use super::report::{PageFlags, write_timeline};
 
 /// Predict what happens in a scenario
@@ -22,6 +22,8 @@ pub struct Replay {
     /// Write the predicted run to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    form: FormFlag,
     /// Write the predicted run as a timeline that Perfetto opens
     #[arg(long, value_name = "FILE.json")]
     perfetto: Option<PathBuf>,
@@ -43,7 +45,7 @@ impl Replay {
         let setup = Setup::new(&run, &options)?;
         let shown = page.is_wanted().then(|| setup.clone());
         let prediction = what_if::predict(setup, console)?;
-        out.iter().try_for_each(|out| out.write(&prediction.run))?;
+        out.iter().try_for_each(|out| out.write(&prediction.run, self.form.form()))?;
         timeline.into_iter().try_for_each(|draft| write_timeline(draft, &[&prediction.run]))?;
         if let Some(setup) = shown {
             page.write(|| alltoallsim_report::html::prediction(&prediction, &setup))?;

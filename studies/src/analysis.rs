@@ -68,12 +68,14 @@ impl Subject<'_> {
     }
 }
 
+type RowCount = fn(&Subject) -> u64;
+
 struct Entry {
     name: &'static str,
     title: &'static str,
     make: fn(&Subject) -> Result<Table>,
     /// For a table that can be long, at most how many rows it has, and up to how many it is made unasked.
-    length: Option<(fn(&Subject) -> u64, u64)>,
+    length: Option<(RowCount, u64)>,
 }
 
 const fn entry(name: &'static str, title: &'static str, make: fn(&Subject) -> Result<Table>) -> Entry {

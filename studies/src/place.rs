@@ -129,13 +129,15 @@ pub fn place(setup: Setup, request: &Request, progress: &dyn Progress) -> Result
     if run.exchanges().next().is_none() {
         return Err(Error::new("it has no all-to-all call", "give a trace that has").in_file(&run.source));
     }
-    let traced_error = check_traced(&workload, traced.as_ref(), &mut caveats)?;
     let usual = references(&scenario, traced.as_ref());
     let pool = Pool::new(&scenario, &usual, request, &workload, &mut caveats)?;
     let algorithms = algorithms(&workload, &scenario, request)?;
     let judge = Judge { scenario: &scenario, algorithms: &algorithms, objective: Objective::of(&workload) };
 
+    // The traced scenario, the references and the answer are each replayed whole.
+    Work::of(&workload, &scenario)?.foretell(usual.len() as u64 + 2, &workload, progress);
     let mut rounds = Rounds::of(&workload, &scenario)?;
+    let traced_error = check_traced(&workload, traced.as_ref(), &mut caveats)?;
     let everything = search::enumerate(&pool, &judge, &workload, request)?;
     let held_out = if everything.is_some() { None } else { rounds.hold_out() };
     let sample = if everything.is_some() { workload.clone() } else { rounds.sample(SAMPLE) };

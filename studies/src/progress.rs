@@ -5,6 +5,9 @@ pub trait Progress: Sync {
     /// A task of so many steps begins.
     fn begin(&self, _task: &str, _steps: u64) {}
 
+    /// There is something to know before the work ends.
+    fn note(&self, _text: &str) {}
+
     /// One step is done.
     fn step(&self) {}
 }

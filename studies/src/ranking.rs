@@ -129,6 +129,7 @@ pub fn rank(setup: Setup, only: &[String], progress: &dyn Progress) -> Result<Ra
     let twin = entrants.iter().filter_map(first_alike).collect_vec();
     let distinct = twin.iter().copied().unique().collect_vec();
     let classes = Classes::of(run);
+    Work::of(&workload, &scenario)?.foretell(distinct.len() as u64 * replicas, &workload, progress);
     progress.begin("ranking", (distinct.len() * run.calls.len()) as u64 * replicas);
     let outcomes = distinct.par_iter().map(|&at| {
         let scenario = Scenario { algorithm: entrants[at].algorithm.clone(), ..scenario.clone() };

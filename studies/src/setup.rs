@@ -4,6 +4,7 @@ mod algorithm;
 mod file;
 mod gaps;
 mod hosts;
+mod sampling;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -12,12 +13,16 @@ use alltoallsim_engine::Workload;
 use alltoallsim_models::cluster::DEFAULT_PRESET;
 use alltoallsim_models::{ClusterSpec, Draws, Fault, Faults, Noise, Precision, Scenario};
 use alltoallsim_traces::formats::{self, Input, ReadOptions};
-use alltoallsim_traces::{Error, Ranges, Result, Run, Span};
+use alltoallsim_traces::{Error, Ranges, Result, Run, Span, limits};
 
 use crate::profile::{Assumed, estimate};
 
 pub(crate) use algorithm::{for_run as algorithm_for, sample};
 pub(crate) use gaps::from_profile as gap_from_profile;
+pub use sampling::Sampling;
+
+/// The memory that a member of a call takes in a workload, a prediction and their statistics.
+const BYTES_PER_ROW: u64 = 120;
 
 /// The scenario flags.
 #[derive(Clone, Debug, Default)]
@@ -60,6 +65,8 @@ pub struct Options {
     pub realign: bool,
     /// The calls to replay.
     pub calls: Option<Ranges>,
+    /// How many rounds of those to draw.
+    pub sample: Option<NonZeroUsize>,
     /// Whether link sharing is solved with no approximation.
     pub exact: bool,
     /// The scenario file that gave some of these.
@@ -163,6 +170,8 @@ pub struct Setup {
     pub changes: Vec<String>,
     /// How many draws of the noise.
     pub replicas: u64,
+    /// How much of the run the workload is, if it is a sample.
+    pub sampling: Option<Sampling>,
     /// What was taken for granted.
     pub caveats: Caveats,
 }
@@ -178,6 +187,12 @@ impl Setup {
         let mut caveats = Caveats::default();
         let whole = &*gaps::open_to_a_gap(whole, options);
         let run = options.calls.as_ref().map_or_else(|| Ok(whole.clone()), |calls| whole.select(calls))?;
+        let replicas = options.replicas.map_or(1, |replicas| replicas.get() as u64);
+        let rows = limits::RANK_CALLS.check(replicas.saturating_mul(run.rows() as u64)).map_err(|error| {
+            error.about(format_args!("with {replicas} replicas")).or_else("ask for fewer replicas")
+        })?;
+        limits::check_memory(rows as u64 * BYTES_PER_ROW, "replay some of the calls, with --calls")
+            .map_err(|error| error.in_file(&run.source))?;
         let hosts = hosts::place(&run, spec, options, &mut caveats)?;
         let faults = Faults::new(&options.slow, &hosts.cluster, run.ranks())?;
         for fault in faults.idle(&hosts.asked.0) {
@@ -196,6 +211,9 @@ impl Setup {
         if !options.had.is_empty() {
             base.faults = gaps::take_out(&options.had, &mut workload, &base, hosts.traced.is_some())?;
         }
+        let sampling = options
+            .sample
+            .and_then(|count| sampling::draw(&mut workload, count, options.seed.unwrap_or(0), &mut caveats));
         base.noise = options.noise()?;
         base.draws = Draws { seed: options.seed.unwrap_or(0), replica: 0 };
         base.precision = if options.exact { Precision::Exact } else { Precision::default() };
@@ -219,13 +237,15 @@ impl Setup {
         changes.extend(
             options.slow.iter().filter(|fault| !options.had.contains(fault)).map(ToString::to_string),
         );
-        let replicas = options.replicas.map_or(1, |replicas| replicas.get() as u64);
-        alltoallsim_traces::limits::RANK_CALLS
-            .check(replicas.saturating_mul(workload.run().rows() as u64))
-            .map_err(|error| {
-            error.about(format_args!("with {replicas} replicas")).or_else("ask for fewer replicas")
-        })?;
-        Ok(Self { workload, scenario, traced: hosts.traced.map(|_| base), changes, replicas, caveats })
+        Ok(Self {
+            workload,
+            scenario,
+            traced: hosts.traced.map(|_| base),
+            changes,
+            replicas,
+            sampling,
+            caveats,
+        })
     }
 }
 

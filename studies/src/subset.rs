@@ -6,12 +6,18 @@ use alltoallsim_engine::{Workload, message_count};
 use alltoallsim_models::Scenario;
 use alltoallsim_models::cluster::Sharing;
 use alltoallsim_traces::Result;
+use alltoallsim_traces::text::counted;
 use itertools::Itertools;
+
+use crate::Progress;
 
 /// A message that moves through queues as packets costs about as much as this many that do not.
 const FIFO_COST: u64 = 2;
 /// A sample has a round of each kind, if there are no more kinds than this.
 const FEW_KINDS: usize = 8;
+/// What a unit of [`Work`] takes on one core of a recent server, to within a factor of about three.
+const SECONDS_EACH: f64 = 1e-7;
+const LONG_SECONDS: f64 = 60.0;
 /// With fewer rounds than this, each is too much of the whole to be left out.
 const FEWEST_TO_SPLIT: usize = 8;
 const HELD_OUT_EVERY: usize = 4;
@@ -26,6 +32,28 @@ impl Work {
         let fixed = workload.run().rows() + scenario.cluster.channels.len() / 8;
         let doublings = u64::from(workload.run().ranks().ilog2().max(4));
         Ok(Self(message_count(workload, scenario)? * cost * doublings.pow(2) / 16 + fixed as u64))
+    }
+
+    /// Says how long so many replays of a workload will take, if that is long, and how to take less.
+    pub fn foretell(self, replays: u64, workload: &Workload, progress: &dyn Progress) {
+        let side_by_side =
+            if workload.has_timeline() { replays } else { replays * workload.run().calls.len() as u64 };
+        let seconds = (self.0 * replays) as f64 * SECONDS_EACH
+            / side_by_side.min(rayon::current_num_threads() as u64) as f64;
+        if seconds > LONG_SECONDS {
+            let (size, unit) = if seconds < 7200.0 { (60.0, "minute") } else { (3600.0, "hour") };
+            let length = counted((seconds / size).round() as usize, unit);
+            let rounds = workload.run().round_bounds(|call| call.op.is_exchange()).len() - 1;
+            let cure = if rounds > 4 {
+                format!(
+                    " To replay a random part of its {rounds} calls for each rank, give --sample {}.",
+                    (rounds / 10).clamp(4, 200)
+                )
+            } else {
+                String::new()
+            };
+            progress.note(&format!("this will take roughly {length}.{cure}"));
+        }
     }
 }
 

@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::Scenario;
 use alltoallsim_models::cluster::Fit;
-use alltoallsim_traces::{Result, Run};
+use alltoallsim_traces::{Result, Run, Span, number};
 use serde::Serialize;
 
 use crate::Progress;
 use crate::compare::{call_means, warm_up};
 use crate::ensemble::{Ensemble, FIGURES, Figure, Interval};
 use crate::samples::{Mean, relative};
-use crate::setup::{Caveats, Setup};
+use crate::setup::{Caveats, Sampling, Setup};
+use crate::subset::Work;
 use crate::summary::{Stragglers, Summary};
 
 /// A traced scenario that is predicted further off than this is not to be trusted.
@@ -64,6 +65,8 @@ pub struct Prediction {
     pub replicas: u64,
     /// The interval of each of [`FIGURES`] over the replicas, by key.
     pub intervals_s: BTreeMap<&'static str, Interval>,
+    /// The sampling error, if only a sample of the calls was replayed.
+    pub sampling: Option<Sampling>,
     /// Who arrives last in the prediction.
     pub last_to_arrive: Stragglers,
     /// Who did in the trace.
@@ -84,7 +87,7 @@ pub struct Prediction {
 
 /// Replays the scenario that is asked for and, for a what-if on a measured run, the traced one too.
 pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
-    let Setup { workload, scenario, traced, changes, replicas, mut caveats } = setup;
+    let Setup { workload, scenario, traced, changes, replicas, sampling, mut caveats } = setup;
     let measured = workload.run();
     let is_what_if = !changes.is_empty();
     let is_comparable = measured.has_times() || measured.info.estimate;
@@ -99,14 +102,20 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
         );
     }
     let traced = traced.filter(|_| is_what_if && is_comparable);
-    progress
-        .begin("replaying", measured.calls.len() as u64 * replicas * if traced.is_some() { 2 } else { 1 });
+    let replays = replicas * if traced.is_some() { 2 } else { 1 };
+    Work::of(&workload, &scenario)?.foretell(replays, &workload, progress);
+    progress.begin("replaying", measured.calls.len() as u64 * replays);
     let replay = |scenario| Ensemble::replay(&workload, scenario, replicas, progress);
     let (asked, before) = match &traced {
         Some(traced) => rayon::join(|| replay(&scenario), || replay(traced).map(Some)),
         None => (replay(&scenario), Ok(None)),
     };
     let (asked, before) = (asked?, before?);
+    let sampling = sampling.map(|sampling| sampling.with_error_of(&asked.run));
+    if let Some(Interval { low, high, .. }) = sampling.and_then(|sampling| sampling.execution_mean_s) {
+        let [low, high] = [low, high].map(|seconds| Span::from_seconds(number::rounded(seconds, 3)));
+        caveats.warn(format!("By the sampling error alone, the whole run's mean execution time is {low} to {high} (95% interval)."));
+    }
     let as_traced = if is_what_if { before.as_ref() } else { Some(&asked) };
     let traced_error = as_traced.and_then(|ensemble| check_fit(&ensemble.run, measured, &mut caveats));
     let figures = || FIGURES.into_iter().filter(|figure| workload.has_timeline() || !figure.needs_timeline);
@@ -129,6 +138,7 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
         intervals_s: figures()
             .filter_map(|figure| Some((figure.key, Interval::of(&asked.values(figure))?)))
             .collect(),
+        sampling,
         last_to_arrive: Stragglers::of(&asked.run),
         measured_last_to_arrive: Stragglers::of(measured),
         caveats,

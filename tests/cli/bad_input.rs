@@ -99,3 +99,16 @@ fn bad_usage_exits_2() {
     desk.refuses("replay run --compute 40", 2, &["has no unit"]);
     desk.refuses("replay run --compute 1s --wall 9s", 2, &["cannot be used with"]);
 }
+
+#[test]
+fn work_that_cannot_fit_in_memory_is_refused_before_it_starts() {
+    let desk = Desk::new();
+    desk.text("generate halo --ranks 8000 --calls 1 --out run");
+    let script = "ulimit -v 4194304; exec \"$0\" replay run --algorithm linear-dense";
+    let output = desk.program("sh").args(["-c", script, env!("CARGO_BIN_EXE_alltoallsim")]).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.code() == Some(1) && said.contains("run: it needs about 8.2 GB of memory"),
+        "{said}"
+    );
+}

@@ -156,3 +156,21 @@ fn compare_gives_distances_worked_by_hand() {
     }
     assert_eq!(["calls", "ranks", "hosts"].map(|kind| result[kind][0]["subject"].clone()), ["7", "3", "h1"]);
 }
+
+#[test]
+fn a_samples_interval_holds_the_whole_runs_mean_about_as_often_as_it_says() {
+    let desk = Desk::new();
+    desk.text("generate moe --ranks 8 --calls 60 --skew 300us --out run");
+    let whole = number(&desk.json("replay run"), "predicted/execution_s/mean");
+    let holds = (0..40).filter(|seed| {
+        let sampled = desk.json(&format!("replay run --sample 12 --seed {seed}"));
+        assert_eq!((&sampled["calls"], &sampled["sampling"]["of"]), (&12.into(), &60.into()));
+        let [low, high] =
+            ["low", "high"].map(|end| number(&sampled, &format!("sampling/execution_mean_s/{end}")));
+        assert!(high - low < 0.5 * whole);
+        (low..high).contains(&whole)
+    });
+    // Fewer than 35 of 40 would happen once in 70 times.
+    assert!(holds.count() >= 35);
+    assert!(desk.json("replay run --sample 60")["sampling"].is_null());
+}

@@ -26,13 +26,22 @@ impl Error {
 
     /// A failure to read `path`.
     pub fn reading(path: &Path, error: impl fmt::Display) -> Self {
-        Self::new(format!("cannot read it: {error}"), "check the path and its permissions").in_file(path)
+        Self::new(
+            format!("cannot read it: {error}"),
+            "check the path and its permissions, and that the file is whole",
+        )
+        .in_file(path)
     }
 
     /// A failure to write `path`.
     pub fn writing(path: &Path, error: impl fmt::Display) -> Self {
         Self::new(format!("cannot write it: {error}"), "check the path, its permissions and the free space")
             .in_file(path)
+    }
+
+    /// A failure to find memory for what has been read so far.
+    pub fn out_of_memory(cure: &str) -> Self {
+        Self::new("there is no memory for more than this", format!("use a machine with more, or {cure}"))
     }
 
     /// What is wrong, with no place and no cure.
@@ -63,6 +72,15 @@ impl Error {
     #[must_use]
     pub fn near_line(mut self, line: Option<u64>) -> Self {
         self.0.line = self.0.line.or(line);
+        self
+    }
+
+    /// Speaks of the folder `to` wherever it spoke of `from`.
+    #[must_use]
+    pub fn moved(mut self, from: &Path, to: &Path) -> Self {
+        let moved = |text: &str| text.replace(&*from.to_string_lossy(), &to.to_string_lossy());
+        self.0.file = self.0.file.map(|file| moved(&file.to_string_lossy()).into());
+        (self.0.cause, self.0.cure) = (moved(&self.0.cause), moved(&self.0.cure));
         self
     }
 

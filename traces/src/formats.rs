@@ -1,5 +1,6 @@
 //! The trace and profile formats, recognised by content.
 
+mod archive;
 pub mod benchmark;
 pub mod capture;
 mod dumpi;
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use crate::{Error, Profile, Result, Run, RunBuilder, Span};
+use crate::{Error, Profile, Result, Run, RunBuilder, Span, compressed, text};
 
 /// What a reader needs that some formats do not hold.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,7 +54,7 @@ pub(crate) struct Source {
     pub path: PathBuf,
     /// The path if it is a folder, else the folder that holds it.
     pub folder: PathBuf,
-    /// The names in the folder, sorted, or the file's own name.
+    /// The names in the folder, sorted, or the file's own name. Those of compressed files lack that ending.
     pub names: Vec<String>,
 }
 
@@ -79,14 +80,18 @@ impl Source {
         Ok(Self {
             path: path.to_owned(),
             folder: path.parent().unwrap_or(path).to_owned(),
-            names: vec![name],
+            names: vec![compressed::plain_name(&name).to_owned()],
         })
     }
 
     /// Lists a folder. The empty path is the current one.
     pub(crate) fn folder(path: &Path) -> Result<Self> {
         let entries = Path::new(".").join(path).read_dir().map_err(|error| Error::reading(path, error))?;
-        let names = entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).sorted();
+        let names = entries
+            .flatten()
+            .map(|entry| compressed::plain_name(&entry.file_name().to_string_lossy()).to_owned())
+            .sorted()
+            .dedup();
         Ok(Self { path: path.to_owned(), folder: path.to_owned(), names: names.collect() })
     }
 
@@ -97,7 +102,7 @@ impl Source {
 
     /// The regular files among the names.
     pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.names.iter().map(|name| self.folder.join(name)).filter(|path| path.is_file())
+        self.names.iter().map(|name| self.folder.join(name)).filter(|path| text::exists(path))
     }
 
     fn format(&self) -> Option<&'static Format> {
@@ -105,8 +110,22 @@ impl Source {
     }
 }
 
-/// Reads the run or the profile in a file or folder of any known format.
+/// Reads the run or the profile in a file, folder or archive of any known format.
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
+    if !archive::is_archive(path) {
+        return open_in_place(path, options);
+    }
+    let unpacked = archive::Unpacked::new(path)?;
+    let top = unpacked.tops().find_or_last(|top| is_run(top) || profiles::is_in(top)).unwrap_or_default();
+    let mut input = open_in_place(&top, options).map_err(|error| unpacked.blame(error, path))?;
+    match &mut input {
+        Input::Run(run) => path.clone_into(&mut run.source),
+        Input::Profile(profile) => path.clone_into(&mut profile.source),
+    }
+    Ok(input)
+}
+
+fn open_in_place(path: &Path, options: &ReadOptions) -> Result<Input> {
     let source = Source::open(path)?;
     let input = if let Some(format) = source.format() {
         let mut run = RunBuilder::new(path, format.name);
@@ -134,10 +153,11 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Run> {
     }
 }
 
-/// Whether `path` holds a run in a known format.
+/// Whether `path` holds a run in a known format, or is an archive that may.
 pub fn is_run(path: &Path) -> bool {
-    (path.is_dir() || path.is_file())
-        && Source::open(path).is_ok_and(|source| source.format().is_some() || dumpi::recognises(&source))
+    archive::is_archive(path)
+        || (path.is_dir() || path.is_file())
+            && Source::open(path).is_ok_and(|source| source.format().is_some() || dumpi::recognises(&source))
 }
 
 fn unrecognised(source: &Source) -> Error {

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
 
+mod compressed;
 mod error;
 pub mod export;
 pub mod formats;

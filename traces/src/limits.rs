@@ -24,6 +24,23 @@ impl Limit {
     }
 }
 
+/// Refuses work that needs about so many bytes, if this process cannot have them.
+pub fn check_memory(bytes: u64, cure: &str) -> Result<()> {
+    /// Less than this is not worth asking for.
+    const LITTLE: u64 = 256 << 20;
+    let mut room = Vec::<u8>::new();
+    if bytes < LITTLE || room.try_reserve_exact(bytes as usize).is_ok() {
+        // The reservation is never touched, and must not be optimised away.
+        std::hint::black_box(room);
+        return Ok(());
+    }
+    let cause = format!(
+        "it needs about {:.1} GB of memory, which is more than this process may have",
+        bytes as f64 / 1e9
+    );
+    Err(Error::new(cause, format!("use a machine with more, or {cure}")))
+}
+
 const CHECK: &str = "check the value: it is far larger than a real job's";
 const FEWER: &str = "check the numbers, or capture fewer calls";
 
@@ -34,7 +51,7 @@ pub const HOSTS: Limit = Limit { most: 1 << 20, what: "hosts", cure: CHECK };
 /// Switches in a cluster.
 pub const SWITCHES: Limit = Limit { most: 1 << 20, what: "switches", cure: CHECK };
 /// Cables in a cluster.
-pub const CABLES: Limit = Limit { most: 1 << 23, what: "cables", cure: CHECK };
+pub const CABLES: Limit = Limit { most: 1 << 21, what: "cables", cure: CHECK };
 /// Calls in a run.
 pub const CALLS: Limit = Limit { most: 20_000_000, what: "calls", cure: FEWER };
 /// Members summed over a run's calls.
@@ -57,13 +74,19 @@ pub const CALL_MESSAGES: Limit = Limit {
     cure: "if most blocks are empty, use an algorithm that skips them, such as --algorithm linear-sparse",
 };
 /// Messages in one replay.
-pub const REPLAY_MESSAGES: Limit =
-    Limit { most: 20_000_000_000, what: "messages", cure: "replay some of the calls, with --calls" };
-/// Rows written to `messages.csv`.
-pub const WRITTEN_BLOCKS: Limit = Limit {
-    most: 1_000_000_000,
+pub const REPLAY_MESSAGES: Limit = Limit {
+    most: 20_000_000_000,
+    what: "messages",
+    cure: "replay some of the calls, with --sample or --calls",
+};
+/// Rows in a table of messages.
+pub const WRITTEN_BLOCKS: Limit =
+    Limit { most: 1_000_000_000, what: "rows of messages", cure: "write fewer calls, with --calls" };
+/// Those that are written as CSV, at about 20 bytes each.
+pub const CSV_BLOCKS: Limit = Limit {
+    most: 200_000_000,
     what: "rows of messages.csv",
-    cure: "write some of the calls, with --calls",
+    cure: "give --parquet, or write fewer calls with --calls",
 };
 /// Blocks that `generate` draws one by one.
 pub const GENERATED_BLOCKS: Limit = Limit {
@@ -74,6 +97,12 @@ pub const GENERATED_BLOCKS: Limit = Limit {
 /// Scenarios in a study.
 pub const SCENARIOS: Limit =
     Limit { most: 1_000_000, what: "scenarios", cure: "shorten some lists, or split the study" };
+/// Files in an archive.
+pub const ARCHIVE_FILES: Limit = Limit { most: 1 << 21, what: "files", cure: "pack only the run's own" };
+/// A compressed file may unpack to so many times its size, or to [`UNPACKED_FLOOR`] if that is more.
+pub const UNPACKED_RATIO: u64 = 400;
+/// The bytes that any compressed file may unpack to.
+pub const UNPACKED_FLOOR: u64 = 256 << 20;
 /// Bytes in a line of text, or in a file that is read whole.
 pub const TEXT_BYTES: Limit =
     Limit { most: 64 << 20, what: "bytes of text in one piece", cure: "check that this is the right file" };

@@ -50,9 +50,12 @@ impl Row {
         if peer >= self.tail.start as usize {
             return Bytes(self.bytes.get(peer - holes).copied().unwrap_or(0));
         }
-        // Peers are distinct and ascend, so a peer stands at most the row's number of holes before its own index.
-        let from = peer.saturating_sub(holes);
-        let window = &self.peers[from..self.peers.len().min(peer + 1)];
+        // Guess its place as if the holes were even. Peers are distinct and ascend, so the true place is no further
+        // from the guess than the peer is from the one that stands there.
+        let guess = (peer as u64 * self.peers.len() as u64 / u64::from(self.tail.end)) as usize;
+        let there = self.peers[guess] as usize;
+        let from = guess.saturating_sub(there.saturating_sub(peer));
+        let window = &self.peers[from..self.peers.len().min(guess + 1 + peer.saturating_sub(there))];
         Bytes(window.binary_search(&(peer as u32)).map_or(0, |at| self.bytes[from + at]))
     }
 

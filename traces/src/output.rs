@@ -1,8 +1,9 @@
 //! Output files that appear whole or not at all, and never in place of an input.
 
 use std::fs;
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use tempfile::NamedTempFile;
 
@@ -20,38 +21,77 @@ pub fn check_not_input<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a P
     Ok(())
 }
 
-/// A file being written beside its final place. It is removed if dropped.
+/// The unfinished files of this process, and some that are gone.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Removes the unfinished files, and calls `end` before another can be started.
+pub fn abandon(end: impl FnOnce()) {
+    let unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);
+    unfinished.iter().for_each(|path| _ = fs::remove_file(path));
+    end();
+}
+
+/// A place for a file that has been found writable. Nothing is there yet, so a stop leaves nothing behind.
 pub struct Draft {
+    path: PathBuf,
+}
+
+/// A whole file beside its final place. It is removed if dropped.
+pub struct Filled {
     path: PathBuf,
     file: NamedTempFile,
 }
 
 impl Draft {
-    /// Starts a file for `path`, and creates its folder.
+    /// Checks that `path` can be written, and creates its folder.
     pub fn new(path: &Path) -> Result<Self> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         if path.is_dir() {
             return Err(Error::new("it is a folder", "give a file's name").in_file(path));
         }
-        let create = |path: &Path| fs::File::create_new(path);
-        let file = fs::create_dir_all(folder)
-            .and_then(|()| tempfile::Builder::new().prefix(".alltoallsim-draft-").make_in(folder, create));
-        Ok(Self { path: path.to_owned(), file: file.map_err(|error| Error::writing(path, error))? })
+        if path.exists() && !path.is_file() {
+            return Err(Error::new(
+                "it is a device or a pipe, which a new file would replace",
+                "give a file's name",
+            )
+            .in_file(path));
+        }
+        let draft = Self { path: path.to_owned() };
+        draft.create().map_err(|error| Error::writing(path, error))?;
+        Ok(draft)
+    }
+
+    fn create(&self) -> io::Result<NamedTempFile> {
+        let folder =
+            self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);
+        let file = tempfile::Builder::new()
+            .prefix(".alltoallsim-draft-")
+            .make_in(folder, |path| fs::File::create_new(path))?;
+        unfinished.push(file.path().to_owned());
+        Ok(file)
     }
 
     /// Writes the content, through to the disk.
-    pub fn fill(self, content: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<Self> {
-        let mut writer = BufWriter::with_capacity(1 << 16, self.file.as_file());
-        let written = content(&mut writer).and_then(|()| writer.flush());
-        drop(writer);
-        written
-            .and_then(|()| self.file.as_file().sync_all())
-            .map_err(|error| Error::writing(&self.path, error))?;
-        Ok(self)
+    pub fn fill(self, content: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<Filled> {
+        let written = self.create().and_then(|file| {
+            let mut writer = BufWriter::with_capacity(1 << 16, file.as_file());
+            content(&mut writer).and_then(|()| writer.flush())?;
+            drop(writer);
+            file.as_file().sync_all().map(|()| file)
+        });
+        Ok(Filled { file: written.map_err(|error| Error::writing(&self.path, error))?, path: self.path })
     }
+}
 
+impl Filled {
     /// Puts the file in its place.
     pub fn publish(self) -> Result<()> {
-        self.file.persist(&self.path).map(drop).map_err(|error| Error::writing(&self.path, error))
+        let path = self.path.clone();
+        self.publish_as(&path)
+    }
+
+    pub(crate) fn publish_as(self, path: &Path) -> Result<()> {
+        self.file.persist(path).map(drop).map_err(|error| Error::writing(&self.path, error))
     }
 }

@@ -1,7 +1,8 @@
 //! The matrices of a run: each distinct row kept once, in memory up to a budget and in a scratch file beyond it.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::Write;
+use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -9,8 +10,10 @@ use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use crate::{Bytes, Error, Matrix, MatrixId, Result, Row};
 
-/// How many blocks stay in memory: 48 MB of them.
-const BLOCKS_IN_MEMORY: usize = 4_000_000;
+/// How many blocks stay in memory: 3 MB of them.
+const BLOCKS_IN_MEMORY: usize = 250_000;
+/// The scratch file grows by at least this many bytes at a time.
+const WRITE_AT: usize = 1 << 18;
 
 crate::index_type!(
     /// A row in a [`MatrixStore`].
@@ -39,6 +42,42 @@ struct StoredMatrix {
     whole: Option<Arc<Matrix>>,
 }
 
+/// Bytes that are appended and read back: the first in a file with no name, and the last in memory.
+#[derive(Debug, Default)]
+struct Scratch {
+    file: Option<File>,
+    written: u64,
+    tail: Vec<u8>,
+}
+
+impl Scratch {
+    fn append(&mut self, parts: [&[u8]; 2]) -> std::io::Result<u64> {
+        let offset = self.written + self.tail.len() as u64;
+        parts.iter().for_each(|part| self.tail.extend_from_slice(part));
+        if self.tail.len() >= WRITE_AT {
+            let file = match &mut self.file {
+                Some(file) => file,
+                none => none.insert(tempfile::tempfile()?),
+            };
+            file.write_all(&self.tail)?;
+            self.written += self.tail.len() as u64;
+            self.tail.clear();
+        }
+        Ok(offset)
+    }
+
+    /// Reads what one append wrote.
+    fn read(&self, offset: u64, bytes: &mut [u8]) -> std::io::Result<()> {
+        match self.file.as_ref().filter(|_| offset < self.written) {
+            Some(file) => file.read_exact_at(bytes, offset),
+            None => {
+                bytes.copy_from_slice(&self.tail[(offset - self.written) as usize..][..bytes.len()]);
+                Ok(())
+            }
+        }
+    }
+}
+
 /// Matrices by id, in any order and as often as wanted. Equal matrices have equal ids.
 #[derive(Debug)]
 pub struct MatrixStore {
@@ -47,7 +86,9 @@ pub struct MatrixStore {
     row_by_hash: FxHashMap<u128, RowId>,
     matrix_by_hash: FxHashMap<u128, MatrixId>,
     room: usize,
-    scratch: Option<Mutex<File>>,
+    scratch: Scratch,
+    /// The matrix that was last loaded from there, since calls often repeat one.
+    latest: Mutex<Option<(MatrixId, Arc<Matrix>)>>,
 }
 
 impl Default for MatrixStore {
@@ -65,8 +106,8 @@ fn scratch_error(error: std::io::Error) -> Error {
 
 impl MatrixStore {
     fn with_room(room: usize) -> Self {
-        let (row_by_hash, matrix_by_hash) = Default::default();
-        Self { rows: Vec::new(), matrices: Vec::new(), row_by_hash, matrix_by_hash, room, scratch: None }
+        let (row_by_hash, matrix_by_hash, scratch, latest) = Default::default();
+        Self { rows: Vec::new(), matrices: Vec::new(), row_by_hash, matrix_by_hash, room, scratch, latest }
     }
 
     /// Stores a row, or finds its equal.
@@ -83,23 +124,13 @@ impl MatrixStore {
             row.bytes.shrink_to_fit();
             Place::Memory(Arc::new(row))
         } else {
-            Place::Scratch { offset: self.spill(&row).map_err(scratch_error)? }
+            let parts = [bytemuck::cast_slice(&row.bytes), bytemuck::cast_slice(&row.peers)];
+            Place::Scratch { offset: self.scratch.append(parts).map_err(scratch_error)? }
         };
         let id = RowId::at(self.rows.len());
         self.rows.push(StoredRow { place, blocks, total });
         self.row_by_hash.insert(hash, id);
         Ok(id)
-    }
-
-    fn spill(&mut self, row: &Row) -> std::io::Result<u64> {
-        let file = match &mut self.scratch {
-            Some(file) => file,
-            none => none.insert(Mutex::new(tempfile::tempfile()?)),
-        };
-        let file = file.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let offset = file.seek(SeekFrom::End(0))?;
-        file.write_all(&[bytemuck::cast_slice(&row.peers), bytemuck::cast_slice(&row.bytes)].concat::<u8>())?;
-        Ok(offset)
     }
 
     /// Stores a matrix with a stored row for each member, or finds its equal.
@@ -131,13 +162,20 @@ impl MatrixStore {
         if let Some(whole) = &stored.whole {
             return Ok(whole.clone());
         }
+        let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, matrix)) = latest().as_ref().filter(|latest| latest.0 == id) {
+            return Ok(matrix.clone());
+        }
+        *latest() = None;
         let mut loaded: FxHashMap<RowId, Arc<Row>> = FxHashMap::default();
         for &row in &stored.rows {
             if let std::collections::hash_map::Entry::Vacant(entry) = loaded.entry(row) {
                 entry.insert(self.load_row(row).map_err(scratch_error)?);
             }
         }
-        Ok(Arc::new(Matrix::new(stored.rows.iter().map(|row| loaded[row].clone()).collect())))
+        let matrix = Arc::new(Matrix::new(stored.rows.iter().map(|row| loaded[row].clone()).collect()));
+        *latest() = Some((id, matrix.clone()));
+        Ok(matrix)
     }
 
     fn load_row(&self, id: RowId) -> std::io::Result<Arc<Row>> {
@@ -146,14 +184,14 @@ impl MatrixStore {
             Place::Memory(row) => return Ok(row.clone()),
             Place::Scratch { offset } => *offset,
         };
-        let file = self.scratch.as_ref().ok_or(std::io::ErrorKind::NotFound)?;
-        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut peers, mut bytes) = (vec![0u32; stored.blocks], vec![0u64; stored.blocks]);
-        file.seek(SeekFrom::Start(offset))?;
-        file.read_exact(bytemuck::cast_slice_mut(&mut peers))?;
-        file.read_exact(bytemuck::cast_slice_mut(&mut bytes))?;
+        let mut words = vec![0u64; stored.blocks + stored.blocks.div_ceil(2)];
+        self.scratch.read(offset, &mut bytemuck::cast_slice_mut(&mut words)[..12 * stored.blocks])?;
+        let (bytes, peers) = words.split_at(stored.blocks);
         let mut row = Row::with_capacity(stored.blocks);
-        peers.into_iter().zip(bytes).for_each(|(peer, bytes)| row.push(peer as usize, Bytes(bytes)));
+        bytemuck::cast_slice::<_, u32>(peers)
+            .iter()
+            .zip(bytes)
+            .for_each(|(&peer, &bytes)| row.push(peer as usize, Bytes(bytes)));
         Ok(Arc::new(row))
     }
 
@@ -179,15 +217,16 @@ mod tests {
 
     #[test]
     fn matrices_come_back_the_same_from_memory_and_from_scratch() {
-        let rows = |scale: u64| (0..4).map(move |src| Row::dense((0..4).map(|dst| Bytes(scale * src * dst))));
-        let mut store = MatrixStore::with_room(10);
+        let rows =
+            |scale: u64| (0..150).map(move |src| Row::dense((0..150).map(|dst| Bytes(scale * src * dst))));
+        let mut store = MatrixStore::with_room(1000);
         let ids: Vec<_> = [1, 5, 7, 5].into_iter().map(|scale| store.add(rows(scale)).unwrap()).collect();
-        assert!(store.scratch.is_some());
+        assert!(store.scratch.file.is_some() && !store.scratch.tail.is_empty());
         assert_eq!(ids[1], ids[3]);
-        for (id, scale) in [(ids[2], 7), (ids[0], 1), (ids[1], 5)] {
+        for (id, scale) in [(ids[2], 7), (ids[2], 7), (ids[0], 1), (ids[1], 5)] {
             let matrix = store.load(id).unwrap();
             assert!(rows(scale).enumerate().all(|(src, row)| *matrix.row(src) == row));
-            assert_eq!(store.total(id), Bytes(36 * scale));
+            assert_eq!(store.total(id), Bytes(11_175 * 11_175 * scale));
         }
     }
 }

@@ -1,10 +1,13 @@
-//! CSV tables as people and spreadsheets save them: columns by name, any separator, a title above the header.
+//! Tables as people, spreadsheets and data frames save them: columns by name, any separator, a title above the header.
+
+mod parquet;
 
 use std::cell::Cell;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use crate::{Error, Result, Span, number, text};
+use crate::{Error, Result, Span, limits, number, text};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How much of a file is searched for the header.
@@ -17,10 +20,31 @@ pub(crate) struct Field {
     name: &'static str,
 }
 
+enum Rows {
+    /// With the bytes that have been read for the current row.
+    Csv(Box<csv::Reader<Metered>>, Rc<Cell<u64>>),
+    /// With the number of the current row.
+    Parquet(Box<parquet::Rows>, u64),
+}
+
+/// Text that fails when a row has no end, as after a stray quote.
+struct Metered(Box<dyn Read>, Rc<Cell<u64>>);
+
+impl Read for Metered {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.set(self.1.get() + count as u64);
+        limits::TEXT_BYTES
+            .check(self.1.get())
+            .map(|_| count)
+            .map_err(|error| io::Error::other(format!("a row has no end: {}", error.cause())))
+    }
+}
+
 /// A table being read, a row at a time.
 pub(crate) struct Table {
     path: PathBuf,
-    reader: csv::Reader<Box<dyn Read>>,
+    rows: Rows,
     header: Vec<String>,
     record: csv::StringRecord,
     /// The decimal mark that the file has used so far.
@@ -67,11 +91,27 @@ impl Table {
         path: &Path,
         required: [&'static str; N],
     ) -> Result<(Self, [Field; N])> {
-        let (separator, above, header) = find_header(path, &required)?;
-        let reader = reader(Box::new(text::open(path)?) as Box<dyn Read>, separator);
+        let (rows, header, skipped) = if path
+            .extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("parquet"))
+        {
+            let rows = parquet::Rows::open(path).map_err(|error| Error::reading(path, error))?;
+            limits::WRITTEN_BLOCKS.check(rows.count()).map_err(|error| error.in_file(path))?;
+            let header: Vec<String> = rows.header().map(column_name).collect();
+            if let Some(name) = required.iter().find(|name| !header.iter().any(|column| column == *name)) {
+                let cure =
+                    format!("give these columns, as integers, floats or strings: {}", required.join(", "));
+                return Err(Error::new(format!("it has no plain column `{name}`"), cure).in_file(path));
+            }
+            (Rows::Parquet(rows.into(), 0), header, 0)
+        } else {
+            let ((separator, above, header), meter) = (find_header(path, &required)?, Rc::default());
+            let reader = reader(Metered(Box::new(text::open(path)?), Rc::clone(&meter)), separator);
+            (Rows::Csv(reader.into(), meter), header, above + 1)
+        };
         let record = csv::StringRecord::new();
-        let mut table = Self { path: path.to_owned(), reader, header, record, decimal_mark: Cell::new(None) };
-        for _ in 0..=above {
+        let mut table = Self { path: path.to_owned(), rows, header, record, decimal_mark: Cell::new(None) };
+        for _ in 0..skipped {
             table.read()?;
         }
         let mut fields = required.map(|name| Field { at: 0, name });
@@ -93,7 +133,18 @@ impl Table {
     }
 
     fn read(&mut self) -> Result<bool> {
-        self.reader.read_record(&mut self.record).map_err(|error| Error::reading(&self.path, error))
+        match &mut self.rows {
+            Rows::Csv(reader, meter) => {
+                meter.set(0);
+                reader
+                    .read_record(&mut self.record)
+                    .map_err(|error| Error::reading(&self.path, error).on_line(self.line()))
+            }
+            Rows::Parquet(rows, number) => {
+                *number += 1;
+                rows.read(&mut self.record).map_err(|error| Error::reading(&self.path, error))
+            }
+        }
     }
 
     /// Moves to the next row with data, past empty rows, comments and repeats of the header.
@@ -131,9 +182,12 @@ impl Table {
             .locate(Error::new(format!("this row has {cells} cells, but the header has {columns}"), cure)))
     }
 
-    /// The line on which the current row starts.
+    /// The line on which the current row starts or, in Parquet, its number.
     pub(crate) fn line(&self) -> u64 {
-        self.record.position().map_or(1, csv::Position::line)
+        match self.rows {
+            Rows::Csv(..) => self.record.position().map_or(1, csv::Position::line),
+            Rows::Parquet(_, number) => number,
+        }
     }
 
     /// Puts `error` at the current row.

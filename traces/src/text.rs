@@ -1,18 +1,22 @@
 //! Text files, as lines or whole, in UTF-8 or with a byte-order mark.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result, limits, suggestion};
+use crate::{Error, Result, compressed, limits, suggestion};
 
-/// Opens a file as UTF-8 text.
+/// Opens a file, which may be compressed, as UTF-8 text.
 pub fn open(path: &Path) -> Result<impl Read + use<>> {
-    let file = File::open(path).map_err(|error| Error::reading(path, error))?;
+    let file = compressed::open(path).map_err(|error| Error::reading(path, error))?;
     let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
     Ok(builder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(file))
+}
+
+/// Whether there is a file to [`open`], as it is or compressed.
+pub fn exists(path: &Path) -> bool {
+    compressed::stored(path).is_file()
 }
 
 /// The first `bytes` of a file's text, or all of it if it is shorter.

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use itertools::Itertools;
 use petgraph::algo::dijkstra;
-use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
@@ -28,6 +28,8 @@ pub(super) struct Router {
     /// A node holds its backplane, and an edge the channels of its parallel cables.
     graph: DiGraph<Option<ChannelId>, Vec<ChannelId>>,
     node_of: Vec<NodeIndex>,
+    /// The graph finds an edge only by going through all those of a node.
+    edges: FxHashMap<(NodeIndex, NodeIndex), EdgeIndex>,
     routing: Routing,
     rule: Option<Box<dyn NextHop>>,
     down_by_source: bool,
@@ -46,6 +48,7 @@ impl Router {
             node_of: class.iter().map(|&first| nodes[first]).collect(),
             hops_to: nodes.iter().map(|_| OnceLock::new()).collect(),
             graph,
+            edges: FxHashMap::default(),
             routing,
             rule: fabric.rule.take(),
             down_by_source: fabric.down_by_source,
@@ -60,8 +63,7 @@ impl Router {
     /// The channels from one switch to another.
     pub fn channels(&mut self, from: SwitchId, to: SwitchId) -> &mut Vec<ChannelId> {
         let (from, to) = (self.node_of[from.index()], self.node_of[to.index()]);
-        let edge =
-            self.graph.find_edge(from, to).unwrap_or_else(|| self.graph.add_edge(from, to, Vec::new()));
+        let edge = *self.edges.entry((from, to)).or_insert_with(|| self.graph.add_edge(from, to, Vec::new()));
         &mut self.graph[edge]
     }
 

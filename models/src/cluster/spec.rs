@@ -153,6 +153,11 @@ impl ClusterSpec {
 
     /// Reads a site's topology, with what it lacks, or gives `None` for any other file.
     pub fn of_site(path: &Path, missing: &Missing) -> Result<Option<Self>> {
+        /// Enough of a file to tell what it is.
+        const HEAD: u64 = 1 << 16;
+        if !path.is_file() || site::parse(&text::head(path, HEAD)?, missing).is_none() {
+            return Ok(None);
+        }
         let spec =
             site::parse(&text::read(path)?, missing).transpose().map_err(|error| error.in_file(path))?;
         Ok(spec.map(|spec| Self { source: Some(path.to_owned()), ..spec }))

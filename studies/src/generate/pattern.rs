@@ -27,8 +27,10 @@ enum Kind {
     Experts,
 }
 
-/// Each name, with its usual parameter and the greatest.
-const KINDS: [(&str, Kind, Option<(usize, usize)>); 8] = [
+/// The usual value of a parameter, and the greatest.
+type Parameter = Option<(usize, usize)>;
+
+const KINDS: [(&str, Kind, Parameter); 8] = [
     ("uniform", Kind::Uniform, None),
     ("skewed", Kind::Skewed, None),
     ("sparse", Kind::Sparse, Some((8, 1 << 20))),

@@ -65,7 +65,8 @@ fn timers(profiles: [&Profile; 2], kind: &str, of: fn(&Profile) -> &Timers) -> T
 }
 
 fn times(profiles: [&Profile; 2]) -> Table {
-    let figures: [(&str, fn(&Profile) -> Option<f64>); 4] = [
+    type Figure = fn(&Profile) -> Option<f64>;
+    let figures: [(&str, Figure); 4] = [
         ("wall", Profile::wall_s),
         ("compute, mean", |it| mean(it, &it.compute)),
         ("compute, longest", |it| it.spread(&it.compute).max),

@@ -41,6 +41,7 @@ struct File {
     pattern: Option<Pattern>,
     realign: bool,
     calls: Option<String>,
+    sample: Option<NonZeroUsize>,
     exact: bool,
 }
 
@@ -101,6 +102,7 @@ impl Options {
             }),
             realign: self.realign || file.realign,
             calls: self.calls.or(calls),
+            sample: self.sample.or(file.sample),
             exact: self.exact || file.exact,
             file: Some(path.to_owned()),
         })

@@ -179,7 +179,8 @@ fn beside(study: &Path, name: &str) -> PathBuf {
 }
 
 impl Study {
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    /// Reads a study, and checks the names in it.
+    pub fn open(path: &Path) -> Result<Self> {
         Self::parse(&text::read(path)?, path).map_err(|error| error.in_file(path))
     }
 

@@ -70,13 +70,14 @@ const SCATTERED: [&str; 5] = ["hostb", "hosta", "hosta", "hostc", "hostb"];
 #[ignore = "needs Open MPI"]
 fn mpirun_puts_each_rank_where_the_file_says() {
     let settings = "--mca plm_rsh_agent $PWD/remote --mca plm_rsh_no_tree_spawn 1 --mca if_base_do_not_resolve 1 --mca oob_tcp_if_include lo";
-    for (flags, more) in [
-        ("--format hostfile", ""),
-        ("--format rankfile", ""),
-        ("--relative", "--host hosta:2,hostb:2,hostc:2"),
-    ] {
+    // Numbered hosts need an allocation, which Open MPI takes from Slurm's variables.
+    let allocation =
+        "SLURM_JOBID=1 SLURM_NODELIST=hosta,hostb,hostc SLURM_TASKS_PER_NODE='2(x3)' OMPI_MCA_plm=rsh";
+    for (flags, variables) in
+        [("--format hostfile", ""), ("--format rankfile", ""), ("--relative", allocation)]
+    {
         let wrapper = |line: &str| {
-            with_remote(&format!("{} {settings} {more}", line.replace("mpirun", "mpirun.openmpi")))
+            with_remote(&format!("{variables} {} {settings}", line.replace("mpirun", "mpirun.openmpi")))
         };
         launch(&SCATTERED, flags, wrapper, "$OMPI_COMM_WORLD_RANK $HOST");
     }
@@ -86,11 +87,9 @@ fn mpirun_puts_each_rank_where_the_file_says() {
 #[ignore = "needs MPICH"]
 fn mpiexec_puts_each_rank_where_the_file_says() {
     let settings = "-launcher rsh -launcher-exec $PWD/remote -localhost 127.0.0.1";
-    for flags in ["--format machinefile"] {
-        let wrapper =
-            |line: &str| with_remote(&format!("{} {settings}", line.replace("mpiexec", "mpiexec.mpich")));
-        launch(&SCATTERED, flags, wrapper, "$PMI_RANK $HOST");
-    }
+    let wrapper =
+        |line: &str| with_remote(&format!("{} {settings}", line.replace("mpiexec", "mpiexec.mpich")));
+    launch(&SCATTERED, "--format machinefile", wrapper, "$PMI_RANK $HOST");
 }
 
 #[test]

@@ -1,10 +1,13 @@
-//! The run layout: `calls.csv`, `messages.csv` and `run.toml`.
+//! The run layout: a table of calls, a table of messages, and `run.toml`.
 
 mod calls;
+mod files;
 mod manifest;
 mod messages;
+mod parquet;
 mod write;
 
+pub use files::Form;
 pub use write::Destination;
 
 use super::{ReadOptions, Source};
@@ -13,22 +16,19 @@ use crate::{Error, Result, RunBuilder};
 /// The key, in a run's scenario, of the recipe that it was generated from.
 pub const GENERATED: &str = "generate";
 
-const CALLS: &str = "calls.csv";
-const MESSAGES: &str = "messages.csv";
-const MANIFEST: &str = "run.toml";
-
 pub(super) fn recognises(source: &Source) -> bool {
-    source.find(CALLS).or_else(|| source.find(MESSAGES)).is_some()
+    !matches!(files::find(source), Ok([_, None, None]))
 }
 
 pub(super) fn read(source: &Source, _: &ReadOptions, run: &mut RunBuilder) -> Result<()> {
-    let folder = Source::folder(&source.folder)?;
-    let file = |name: &str| {
-        let missing = || Error::new("it is missing", format!("keep {CALLS} and {MESSAGES} in one folder"));
-        folder.find(name).ok_or_else(|| missing().in_file(&folder.folder.join(name)))
+    let [manifest, messages_path, calls_path] = files::find(&Source::folder(&source.folder)?)?;
+    let missing = |name: &str| {
+        Error::new("it is missing", "keep calls.csv and messages.csv in one folder")
+            .in_file(&source.folder.join(name))
     };
-    let (calls_path, messages_path) = (file(CALLS)?, file(MESSAGES)?);
-    let manifest = folder.find(MANIFEST).map(|path| manifest::read(&path, run)).transpose()?;
+    let calls_path = calls_path.ok_or_else(|| missing("calls.csv"))?;
+    let messages_path = messages_path.ok_or_else(|| missing("messages.csv"))?;
+    let manifest = manifest.map(|path| manifest::read(&path, run)).transpose()?;
     let calls = calls::read(&calls_path, run)?;
     let matrices = messages::read(&messages_path, &calls.calls, run)?;
     let mut timings = calls.timings.into_iter();
@@ -41,7 +41,7 @@ pub(super) fn read(source: &Source, _: &ReadOptions, run: &mut RunBuilder) -> Re
     }
     if let Some(written) = manifest.flatten().filter(|&written| written != bytes) {
         run.note(format!(
-            "{MESSAGES} holds {bytes} bytes, but {MANIFEST} says that it was written with {written}. \
+            "messages.csv holds {bytes} bytes, but run.toml says that it was written with {written}. \
              It was edited or cut off, and is used as it is."
         ));
     }

@@ -17,7 +17,7 @@ const DEFAULT_FLOPS: f64 = 1e9;
 const HEAD_BYTES: u64 = 4096;
 
 fn first_line(path: &Path) -> Option<String> {
-    let head = path.is_file().then(|| text::head(path, HEAD_BYTES).ok())??;
+    let head = text::exists(path).then(|| text::head(path, HEAD_BYTES).ok())??;
     head.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned)
 }
 
@@ -31,7 +31,7 @@ fn holds_actions(path: &Path) -> bool {
 /// A listed file: beside the list if it is there, else from the current folder, as `smpirun` has it.
 fn listed(list: &Path, name: &str) -> PathBuf {
     let beside = list.with_file_name(name);
-    if beside.exists() || !Path::new(name).exists() { beside } else { name.into() }
+    if text::exists(&beside) || !text::exists(Path::new(name)) { beside } else { name.into() }
 }
 
 fn is_list(path: &Path) -> bool {

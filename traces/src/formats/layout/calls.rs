@@ -91,6 +91,7 @@ fn read_entries(path: &Path, run: &mut RunBuilder) -> Result<(Vec<Entry>, Vec<St
             })
         };
         let entry = entry().map_err(|error| table.locate(error))?;
+        entries.try_reserve(1).map_err(|_| table.locate(Error::out_of_memory("split the run")))?;
         entries.push(entry);
     }
     Ok((entries, labels))

@@ -54,6 +54,8 @@ impl Reader<'_> {
     fn scan(&mut self, path: &Path, streaming: bool) -> Result<bool> {
         let (mut table, [call, src, dst, bytes]) = Table::open(path, ["call", "src", "dst", "bytes"])?;
         let mut blocks: Vec<Block> = Vec::new();
+        let pairs = |call: &DraftCall, run: &RunBuilder| (run.members(call.comm).len() as u64).pow(2);
+        let all_pairs: u64 = self.calls.iter().map(|call| pairs(call, self.run)).sum();
         let mut at = 0;
         while table.advance()? {
             let id = CallId(table.whole(call)?);
@@ -72,6 +74,17 @@ impl Reader<'_> {
                 Ok(Block { call: at as u32, src, dst, line: table.line() as u32, bytes })
             };
             blocks.push(block().map_err(|error| table.locate(error))?);
+            // More rows than pairs of ranks hold a repeat, which storing them names.
+            if blocks.len() as u64 > if streaming { pairs(&self.calls[at], self.run) } else { all_pairs } {
+                self.store(&mut blocks).map_err(|error| error.in_file(path))?;
+            }
+            if blocks.len() == blocks.capacity() {
+                blocks.try_reserve(1).map_err(|_| {
+                    table.locate(Error::out_of_memory(
+                        "sort its rows by call, so that one call is held at a time",
+                    ))
+                })?;
+            }
         }
         self.store(&mut blocks).map_err(|error| error.in_file(path))?;
         Ok(true)

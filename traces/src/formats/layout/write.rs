@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{CALLS, GENERATED, MANIFEST, MESSAGES, manifest};
-use crate::formats::{capture, is_run};
+use super::files::{self, MANIFEST};
+use super::{Form, GENERATED, manifest, parquet};
+use crate::formats::{Source, capture, is_run};
 use crate::output::{Draft, check_not_input};
 use crate::table::guard;
-use crate::{Error, Info, Origin, Result, Run, Span, Time, limits};
+use crate::{Bytes, CallId, Error, Info, Origin, Rank, Result, Run, Span, Time, limits};
 
 /// A folder that has been found fit to take a run, before the work of making that run.
 pub struct Destination {
@@ -25,7 +26,7 @@ impl Destination {
         inputs: impl IntoIterator<Item = &'a Path>,
     ) -> Result<Self> {
         let inputs: Vec<&Path> = inputs.into_iter().collect();
-        for path in [folder.to_owned(), folder.join(CALLS), folder.join(MESSAGES), folder.join(MANIFEST)] {
+        for path in files::all_names().map(|name| folder.join(name)).chain([folder.to_owned()]) {
             check_not_input(&path, inputs.iter().copied())?;
         }
         if folder.is_file() {
@@ -34,10 +35,14 @@ impl Destination {
         let replaceable = |earlier: Info| {
             [Origin::Predicted, origin].contains(&earlier.origin) || earlier.scenario.contains_key(GENERATED)
         };
+        let [known, _, calls] =
+            Source::folder(folder).map_or(Ok(Default::default()), |listed| files::find(&listed))?;
         // Only the ranks' own files, once merged, may give way to a measured run.
-        let merging =
-            origin == Origin::Measured && !capture::files(folder).is_empty() && !folder.join(CALLS).exists();
-        if is_run(folder) && !merging && !manifest::info(&folder.join(MANIFEST)).is_ok_and(replaceable) {
+        let merging = origin == Origin::Measured && !capture::files(folder).is_empty() && calls.is_none();
+        if is_run(folder)
+            && !merging
+            && !known.is_some_and(|path| manifest::info(&path).is_ok_and(replaceable))
+        {
             return Err(
                 Error::new("it holds a measured run", "write the result to another folder").in_file(folder)
             );
@@ -47,25 +52,27 @@ impl Destination {
     }
 
     /// Writes the run. An earlier one stays whole until all the new files are on the disk.
-    pub fn write(&self, run: &Run) -> Result<()> {
-        limits::WRITTEN_BLOCKS.check(run.blocks()).map_err(|error| error.in_file(&run.source))?;
-        let draft = |name: &str| Draft::new(&self.folder.join(name));
-        let (messages, calls) = rayon::join(
-            || draft(MESSAGES)?.fill(|out| write_messages(run, out)),
-            || draft(CALLS)?.fill(|out| write_calls(run, out)),
-        );
-        let (messages, calls) = (messages?, calls?);
-        let manifest = draft(MANIFEST)?.fill(|out| out.write_all(manifest::to_text(run)?.as_bytes()))?;
-        // A folder with no calls.csv does not read as a run, so a stop between these steps cannot mix two runs.
-        let path = self.folder.join(CALLS);
-        if path.exists() {
-            std::fs::remove_file(&path).map_err(|error| Error::writing(&path, error))?;
+    pub fn write(&self, run: &Run, form: Form) -> Result<()> {
+        let limit = if form == Form::Csv { limits::CSV_BLOCKS } else { limits::WRITTEN_BLOCKS };
+        limit.check(run.blocks()).map_err(|error| error.in_file(&run.source))?;
+        type Writer = fn(&Run, &mut (dyn Write + Send)) -> io::Result<()>;
+        let writers: [Writer; 2] = match form {
+            Form::Csv => [write_messages, write_calls],
+            Form::Parquet => [parquet::write_messages, parquet::write_calls],
+        };
+        files::settle(&self.folder)?;
+        let paths = form.names().map(|name| self.folder.join(name));
+        let fill = |path: &Path, write: Writer| Draft::new(path)?.fill(|out| write(run, out));
+        let (messages, calls) = rayon::join(|| fill(&paths[1], writers[0]), || fill(&paths[2], writers[1]));
+        let manifest = fill(&paths[0], |run, out| out.write_all(manifest::to_text(run)?.as_bytes()));
+        for (filled, name) in [manifest?, messages?, calls?].into_iter().zip(form.names()) {
+            filled.publish_as(&self.folder.join(files::staged(name)))?;
         }
-        [manifest, messages, calls].into_iter().try_for_each(Draft::publish)
+        files::commit(&self.folder)
     }
 }
 
-fn write_calls(run: &Run, out: &mut dyn Write) -> io::Result<()> {
+fn write_calls(run: &Run, out: &mut (dyn Write + Send)) -> io::Result<()> {
     let times = &run.times;
     let extras = [
         ("comm_rank", run.comms.iter().any(|comm| !comm.members.is_sorted())),
@@ -103,15 +110,21 @@ fn write_calls(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     csv.flush()
 }
 
-fn write_messages(run: &Run, out: &mut dyn Write) -> io::Result<()> {
+/// Gives each non-empty block to `take`, with its call and its two world ranks.
+pub(super) fn for_each_message(
+    run: &Run,
+    mut take: impl FnMut(CallId, Rank, Rank, Bytes) -> io::Result<()>,
+) -> io::Result<()> {
+    for (call, id) in run.calls.iter().filter_map(|call| Some((call, call.matrix?))) {
+        let (members, matrix) = (run.members(call), run.matrices.load(id).map_err(io::Error::other)?);
+        matrix.blocks().try_for_each(|(src, dst, bytes)| take(call.id, members[src], members[dst], bytes))?;
+    }
+    Ok(())
+}
+
+fn write_messages(run: &Run, out: &mut (dyn Write + Send)) -> io::Result<()> {
     let mut csv = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Never).from_writer(out);
     csv.write_record(["call", "src", "dst", "bytes"])?;
-    for call in run.calls.iter() {
-        let Some(id) = call.matrix else { continue };
-        let members = run.members(call);
-        for (src, dst, bytes) in run.matrices.load(id).map_err(io::Error::other)?.blocks() {
-            csv.serialize((call.id, members[src], members[dst], bytes.0))?;
-        }
-    }
+    for_each_message(run, |call, src, dst, bytes| Ok(csv.serialize((call, src, dst, bytes.0))?))?;
     csv.flush()
 }

@@ -1,0 +1,63 @@
+//! `example`.
+
+use std::path::PathBuf;
+
+use alltoallsim_report::printable;
+use alltoallsim_traces::output::Draft;
+use alltoallsim_traces::{Error, Result};
+use serde_json::json;
+
+use super::console::Console;
+
+macro_rules! bundled {
+    (files: $($file:literal),*; runs: $($run:literal),*;) => {
+        &[$(bundled!($file),)* $(bundled!(concat!($run, "/calls.csv")), bundled!(concat!($run, "/messages.csv")),)*]
+    };
+    ($path:expr) => {
+        (concat!("examples/", $path), include_str!(concat!("../../examples/", $path)))
+    };
+}
+
+/// What the README and the walk-throughs use, each by its path in the source tree. `Cargo.toml` must package them.
+const FILES: &[(&str, &str)] = bundled! {
+    files: "testbed/cluster.toml", "study.toml";
+    runs: "testbed/whatif/skewed/linear-block", "testbed/whatif/skewed/pairwise-block", "testbed/whatif/skewed/pairwise-cyclic",
+        "testbed/whatif/groups/linear-block", "testbed/whatif/groups/linear-cyclic",
+        "testbed/diagnosis/case09/csv/a", "testbed/diagnosis/case09/csv/b";
+};
+
+/// Write the measured runs and the cluster file that the manual's walk-throughs use
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  alltoallsim example\n  alltoallsim inspect examples/testbed/whatif/skewed/linear-block"
+)]
+pub struct Example {
+    /// The folder in which to make the folder `examples`
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+}
+
+impl Example {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let files = || FILES.iter().map(|(name, text)| (self.folder.join(name), text));
+        if let Some((path, _)) = files().find(|(path, text)| {
+            path.exists() && std::fs::read(path).ok().as_deref() != Some(text.as_bytes())
+        }) {
+            return Err(
+                Error::new("another file of this name is there", "name an empty folder").in_file(&path)
+            );
+        }
+        // The calls of each run come after its messages, so that a folder is a run only when it is whole.
+        for (path, text) in files().rev().filter(|file| !file.0.exists()) {
+            Draft::new(&path)?.fill(|out| out.write_all(text.as_bytes()))?.publish()?;
+        }
+        let folder = self.folder.join("examples");
+        console.print(&json!({ "out": folder.to_string_lossy(), "files": FILES.len() }), &[], |_| {
+            printable(&format!(
+                "Wrote {}. Beside it, try:\n  alltoallsim replay examples/testbed/whatif/skewed/linear-block \
+                 --cluster examples/testbed/cluster.toml --slow node06:link=2\n",
+                folder.display()
+            ))
+        })
+    }
+}
