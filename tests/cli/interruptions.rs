@@ -1,9 +1,19 @@
 //! A stop, a full disk or a closed pipe leaves a whole result, or the earlier one.
 
 use std::fs;
-use std::process::Stdio;
+use std::path::PathBuf;
+use std::process::{Child, Stdio};
 
-use crate::support::Desk;
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::{Desk, succeeded};
+
+fn interrupt_when(child: &mut Child, is_ready: impl Fn() -> bool) {
+    while !is_ready() && child.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    kill_process(Pid::from_child(child), Signal::INT).unwrap();
+}
 
 fn ranks(desk: &Desk) -> u64 {
     desk.json("inspect run")["ranks"].as_u64().unwrap()
@@ -62,11 +72,7 @@ fn ctrl_c_in_the_middle_of_a_write_leaves_only_the_earlier_result() {
     let sizes = || {
         fs::read_dir(desk.path("run")).unwrap().filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len()))
     };
-    while sizes().all(|size| size < 100_000) && writer.try_wait().unwrap().is_none() {
-        std::thread::yield_now();
-    }
-    rustix::process::kill_process(rustix::process::Pid::from_child(&writer), rustix::process::Signal::INT)
-        .unwrap();
+    interrupt_when(&mut writer, || sizes().any(|size| size >= 100_000));
     assert_eq!((writer.wait().unwrap().code(), sizes().count(), ranks(&desk)), (None, 3, 3));
 }
 
@@ -82,4 +88,18 @@ fn a_closed_pipe_is_no_error_and_the_files_are_still_written() {
         assert!(output.status.success() && output.stderr.is_empty(), "{command}");
     }
     assert_eq!(ranks(&desk), 16);
+}
+
+#[test]
+fn ctrl_c_while_an_archive_is_read_removes_its_unpacked_files() {
+    let desk = Desk::new();
+    desk.text("generate uniform --ranks 500 --calls 8 --out run");
+    succeeded(desk.program("sh").args(["-ec", "tar cf run.tar run; mkdir scratch"]));
+    let mut reader = desk.command("inspect run.tar").env("TMPDIR", desk.path("scratch")).spawn().unwrap();
+    let folders = || fs::read_dir(desk.path("scratch")).unwrap().flatten().map(|entry| entry.path());
+    let is_unpacked = |folder: PathBuf| {
+        ["calls.csv", "messages.csv", "run.toml"].iter().all(|name| folder.join("run").join(name).exists())
+    };
+    interrupt_when(&mut reader, || folders().any(is_unpacked));
+    assert_eq!((reader.wait().unwrap().code(), folders().count()), (None, 0));
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 pub use crate::table::guard;
 use crate::{Error, Result};
@@ -21,14 +21,22 @@ pub fn check_not_input<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a P
     Ok(())
 }
 
-/// The unfinished files of this process, and some that are gone.
+/// The unfinished files and the scratch folders of this process, and some that are gone.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// Removes the unfinished files, and calls `end` before another can be started.
+/// Removes the unfinished files and the scratch folders, and calls `end` before another can be started.
 pub fn abandon(end: impl FnOnce()) {
     let unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);
-    unfinished.iter().for_each(|path| _ = fs::remove_file(path));
+    unfinished.iter().for_each(|path| _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)));
     end();
+}
+
+/// A folder in `TMPDIR` that is removed when it is dropped, or by [`abandon`].
+pub(crate) fn scratch_folder() -> io::Result<TempDir> {
+    let mut unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);
+    let folder = tempfile::Builder::new().prefix("alltoallsim-").tempdir()?;
+    unfinished.push(folder.path().to_owned());
+    Ok(folder)
 }
 
 /// A place for a file that has been found writable. Nothing is there yet, so a stop leaves nothing behind.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::{Error, Result, compressed, limits};
+use crate::{Error, Result, compressed, limits, output};
 
 /// Where a tar header has its mark.
 const MARK: (usize, &[u8]) = (257, b"ustar");
@@ -30,7 +30,7 @@ impl Unpacked {
             let cure = "check that the archive is whole, and that TMPDIR has room for its files";
             Error::new(format!("cannot unpack it: {cause}"), cure).in_file(path)
         };
-        let scratch = tempfile::Builder::new().prefix("alltoallsim-").tempdir().map_err(failed)?;
+        let scratch = output::scratch_folder().map_err(failed)?;
         let mut room = compressed::most_unpacked(path.metadata().map_err(failed)?.len());
         let mut archive = tar::Archive::new(compressed::open(path).map_err(failed)?);
         for (entry, count) in archive.entries().map_err(failed)?.zip(1..) {
