@@ -5,7 +5,7 @@ pub mod launcher;
 
 use std::path::{Path, PathBuf};
 
-use alltoallsim_traces::formats::{self, ReadOptions};
+use alltoallsim_traces::formats::{self, Input, ReadOptions};
 use alltoallsim_traces::{Error, HostName, Rank, Result, Run, hostlist, number};
 use itertools::Itertools;
 use rand::{RngCore, SeedableRng};
@@ -60,12 +60,18 @@ pub enum Written {
 }
 
 impl Written {
-    /// Reads a launcher's file or another run. If the number of ranks is known, it must place so many.
+    /// Reads a launcher's file, another run or a profile. If the number of ranks is known, it must place so many.
     pub fn read(path: &Path, ranks: Option<usize>) -> Result<Self> {
-        let written = if path.is_dir() || formats::is_run(path) {
+        let written = if path.is_dir() || formats::is_run(path) || formats::is_profile(path) {
+            let list = match formats::open(path, &ReadOptions::default())? {
+                Input::Run(run) => HostList::of(&run),
+                Input::Profile(profile) => profile.placement().map(|hosts| HostList {
+                    source: path.to_owned(),
+                    hosts: hosts.into_iter().map(|host| (host, None)).collect(),
+                }),
+            };
             let unknown =
                 || Error::new("this run does not give every rank's host", "give a file with a host per rank");
-            let list = HostList::of(&formats::read(path, &ReadOptions::default())?);
             Self::Named { list: list.ok_or_else(|| unknown().in_file(path))?, wrapped: false }
         } else {
             file::read(path, ranks).map_err(|error| error.in_file(path))?

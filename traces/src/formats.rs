@@ -116,7 +116,7 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
         return open_in_place(path, options);
     }
     let unpacked = archive::Unpacked::new(path)?;
-    let top = unpacked.tops().find_or_last(|top| is_run(top) || profiles::is_in(top)).unwrap_or_default();
+    let top = unpacked.tops().find_or_last(|top| is_run(top) || is_profile(top)).unwrap_or_default();
     let mut input = open_in_place(&top, options).map_err(|error| unpacked.blame(error, path))?;
     match &mut input {
         Input::Run(run) => path.clone_into(&mut run.source),
@@ -160,10 +160,15 @@ pub fn is_run(path: &Path) -> bool {
             && Source::open(path).is_ok_and(|source| source.format().is_some() || dumpi::recognises(&source))
 }
 
+/// Whether `path` holds a profile in a known format.
+pub fn is_profile(path: &Path) -> bool {
+    (path.is_dir() || path.is_file()) && Source::open(path).is_ok_and(|source| profiles::recognises(&source))
+}
+
 fn unrecognised(source: &Source) -> Error {
     let inner = source.names.iter().map(|name| source.folder.join(name));
     let runs: Vec<_> =
-        inner.filter(|path| path.is_dir() && (is_run(path) || profiles::is_in(path))).take(3).collect();
+        inner.filter(|path| path.is_dir() && (is_run(path) || is_profile(path))).take(3).collect();
     let cure = if runs.is_empty() {
         "give a folder with calls.csv and messages.csv, a collective_profiler folder, a SimGrid or DUMPI trace, \
          or a profile from IPM, mpiP, TAU, TALP or Open MPI's monitoring"

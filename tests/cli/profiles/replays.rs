@@ -135,3 +135,14 @@ fn a_measured_slow_host_is_found_from_two_profiles_and_left_open_by_one() {
     desk.refuses("diagnose job.out", 1, &["each rank's time"]);
     desk.refuses("diagnose pprof.txt", 1, &["every rank's host"]);
 }
+
+#[test]
+fn a_profile_that_names_its_hosts_serves_as_a_placement() {
+    let (desk, _) = desk();
+    desk.text("convert ipm.xml --format hosts --out job.hosts");
+    assert_eq!(desk.read("job.hosts"), "alpha\nalpha\nbeta\nbeta\n");
+    desk.text("generate uniform --ranks 4 --out run");
+    desk.text("replay run --placement app.mpiP --out placed");
+    desk.text("convert placed --format hosts --out placed.hosts");
+    assert_eq!(desk.read("placed.hosts"), desk.read("job.hosts"));
+}

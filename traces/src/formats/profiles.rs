@@ -121,9 +121,8 @@ fn find(source: &Source) -> Vec<(&'static Format, PathBuf)> {
     found
 }
 
-/// Whether a folder holds a profile.
-pub(super) fn is_in(folder: &Path) -> bool {
-    Source::folder(folder).is_ok_and(|source| !find(&source).is_empty())
+pub(super) fn recognises(source: &Source) -> bool {
+    !find(source).is_empty()
 }
 
 /// Reads the profile, if there is one.
