@@ -41,7 +41,7 @@ pub struct Place {
     /// Search the algorithm too: among those that the MPI library has, or among these, as in --algorithms=linear,window:4
     #[arg(long, value_name = "NAMES", num_args = 0.., require_equals = true, value_delimiter = ',')]
     algorithms: Option<Vec<String>>,
-    /// How many replays the search may make [default: 32 to 20,000, by the size of a call]
+    /// How many replays the search may make [default: 16 to 20,000, by the size of a call]
     #[arg(long, value_name = "N", visible_alias = "budget")]
     evaluations: Option<NonZeroUsize>,
     /// Search for this long, as in 5min. The answer then depends on the machine

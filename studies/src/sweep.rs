@@ -3,6 +3,7 @@
 //! Each result goes into a journal as soon as it is known, under a key that covers all that it depends on. The table
 //! is made from the journal alone, so it is the same however the work was split, stopped and resumed.
 
+mod file;
 mod journal;
 mod row;
 mod study;
@@ -17,10 +18,11 @@ use alltoallsim_traces::{Error, Result, Run};
 use itertools::Itertools;
 use serde::Serialize;
 
+pub use self::file::Slurm;
 use self::journal::{Journal, Key};
 pub use self::row::{Outcome, Row};
 use self::study::Case;
-pub use self::study::{Slurm, Study};
+pub use self::study::Study;
 use crate::Progress;
 
 /// One of so many equal shares of a study.

@@ -59,6 +59,12 @@ fn scale<'a>(rates: impl IntoIterator<Item = &'a mut Rate>, factor: f64) {
     rates.into_iter().for_each(|rate| rate.0 = number::rounded(rate.0 * factor, 5));
 }
 
+/// Sets a figure of `[node]`, and scales those that hosts have in its place.
+fn set_on_hosts<'a>(usual: &'a mut Rate, own: impl Iterator<Item = &'a mut Rate>, value: f64) {
+    let factor = value / usual.0;
+    scale(own.chain([usual]), factor);
+}
+
 fn is_fifo(spec: &ClusterSpec) -> bool {
     spec.network.sharing == Some(Sharing::Fifo)
 }
@@ -114,14 +120,11 @@ pub(super) const PARAMETERS: [Parameter; 12] = [
         unit: Unit::Rate,
         get: |spec| finite(spec.node.copy_rate),
         set: |spec, value| {
-            let factor = value / spec.node.copy_rate.0;
-            scale(
-                spec.hosts
-                    .iter_mut()
-                    .flat_map(|group| &mut group.copy_rate)
-                    .chain([&mut spec.node.copy_rate]),
-                factor,
-            );
+            set_on_hosts(
+                &mut spec.node.copy_rate,
+                spec.hosts.iter_mut().flat_map(|group| &mut group.copy_rate),
+                value,
+            )
         },
     },
     Parameter {
@@ -135,14 +138,11 @@ pub(super) const PARAMETERS: [Parameter; 12] = [
         unit: Unit::Rate,
         get: |spec| finite(spec.node.memory_bandwidth),
         set: |spec, value| {
-            let factor = value / spec.node.memory_bandwidth.0;
-            scale(
-                spec.hosts
-                    .iter_mut()
-                    .flat_map(|group| &mut group.memory_bandwidth)
-                    .chain([&mut spec.node.memory_bandwidth]),
-                factor,
-            );
+            set_on_hosts(
+                &mut spec.node.memory_bandwidth,
+                spec.hosts.iter_mut().flat_map(|group| &mut group.memory_bandwidth),
+                value,
+            )
         },
     },
     Parameter {

@@ -1,141 +1,18 @@
-//! A study's file, and the scenarios that it stands for.
+//! The scenarios that a study stands for.
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use alltoallsim_models::placement::Rule;
-use alltoallsim_models::{Algorithm, Fault, Library};
-use alltoallsim_traces::{Bytes, Error, Ranges, Result, Run, Span, limits, text};
+use alltoallsim_traces::{Error, Ranges, Result, Run, limits, text};
 use itertools::{Itertools, iproduct};
-use serde::Deserialize;
 
+use super::file::{AlgorithmName, FaultSet, File, Generated, Slurm};
 use super::{Outcome, Row};
-use crate::generate::{Arrival, Pattern, Recipe};
+use crate::generate::Recipe;
 use crate::setup::Options;
 
 /// The newest version that is read.
 const FORMAT: u32 = 1;
-
-/// A value, or a list of them. A size may be a bare number.
-#[derive(Clone, Debug)]
-struct List<T>(Vec<T>);
-
-impl<T> Default for List<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<'de, T: std::str::FromStr<Err: std::fmt::Display>> Deserialize<'de> for List<T> {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        fn word(value: &toml::Value) -> String {
-            match value {
-                toml::Value::String(text) => text.clone(),
-                toml::Value::Array(values) => values.iter().map(word).join(" "),
-                other => other.to_string(),
-            }
-        }
-        let words = match toml::Value::deserialize(deserializer)? {
-            toml::Value::Array(values) if values.is_empty() => {
-                return Err(serde::de::Error::custom(Error::new(
-                    "the list is empty",
-                    "give a value, or leave the key out",
-                )));
-            }
-            toml::Value::Array(values) => values.iter().map(word).collect(),
-            one => vec![word(&one)],
-        };
-        words.iter().map(|word| word.parse().map_err(serde::de::Error::custom)).try_collect().map(Self)
-    }
-}
-
-impl<T: Clone> List<T> {
-    fn or(&self, usual: T) -> Vec<T> {
-        if self.0.is_empty() { vec![usual] } else { self.0.clone() }
-    }
-
-    fn or_none(&self) -> Vec<Option<T>> {
-        List(self.0.iter().cloned().map(Some).collect()).or(None)
-    }
-}
-
-/// Faults that strike together, separated by blanks.
-#[derive(Clone, Debug, Default)]
-struct FaultSet(Vec<Fault>);
-
-impl std::str::FromStr for FaultSet {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        text.split_whitespace()
-            .filter(|word| !word.eq_ignore_ascii_case("none"))
-            .map(str::parse)
-            .try_collect()
-            .map(Self)
-    }
-}
-
-#[derive(Clone, Debug)]
-struct AlgorithmName(String);
-
-impl std::str::FromStr for AlgorithmName {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        Algorithm::named(text, Library::default()).map(|algorithm| Self(algorithm.to_string()))
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Generated {
-    pattern: List<Pattern>,
-    ranks: List<NonZeroUsize>,
-    #[serde(default)]
-    bytes: List<Bytes>,
-    #[serde(default)]
-    skew: List<Span>,
-    #[serde(default)]
-    arrival: List<Arrival>,
-    calls: Option<NonZeroUsize>,
-    compute: Option<Span>,
-    ranks_per_host: Option<NonZeroUsize>,
-    #[serde(default)]
-    shuffle: bool,
-}
-
-/// How a study is split over Slurm.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Slurm {
-    /// How many tasks the array has.
-    pub tasks: Option<NonZeroUsize>,
-    /// Options for `sbatch`.
-    pub options: Vec<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct File {
-    format: Option<u32>,
-    out: Option<PathBuf>,
-    traces: List<String>,
-    generate: Vec<Generated>,
-    clusters: List<String>,
-    placements: List<String>,
-    algorithms: List<AlgorithmName>,
-    faults: List<FaultSet>,
-    seeds: List<u64>,
-    scenario: Option<PathBuf>,
-    map_hosts: bool,
-    ranks_per_host: Option<NonZeroUsize>,
-    noise: Option<String>,
-    replicas: Option<NonZeroUsize>,
-    compute: Option<Span>,
-    calls: Option<String>,
-    exact: bool,
-    slurm: Slurm,
-}
 
 #[derive(Clone, Debug)]
 enum Source {
@@ -188,31 +65,10 @@ impl Study {
         let file: File = text::from_toml(content)?;
         text::check_format(file.format, FORMAT)?;
         let mut sources = file.traces.0.iter().cloned().map(Source::Trace).collect_vec();
-        for set in &file.generate {
-            let (bytes, arrivals, skews) =
-                (set.bytes.or(Recipe::BYTES), set.arrival.or(Arrival::default()), set.skew.or(Span::ZERO));
-            for (&pattern, &ranks, &bytes, &arrival, &skew) in
-                iproduct!(&set.pattern.0, &set.ranks.0, &bytes, &arrivals, &skews)
-            {
-                let (calls, compute) =
-                    (set.calls.unwrap_or(Recipe::CALLS), set.compute.unwrap_or(Recipe::COMPUTE));
-                let Generated { ranks_per_host, shuffle, .. } = *set;
-                let recipe = Recipe {
-                    pattern,
-                    ranks,
-                    bytes,
-                    calls,
-                    compute,
-                    arrival,
-                    skew,
-                    ranks_per_host,
-                    shuffle,
-                    seed: 0,
-                };
-                recipe.check().map_err(|error| error.about(&recipe))?;
-                sources.push(Source::Recipe(recipe));
-                limits::SCENARIOS.check(sources.len() as u64)?;
-            }
+        for recipe in file.generate.iter().flat_map(Generated::recipes) {
+            recipe.check().map_err(|error| error.about(&recipe))?;
+            sources.push(Source::Recipe(recipe));
+            limits::SCENARIOS.check(sources.len() as u64)?;
         }
         if sources.is_empty() {
             return Err(Error::new(
@@ -271,19 +127,22 @@ impl Study {
             }
             .cluster_spec()?;
         }
-        let traces = self
-            .sources
-            .iter()
-            .filter_map(|source| if let Source::Trace(name) = source { Some(name) } else { None });
         let placements =
             self.placements.iter().flatten().filter(|name| !Rule::NAMES.contains(&&*name.to_lowercase()));
-        match traces.chain(placements).find(|name| !self.source.with_file_name("").join(name).exists()) {
+        match self.traces().chain(placements).find(|name| !self.source.with_file_name("").join(name).exists())
+        {
             Some(name) => Err(Error::new(
                 format!("there is no `{name}`"),
                 "check the path, which counts from the study's folder",
             )),
             None => Ok(()),
         }
+    }
+
+    fn traces(&self) -> impl Iterator<Item = &String> {
+        self.sources
+            .iter()
+            .filter_map(|source| if let Source::Trace(name) = source { Some(name) } else { None })
     }
 
     fn lengths(&self) -> [usize; 6] {
@@ -312,11 +171,8 @@ impl Study {
 
     /// The files and folders that it reads.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        let traces = self
-            .sources
-            .iter()
-            .filter_map(|source| if let Source::Trace(name) = source { Some(name) } else { None });
-        let named = traces
+        let named = self
+            .traces()
             .chain(self.clusters.iter().chain(&self.placements).flatten())
             .map(|name| beside(&self.source, name));
         named.chain(self.common.inputs().map(Into::into)).filter(|path| path.exists()).collect()
