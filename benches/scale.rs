@@ -2,7 +2,7 @@
 
 mod support;
 
-use support::{CASE_FILES, Cost, PROGRAM, Result, measure, number_after, write_case};
+use support::{CASE_FILES, Cost, PROGRAM, Result, measure, median, number_after, write_case};
 
 /// What `generate` is given, the algorithm, and the number of messages.
 const LARGE: [(&str, &str, f64); 3] = [
@@ -11,21 +11,38 @@ const LARGE: [(&str, &str, f64); 3] = [
     ("halo:3 --ranks 65536 --calls 100", "linear-sparse", 65_536.0 * 600.0),
 ];
 
+const TURNS: usize = 15;
+
 fn main() -> Result<()> {
-    let of_case = |size: &str| -> Result<Cost> {
+    growth()?;
+    large_runs()
+}
+
+/// The cases take turns, so that a slow spell of the machine falls on all of them.
+fn growth() -> Result<()> {
+    let mut cases = Vec::new();
+    for size in ["24 16 1", "76 16 1", "24 16 10"] {
         let folder = tempfile::tempdir()?;
         write_case(folder.path(), &format!("pairwise {size}"))?;
-        measure(folder.path(), PROGRAM, &format!("{CASE_FILES} --algorithm pairwise"), 7)
-    };
-    let base = of_case("24 16 1")?;
-    for (name, size) in [("messages", "76 16 1"), ("calls", "24 16 10")] {
-        let more = of_case(size)?;
+        cases.push((folder, Vec::new()));
+    }
+    for _ in 0..TURNS {
+        for (folder, costs) in &mut cases {
+            costs.push(measure(folder.path(), PROGRAM, &format!("{CASE_FILES} --algorithm pairwise"), 1)?);
+        }
+    }
+    let medians: Vec<Cost> = cases.into_iter().map(|(_, costs)| median(costs)).collect();
+    for (name, more) in ["messages", "calls"].iter().zip(&medians[1..]) {
         println!(
             "ten times the {name}: {:.1} times the time, {:.1} times the memory",
-            more.seconds / base.seconds,
-            more.megabytes / base.megabytes
+            more.seconds / medians[0].seconds,
+            more.megabytes / medians[0].megabytes
         );
     }
+    Ok(())
+}
+
+fn large_runs() -> Result<()> {
     let folder = tempfile::tempdir()?;
     for (recipe, algorithm, messages) in LARGE {
         measure(

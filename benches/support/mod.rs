@@ -40,9 +40,13 @@ pub fn measure(folder: &Path, program: &str, arguments: &str, repeats: usize) ->
             Err(text.into())
         }
     };
-    let mut costs = (0..repeats).map(|_| once()).collect::<Result<Vec<Cost>>>()?;
+    Ok(median((0..repeats).map(|_| once()).collect::<Result<_>>()?))
+}
+
+/// The one of middle time.
+pub fn median(mut costs: Vec<Cost>) -> Cost {
     costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    Ok(costs.swap_remove(repeats / 2))
+    costs.swap_remove(costs.len() / 2)
 }
 
 /// Writes a case of `simgrid_case.py`, and gives the arguments of `smpirun` for it.
