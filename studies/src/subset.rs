@@ -16,7 +16,7 @@ const FIFO_COST: u64 = 2;
 /// A sample has a round of each kind, if there are no more kinds than this.
 const FEW_KINDS: usize = 8;
 /// What a unit of [`Work`] takes on one core of a recent server, to within a factor of about three.
-const SECONDS_EACH: f64 = 1e-7;
+const SECONDS_EACH: f64 = 3e-7;
 const LONG_SECONDS: f64 = 60.0;
 /// With fewer rounds than this, each is too much of the whole to be left out.
 const FEWEST_TO_SPLIT: usize = 8;
