@@ -1,17 +1,20 @@
 //! Text files, as lines or whole, in UTF-8 or with a byte-order mark.
 
+mod line_ends;
+
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
+use self::line_ends::LineFeeds;
 use crate::{Error, Result, compressed, limits, suggestion};
 
-/// Opens a file, which may be compressed, as UTF-8 text.
+/// Opens a file, which may be compressed, as UTF-8 text whose lines end in LF.
 pub fn open(path: &Path) -> Result<impl Read + use<>> {
     let file = compressed::open(path).map_err(|error| Error::reading(path, error))?;
     let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    Ok(builder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(file))
+    Ok(LineFeeds::new(builder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(file)))
 }
 
 /// Whether there is a file to [`open`], as it is or compressed.

@@ -39,6 +39,7 @@ fn host_files_read_in_every_launchers_form() {
         "n1\nn1\nn2\nn2\n",
         "\u{feff}# title\r\nn1,\r\n\r\n\"n1\" # first\r\n,\r\nn2;n2",
         "n[1-2]*2",
+        "rank 0=n1\rrank 1=n1\rrank 2=n2\rrank 3=n2\r",
         "n1:2\nn2:8",
         "n1 slots=2 max_slots=4\nn2 SLOTS=2\nn3 slots=2",
         "rank 3=n2 slot=1\nrank 0=n1 slot=0\nrank 1=n1 slot=1\nrank 2=n2 slot=0",

@@ -20,12 +20,12 @@ pub(super) fn read(path: &Path) -> Result<String> {
     Ok(plain(&text).into_owned())
 }
 
-/// Text without what a web page or a terminal adds: no-break spaces, colours, and lone carriage returns.
+/// Text without what a web page or a terminal adds: no-break spaces and colours.
 pub(super) fn plain(text: &str) -> Cow<'_, str> {
-    if !text.contains(['\u{a0}', '\u{1b}', '\r', '\0']) {
+    if !text.contains(['\u{a0}', '\u{1b}', '\0']) {
         return text.into();
     }
-    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\0'], " ");
+    let text = text.replace(['\u{a0}', '\0'], " ");
     let mut pieces = text.split("\u{1b}[");
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces

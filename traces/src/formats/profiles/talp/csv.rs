@@ -46,7 +46,7 @@ pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: 
         }
         let is_by_process = table.optional("rank")?.is_some();
         let text = text::read(&path)?;
-        let unended_line = (!text.ends_with(['\n', '\r'])).then(|| text.lines().count() as u64);
+        let unended_line = (!text.ends_with('\n')).then(|| text.lines().count() as u64);
         loop {
             match table.advance() {
                 Ok(true) => {}
