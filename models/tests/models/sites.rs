@@ -50,6 +50,12 @@ fn slurms_forms_of_one_tree_give_one_cluster() {
 }
 
 #[test]
+fn a_key_with_no_value_does_not_swallow_the_next() {
+    let error = read("BlockName=a Nodes=n[1-4]\nBlockName= Nodes=n[5-6]", &Missing::default()).unwrap_err();
+    assert!(error.contains(":2: `BlockName` has no value"), "{error}");
+}
+
+#[test]
 fn what_slurm_does_not_say_is_stated_and_can_be_given() {
     let notes = read("SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[2-3]", &Missing::default())
         .unwrap()

@@ -61,6 +61,10 @@ pub(super) fn read(text: &str) -> Result<Wiring> {
                 )
             };
             let (key, value) = word.split_once('=').ok_or_else(|| unknown(word))?;
+            if value.contains('=') {
+                let cause = format!("`{}` has no value", text::excerpt(key));
+                return Err(Error::new(cause, "give it one, and put a blank before the next key"));
+            }
             match *RECORDS
                 .iter()
                 .chain(&KEYS)
