@@ -9,7 +9,9 @@ const RUN: &str = "testbed/whatif/pencil/linear-shuffled";
 #[test]
 fn a_run_as_spreadsheets_save_it_reads_as_the_clean_one() {
     let desk = Desk::new();
-    let edits: [fn(&str) -> String; 5] = [
+    let edits: [fn(&str) -> String; 7] = [
+        |text| text.replace('\n', "\r"),
+        |text| format!("{text}#TODO,,,\n# from 3 runs,2\n#0,0,1,5\n"),
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")),
         |text| text.replace(',', ";").replace('.', ","),
         |text| {
@@ -34,6 +36,19 @@ fn a_run_as_spreadsheets_save_it_reads_as_the_clean_one() {
                 .iter()
                 .all(|file| desk.read(&format!("out/{file}")) == desk.read(&format!("clean/{file}")))
         );
+    }
+}
+
+#[test]
+fn a_failed_formula_is_not_taken_for_a_comment() {
+    let desk = Desk::new();
+    desk.write(
+        "run/calls.csv",
+        "call,op,comm,rank,host,enter_s,exit_s\n0,alltoallv,w,0,,1,4\n0,alltoallv,w,1,,3,4\n",
+    );
+    for cell in ["#N/A", "#DIV/0!", "#WERT!", "####"] {
+        desk.write("run/messages.csv", format!("call,src,dst,bytes\n0,0,0,5\n{cell},1,0,7\n"));
+        desk.refuses("inspect run", 1, &["messages.csv:3", cell]);
     }
 }
 

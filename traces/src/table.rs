@@ -163,9 +163,16 @@ impl Table {
     }
 
     fn is_filler(&self, first: &str) -> bool {
-        first.trim_start().starts_with('#')
+        first.trim().strip_prefix('#').is_some_and(|rest| !self.starts_with_failed_formula(rest))
             || self.record.iter().all(|cell| cell.trim().is_empty())
             || self.record.iter().map(column_name).eq(self.header.iter().cloned())
+    }
+
+    /// Whether a row that starts with `#` and then `rest` is data, as with a spreadsheet's `#N/A`, `#REF!` or `####`.
+    fn starts_with_failed_formula(&self, rest: &str) -> bool {
+        rest.starts_with(|c: char| !c.is_ascii_digit())
+            && !rest.contains(|c: char| c.is_lowercase() || c.is_whitespace())
+            && self.record.iter().skip(1).any(|cell| number::digits(cell.trim()).is_some())
     }
 
     /// Surplus cells must be empty, and only unnamed columns may be missing.
