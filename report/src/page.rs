@@ -82,12 +82,17 @@ pub(crate) fn time(seconds: f64) -> String {
 
 /// A relative change, with its sign.
 pub(crate) fn percent(change: Option<f64>) -> String {
-    change.map_or("-".to_owned(), |change| format!("{:+.1}%", 100.0 * change))
+    change.map_or("-".to_owned(), |change| format!("{:+.1}%", in_tenths(change)))
 }
 
 /// A share, with no sign.
 pub(crate) fn share(share: Option<f64>) -> String {
-    share.map_or("-".to_owned(), |share| format!("{:.1}%", (1000.0 * share).round() / 10.0 + 0.0))
+    share.map_or("-".to_owned(), |share| format!("{:.1}%", in_tenths(share)))
+}
+
+/// A percentage to one decimal, and never minus zero.
+fn in_tenths(fraction: f64) -> f64 {
+    (1000.0 * fraction).round() / 10.0 + 0.0
 }
 
 /// A size in decimal units.
