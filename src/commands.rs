@@ -22,7 +22,7 @@ mod sweep;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use alltoallsim_traces::{Result, terms};
+use alltoallsim_traces::{Result, output, terms};
 use clap::{Parser, Subcommand};
 
 use self::console::Console;
@@ -58,7 +58,9 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    Cli::parse().run().unwrap_or_else(|error| {
+    let outcome = Cli::parse().run();
+    output::yield_to_abandon();
+    outcome.unwrap_or_else(|error| {
         console::complain("error", &error.to_string());
         ExitCode::FAILURE
     })

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use alltoallsim_report::printable;
 use alltoallsim_studies::Progress;
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Result, Run};
+use alltoallsim_traces::{Error, Result, Run, output};
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
@@ -44,6 +44,7 @@ impl Console {
         warnings: &[String],
         text: impl FnOnce(&T) -> String,
     ) -> Result<()> {
+        output::yield_to_abandon();
         self.bar.finish_and_clear();
         let failed = |error: &dyn std::fmt::Display| Error::writing(Path::new("standard output"), error);
         let text = if self.json {

@@ -31,6 +31,11 @@ pub fn abandon(end: impl FnOnce()) {
     end();
 }
 
+/// Waits while [`abandon`] is at work. It takes files from under their readers, whose errors then mean nothing.
+pub fn yield_to_abandon() {
+    drop(UNFINISHED.lock());
+}
+
 /// A folder in `TMPDIR` that is removed when it is dropped, or by [`abandon`].
 pub(crate) fn scratch_folder() -> io::Result<TempDir> {
     let mut unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);

@@ -44,6 +44,7 @@ impl Unpacked {
                 .file_name()
                 .is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"));
             if entry.header().entry_type().is_file() && !is_twin {
+                output::yield_to_abandon();
                 entry.unpack_in(scratch.path()).map_err(failed)?;
             }
         }
