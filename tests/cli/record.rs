@@ -71,6 +71,14 @@ fn c_programs_are_recorded_block_by_block() {
 }
 
 #[test]
+#[ignore = "needs Open MPI 5, as mpicc.openmpi5 and mpiexec.openmpi5"]
+fn open_mpi_5_is_recorded_too() {
+    let desk = with_app("openmpi5");
+    records_what_was_received(&desk, "openmpi5", "./app forms");
+    assert!(desk.json("inspect run")["mpi"].as_str().unwrap().starts_with("Open MPI v5"));
+}
+
+#[test]
 #[ignore = "needs Open MPI, MPICH and gfortran"]
 fn all_three_fortran_bindings_are_recorded() {
     for (mpi, binding) in MPIS.into_iter().flat_map(|mpi| [77, 90, 8].map(|binding| (mpi, binding))) {

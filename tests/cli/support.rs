@@ -59,6 +59,7 @@ impl Desk {
         ] {
             command.env(format!("OMPI_{name}"), "1");
         }
+        command.env("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");
         command.env("OMPI_MCA_btl", "self,vader").env("UCX_TLS", "self,sm");
         command
     }

@@ -194,10 +194,19 @@ impl Allocation {
                     .collect();
             }
             Format::Hostfile => format!("mpirun -np {ranks} --hostfile {} --map-by seq", quoted(&file)),
-            Format::Rankfile if is_recent => {
-                format!("mpirun -np {ranks} --map-by {}", quoted(&format!("rankfile:file={file}")))
+            Format::Rankfile => {
+                // Open MPI 5 takes no hosts from a rankfile, unless it is also given as the hostfile.
+                let hosts = if self.hosts.is_some() {
+                    format!(" --hostfile {}", quoted(&file))
+                } else {
+                    String::new()
+                };
+                if is_recent {
+                    format!("mpirun -np {ranks}{hosts} --map-by {}", quoted(&format!("rankfile:file={file}")))
+                } else {
+                    format!("mpirun -np {ranks}{hosts} --rankfile {}", quoted(&file))
+                }
             }
-            Format::Rankfile => format!("mpirun -np {ranks} --rankfile {}", quoted(&file)),
             Format::Slurm => {
                 format!("SLURM_HOSTFILE={} srun --ntasks={ranks} --distribution=arbitrary", quoted(&file))
             }

@@ -48,14 +48,17 @@ fn launch(hosts: &[&str], flags: &str, wrapper: impl Fn(&str) -> Vec<String>, re
     desk.write("wanted", hosts.join("\n"));
     let line =
         desk.json(&format!("convert wanted {flags} --out file"))["launch"][0].as_str().unwrap().to_owned();
+    starts_on(&desk, hosts, &wrapper(&line), report);
+}
+
+fn starts_on(desk: &Desk, hosts: &[&str], words: &[String], report: &str) {
     desk.write("report", format!("echo {report}"));
-    let words = wrapper(&line);
     let said = succeeded(desk.program(&words[0]).args(&words[1..]));
     let mut lines: Vec<&str> = said.lines().collect();
     lines.sort_unstable();
     let expected: Vec<String> =
         hosts.iter().enumerate().map(|(rank, host)| format!("{rank} {host}")).collect();
-    assert_eq!(lines, expected, "{line}");
+    assert_eq!(lines, expected, "{words:?}");
 }
 
 /// A shell that has, as `./remote`, what a launcher takes for ssh. It runs the command here, with `HOST` set.
@@ -66,20 +69,54 @@ fn with_remote(line: &str) -> Vec<String> {
 
 const SCATTERED: [&str; 5] = ["hostb", "hosta", "hosta", "hostc", "hostb"];
 
+/// Numbered hosts need an allocation, which Open MPI takes from Slurm's variables.
+const OPEN_MPI_FORMS: [(&str, &str); 3] = [
+    ("--format hostfile", ""),
+    ("--format rankfile", ""),
+    ("--relative", "SLURM_JOBID=1 SLURM_NODELIST=hosta,hostb,hostc SLURM_TASKS_PER_NODE='2(x3)'"),
+];
+
 #[test]
 #[ignore = "needs Open MPI"]
 fn mpirun_puts_each_rank_where_the_file_says() {
     let settings = "--mca plm_rsh_agent $PWD/remote --mca plm_rsh_no_tree_spawn 1 --mca if_base_do_not_resolve 1 --mca oob_tcp_if_include lo";
-    // Numbered hosts need an allocation, which Open MPI takes from Slurm's variables.
-    let allocation =
-        "SLURM_JOBID=1 SLURM_NODELIST=hosta,hostb,hostc SLURM_TASKS_PER_NODE='2(x3)' OMPI_MCA_plm=rsh";
-    for (flags, variables) in
-        [("--format hostfile", ""), ("--format rankfile", ""), ("--relative", allocation)]
-    {
-        let wrapper = |line: &str| {
-            with_remote(&format!("{variables} {} {settings}", line.replace("mpirun", "mpirun.openmpi")))
-        };
+    for (flags, variables) in OPEN_MPI_FORMS {
+        let line = |line: &str| line.replace("mpirun", "OMPI_MCA_plm=rsh mpirun.openmpi");
+        let wrapper = |printed: &str| with_remote(&format!("{variables} {} {settings}", line(printed)));
         launch(&SCATTERED, flags, wrapper, "$OMPI_COMM_WORLD_RANK $HOST");
+    }
+}
+
+#[test]
+#[ignore = "needs root, network namespaces, and Open MPI 5 as mpirun.openmpi5"]
+fn open_mpi_5_puts_each_rank_where_the_file_says_on_the_testbed() {
+    // Its daemons refuse the loopback interface, so they get a network of their own.
+    let network = "ip link add v0 type veth peer name v1; ip address add 10.0.0.1/24 dev v0; \
+                   for link in lo v0 v1; do ip link set $link up; done; unset PRTE_MCA_rmaps_default_mapping_policy";
+    let settings = "PRTE_MCA_plm=ssh PRTE_MCA_plm_ssh_agent=$PWD/remote PRTE_MCA_plm_ssh_no_tree_spawn=1";
+    let wrapper = |variables: &str, line: &str| {
+        let line = format!(
+            "{network}; {variables} {settings} {}",
+            line.replace("mpirun", "timeout -k 5 60 mpirun.openmpi5")
+        );
+        [vec!["unshare".into(), "--net".into()], with_remote(&line)].concat()
+    };
+    // It can miss the end of a rank that exits at once, and then waits for ever.
+    let (desk, report) = (Desk::new(), "$OMPI_COMM_WORLD_RANK $HOST; sleep 0.5");
+    desk.write(
+        "cluster.toml",
+        "preset = 'edr'\n[[hosts]]\nnames = 'hosta,hostb,hostc'\nslots = 2\n[mpi]\nlibrary = 'Open MPI 5'",
+    );
+    desk.text("generate uniform --ranks 5 --out run");
+    for (flags, variables) in OPEN_MPI_FORMS {
+        // `convert` does not know the version, and `place` does.
+        launch(&SCATTERED, flags, |line| wrapper(variables, line), report);
+        let placed = desk.json(&format!("place run --cluster cluster.toml {flags} --out file"));
+        let hosts: Vec<&str> =
+            placed["placement"].as_array().unwrap().iter().map(|host| host.as_str().unwrap()).collect();
+        let line = placed["launch"][0].as_str().unwrap();
+        assert!(line.contains("--map-by"), "{line}");
+        starts_on(&desk, &hosts, &wrapper(variables, line), report);
     }
 }
 
