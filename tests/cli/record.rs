@@ -79,6 +79,17 @@ fn open_mpi_5_is_recorded_too() {
 }
 
 #[test]
+#[ignore = "needs root, network namespaces, and Open MPI 5 as mpicc.openmpi5 and mpiexec.openmpi5"]
+fn open_mpi_5_behind_a_script_reaches_other_hosts_on_the_testbed() {
+    let desk = with_app("openmpi5");
+    let job =
+        format!("{ROOT}/tests/programs/with-hosts mpiexec.openmpi5 --host hosta:2,hostb:2 ./app loop 3");
+    desk.text(&format!("record --out run --mpicc mpicc.openmpi5 -- {job}"));
+    let run = desk.json("inspect run");
+    assert_eq!(["ranks", "hosts", "calls"].map(|key| number(&run, key)), [4.0, 2.0, 3.0]);
+}
+
+#[test]
 #[ignore = "needs Open MPI, MPICH and gfortran"]
 fn all_three_fortran_bindings_are_recorded() {
     for (mpi, binding) in MPIS.into_iter().flat_map(|mpi| [77, 90, 8].map(|binding| (mpi, binding))) {

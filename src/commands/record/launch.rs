@@ -20,7 +20,6 @@ use super::build::{Library, cache};
 
 const LIBRARY: &str = "libcapture.so";
 const SCRIPT: &str = "launch";
-const FORK_AGENT: &str = "OMPI_MCA_orte_fork_agent";
 const QUIET: &str = "ALLTOALLSIM_QUIET";
 
 /// The library where the ranks can load it, and a script that runs a program with it.
@@ -89,19 +88,19 @@ impl Preload {
             .join(OsStr::new(":"));
         let variables = [&self.variables[..], &[("LD_PRELOAD", libraries), (QUIET, "1".into())]].concat();
         let name = Path::new(&words[0]).file_name().unwrap_or_default().to_string_lossy();
-        match open_mpi {
+        if let Some(major) = open_mpi {
             // An agent starts each rank. Unlike `-x`, it gets through a script that hides `mpirun`.
-            Some(..5) => {
-                let agents =
-                    std::iter::once(self.agent.clone().into_os_string()).chain(std::env::var_os(FORK_AGENT));
-                command
-                    .env(FORK_AGENT, agents.collect::<Vec<_>>().join(OsStr::new(" ")))
-                    .env(format!("OMPI_{QUIET}"), "1");
-            }
-            Some(_) if name.starts_with("mpirun") || name.starts_with("mpiexec") => {
+            let setting =
+                if major < 5 { "OMPI_MCA_orte_fork_agent" } else { "PRTE_MCA_odls_base_exec_agent" };
+            let agents =
+                std::iter::once(self.agent.clone().into_os_string()).chain(std::env::var_os(setting));
+            command
+                .env(setting, agents.collect::<Vec<_>>().join(OsStr::new(" ")))
+                .env(format!("OMPI_{QUIET}"), "1");
+            // From 5 on the agent belongs to PRRTE, whose version a site can choose apart.
+            if major >= 5 && (name.starts_with("mpirun") || name.starts_with("mpiexec")) {
                 command.args(variables.iter().flat_map(|variable| ["-x", variable.0]));
             }
-            _ => {}
         }
         command.envs(variables).args(&words[1..]);
         command

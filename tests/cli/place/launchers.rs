@@ -90,19 +90,12 @@ fn mpirun_puts_each_rank_where_the_file_says() {
 #[test]
 #[ignore = "needs root, network namespaces, and Open MPI 5 as mpirun.openmpi5"]
 fn open_mpi_5_puts_each_rank_where_the_file_says_on_the_testbed() {
-    // Its daemons refuse the loopback interface, so they get a network of their own.
-    let network = "ip link add v0 type veth peer name v1; ip address add 10.0.0.1/24 dev v0; \
-                   for link in lo v0 v1; do ip link set $link up; done; unset PRTE_MCA_rmaps_default_mapping_policy";
-    let settings = "PRTE_MCA_plm=ssh PRTE_MCA_plm_ssh_agent=$PWD/remote PRTE_MCA_plm_ssh_no_tree_spawn=1";
     let wrapper = |variables: &str, line: &str| {
-        let line = format!(
-            "{network}; {variables} {settings} {}",
-            line.replace("mpirun", "timeout -k 5 60 mpirun.openmpi5")
-        );
-        [vec!["unshare".into(), "--net".into()], with_remote(&line)].concat()
+        let line = format!("{variables} {} sh report", line.replace("mpirun", "mpirun.openmpi5"));
+        vec![format!("{ROOT}/tests/programs/with-hosts"), "sh".into(), "-c".into(), line]
     };
     // It can miss the end of a rank that exits at once, and then waits for ever.
-    let (desk, report) = (Desk::new(), "$OMPI_COMM_WORLD_RANK $HOST; sleep 0.5");
+    let (desk, report) = (Desk::new(), "$OMPI_COMM_WORLD_RANK $(hostname); sleep 0.5");
     desk.write(
         "cluster.toml",
         "preset = 'edr'\n[[hosts]]\nnames = 'hosta,hostb,hostc'\nslots = 2\n[mpi]\nlibrary = 'Open MPI 5'",
