@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use alltoallsim_engine::{Workload, message_count, replay};
 use alltoallsim_models::{Algorithm, ClusterSpec, HostId, Library, Placement, Precision, Scenario};
+use alltoallsim_studies::replay::predict;
 use alltoallsim_studies::setup::{Options, Setup};
-use alltoallsim_studies::what_if::predict;
 use alltoallsim_traces::{Bytes, CallId, Op, Rank, Row, Run, RunBuilder};
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 

@@ -9,7 +9,7 @@ use std::error::Error;
 use std::path::Path;
 
 use alltoallsim_engine::replay;
-use alltoallsim_studies::samples::{Quantity, Samples};
+use alltoallsim_results::samples::{Quantity, Samples};
 use alltoallsim_studies::setup::{Options, Setup};
 use alltoallsim_traces::{Op, Run};
 use rayon::prelude::*;

@@ -12,7 +12,8 @@ use std::time::Instant;
 
 use alltoallsim_engine::replay;
 use alltoallsim_models::scramble;
-use alltoallsim_studies::diagnose::{Kind, diagnose};
+use alltoallsim_results::diagnosis::Kind;
+use alltoallsim_studies::diagnose::diagnose;
 use alltoallsim_studies::setup::{Options, Setup};
 use alltoallsim_traces::{Bytes, CallId, Op, Rank, Row, Run, RunBuilder, Span, Timing};
 use rayon::prelude::*;

@@ -8,11 +8,12 @@ use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use alltoallsim_studies::diagnose::{Kind, diagnose_inputs};
-use alltoallsim_studies::profile::{Assumed, totals_of};
-use alltoallsim_studies::samples::{Quantity, Samples};
-use alltoallsim_studies::setup::{Options, Setup};
-use alltoallsim_studies::what_if::predict;
+use alltoallsim_results::diagnosis::Kind;
+use alltoallsim_results::samples::{Quantity, Samples};
+use alltoallsim_results::totals::totals_of;
+use alltoallsim_studies::diagnose::diagnose_inputs;
+use alltoallsim_studies::replay::predict;
+use alltoallsim_studies::setup::{Assumed, Options, Setup};
 use alltoallsim_traces::{Bytes, Op, Rank, Run};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;

@@ -8,8 +8,8 @@
 use std::error::Error;
 use std::path::Path;
 
-use alltoallsim_studies::ranking::rank;
-use alltoallsim_studies::samples::{Quantity, Samples};
+use alltoallsim_results::samples::{Quantity, Samples};
+use alltoallsim_studies::algorithms::rank;
 use alltoallsim_studies::setup::{Options, Setup};
 use rayon::prelude::*;
 

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use alltoallsim_engine::replay;
 use alltoallsim_models::ClusterSpec;
+use alltoallsim_results::samples::{Quantity, Samples};
 use alltoallsim_studies::calibrate::{Benchmark, Hosts, calibrate};
-use alltoallsim_studies::samples::{Quantity, Samples};
 use alltoallsim_studies::setup::{Options, Setup};
 use alltoallsim_traces::formats::benchmark;
 use alltoallsim_traces::{Bytes, CallId, Op, Rank, Row, Run, RunBuilder};

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use alltoallsim_studies::samples::{Quantity, Samples};
+use alltoallsim_results::samples::{Quantity, Samples};
 use alltoallsim_studies::setup::Options;
 use alltoallsim_traces::formats::layout::{Destination, Form};
 

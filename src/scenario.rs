@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use alltoallsim_studies::setup::{Caveats, Options, Setup};
-use alltoallsim_studies::what_if;
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_studies::replay;
+use alltoallsim_studies::setup::{Options, Setup};
 use alltoallsim_traces::Span;
 
 use crate::{Error, Run};
@@ -59,7 +60,7 @@ impl Scenario {
     /// Predicts `run` in this scenario.
     pub fn replay(&self, run: &Run) -> Result<Prediction, Error> {
         let found =
-            Setup::new(&run.0, &self.0).and_then(|setup| what_if::predict(setup, &())).map_err(Error)?;
+            Setup::new(&run.0, &self.0).and_then(|setup| replay::predict(setup, &())).map_err(Error)?;
         Ok(Prediction { run: Run(found.run), caveats: found.caveats })
     }
 }

@@ -2,9 +2,10 @@
 
 mod cells;
 
-use alltoallsim_studies::analysis::scaling::Scaling;
-use alltoallsim_studies::analysis::{Analysis, Cell, Table};
-use alltoallsim_studies::profile::ProfileComparison;
+use alltoallsim_results::analysis::Analysis;
+use alltoallsim_results::profile_comparison::ProfileComparison;
+use alltoallsim_results::scaling::Scaling;
+use alltoallsim_results::table::{Cell, Table};
 use alltoallsim_traces::export::write_csv;
 use itertools::Itertools;
 

@@ -1,7 +1,7 @@
 //! The text of `calibrate`.
 
 use alltoallsim_models::cluster::Sharing;
-use alltoallsim_studies::calibrate::Calibration;
+use alltoallsim_results::calibration::Calibration;
 
 use crate::page::{Page, row, share};
 

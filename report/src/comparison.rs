@@ -1,7 +1,7 @@
 //! The text of `compare`.
 
-use alltoallsim_studies::compare::Comparison;
-use alltoallsim_studies::samples::{Quantity, relative};
+use alltoallsim_results::comparison::Comparison;
+use alltoallsim_results::samples::{Quantity, relative};
 
 use crate::page::{Page, percent, row, time};
 use crate::times;

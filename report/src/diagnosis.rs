@@ -1,6 +1,6 @@
 //! The text of `diagnose`.
 
-use alltoallsim_studies::diagnose::{Blame, Charge, Diagnosis, Finding, Kind, Slowdown, Undecided};
+use alltoallsim_results::diagnosis::{Blame, Charge, Diagnosis, Finding, Kind, Slowdown, Undecided};
 use alltoallsim_traces::Ranges;
 use itertools::Itertools;
 

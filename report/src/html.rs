@@ -17,7 +17,7 @@ mod shown;
 mod store;
 mod sweep;
 
-use alltoallsim_studies::setup::Caveats;
+use alltoallsim_results::caveats::Caveats;
 use maud::Markup;
 
 pub use comparison::{comparison, profile_comparison};
@@ -26,10 +26,10 @@ pub use placement::placement;
 pub use prediction::prediction;
 pub use ranking::ranking;
 pub use report::report;
-pub use runs::{Wiring, names};
+pub use runs::names;
 pub use sweep::sweep;
 
-use crate::plot::{Figure, Picture};
+use crate::plot::{Picture, PlotGroup};
 
 /// A page being put together.
 #[derive(Default)]
@@ -48,7 +48,7 @@ pub struct Document {
     has_profiles: bool,
     /// Each with its heading.
     sections: Vec<(&'static str, Markup)>,
-    figures: Vec<Figure>,
+    figures: Vec<PlotGroup>,
     store: store::Store,
 }
 

@@ -1,8 +1,8 @@
 //! The text of `inspect`.
 
-use alltoallsim_studies::overview::{Headline, Inspection, Overview};
-use alltoallsim_studies::profile::ProfileOverview;
-use alltoallsim_studies::samples::Quantity;
+use alltoallsim_results::inspection::Inspection;
+use alltoallsim_results::overview::{Headline, Overview, ProfileOverview};
+use alltoallsim_results::samples::Quantity;
 use alltoallsim_traces::Origin;
 use alltoallsim_traces::number::rounded;
 use alltoallsim_traces::text::counted;

@@ -1,6 +1,6 @@
 //! The result of `place`.
 
-use alltoallsim_studies::place::Placed;
+use alltoallsim_results::placement::Placed;
 use alltoallsim_traces::text::counted;
 
 use crate::page::{Page, row, share, time};

@@ -121,7 +121,7 @@ impl View {
 
 /// Plots side by side, among whose views the reader chooses.
 #[derive(Clone, Debug)]
-pub(crate) struct Figure {
+pub(crate) struct PlotGroup {
     /// Its id in the page, and the start of its files' names.
     pub name: String,
     pub title: String,
@@ -132,7 +132,7 @@ pub(crate) struct Figure {
     pub preferred: Vec<&'static str>,
 }
 
-impl Figure {
+impl PlotGroup {
     /// A figure of those `views` that have a plot.
     pub fn new(name: &str, title: &str, views: impl IntoIterator<Item = View>) -> Self {
         let views = views.into_iter().filter(|view| !view.plots.is_empty()).collect();

@@ -1,7 +1,7 @@
 //! The result of `algorithms`.
 
-use alltoallsim_studies::ranking::{CLOSE, Ranked, Ranking};
-use alltoallsim_studies::samples::relative;
+use alltoallsim_results::ranking::{CLOSE, Ranked, Ranking};
+use alltoallsim_results::samples::relative;
 use itertools::Itertools;
 
 use crate::page::{Page, percent, row, share, time};

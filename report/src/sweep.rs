@@ -1,6 +1,6 @@
 //! The result of `sweep`.
 
-use alltoallsim_studies::sweep::Swept;
+use alltoallsim_results::sweep::Swept;
 use alltoallsim_traces::text::counted;
 
 use crate::page::Page;

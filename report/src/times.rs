@@ -1,7 +1,7 @@
 //! Distributions side by side, and who arrives last.
 
-use alltoallsim_studies::samples::{Quantity, Samples};
-use alltoallsim_studies::summary::{Straggler, Stragglers, Summary};
+use alltoallsim_results::samples::{Quantity, Samples};
+use alltoallsim_results::summary::{Straggler, Stragglers, Summary};
 use itertools::Itertools;
 
 use crate::page::{Page, row, time};

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use alltoallsim_studies::ranking::rank;
+use alltoallsim_studies::algorithms::rank;
+use alltoallsim_studies::report::without_cluster;
 use alltoallsim_studies::setup::Setup;
 use alltoallsim_traces::Result;
 
@@ -31,7 +32,7 @@ impl Algorithms {
         let page = self.page.open([&self.run], &options)?;
         let run = options.read(&self.run)?;
         let ranking = rank(Setup::new(&run, &options)?, &self.only, console)?;
-        page.write(|| alltoallsim_report::html::ranking(&ranking, &run))?;
+        page.write(|| alltoallsim_report::html::ranking(&ranking, &without_cluster(&run)?))?;
         console.print(&ranking, &ranking.caveats.warnings, alltoallsim_report::ranking::text)
     }
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use alltoallsim_report::{analysis, html};
-use alltoallsim_studies::compare::compare;
-use alltoallsim_studies::profile;
+use alltoallsim_studies::compare;
+use alltoallsim_studies::report::without_cluster;
 use alltoallsim_studies::setup::Options;
 use alltoallsim_traces::{Ranges, Result};
 
@@ -38,13 +38,13 @@ impl Compare {
         let names = [&self.first, &self.second].map(|path| path.to_string_lossy());
         let names = [&*names[0], &*names[1]];
         let Some((first, second)) = first.run().zip(second.run()) else {
-            let comparison = profile::compare(&profile::totals(first), &profile::totals(second))?;
+            let comparison = compare::profiles(first, second)?;
             page.write(|| html::profile_comparison(&comparison, &inputs))?;
             return console
                 .print(&comparison, &comparison.warnings, |result| analysis::comparison(result, names));
         };
-        let comparison = compare(first, second)?;
-        page.write(|| html::comparison(&comparison, [first, second]))?;
+        let comparison = compare::runs(first, second)?;
+        page.write(|| html::comparison(&comparison, &[without_cluster(first)?, without_cluster(second)?]))?;
         console.print(&comparison, &comparison.notes, |result| alltoallsim_report::comparison(result, names))
     }
 }

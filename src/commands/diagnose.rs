@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use alltoallsim_studies::diagnose::diagnose_inputs;
+use alltoallsim_studies::report::diagnosis_runs;
 use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::{Error, Result};
 
 use super::console::Console;
 use super::flags::ScenarioFlags;
-use super::report::{PageFlags, wiring};
+use super::report::{PageFlags, named_cluster};
 
 /// The exit status of `--check` when something was found.
 const FOUND: u8 = 3;
@@ -61,7 +62,9 @@ impl Diagnose {
                 (input, _) => Ok(input),
             });
             let shown = shown.collect::<Result<Vec<_>>>()?;
-            alltoallsim_report::html::diagnosis(&diagnosis, &shown, self.runs.len(), &wiring(&options)?)
+            let (judged, baseline) = shown.split_at(self.runs.len());
+            let runs = diagnosis_runs(&diagnosis, judged, baseline, named_cluster(&options)?.as_ref())?;
+            alltoallsim_report::html::diagnosis(&diagnosis, &shown, judged.len(), &runs)
         })?;
         let next = self.next.as_ref().map(|path| path.to_string_lossy());
         console.print(&diagnosis, &diagnosis.caveats.warnings, |result| match self.check {

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use alltoallsim_models::cluster::{DEFAULT_PRESET, preset_names};
 use alltoallsim_models::{Algorithm, Fault, Library};
-use alltoallsim_studies::profile::{Assumed, Pattern, time_unit};
-use alltoallsim_studies::setup::Options;
+use alltoallsim_studies::setup::{Assumed, Options, Pattern, time_unit};
 use alltoallsim_traces::formats::layout::Form;
 use alltoallsim_traces::{Bytes, Ranges, Result, Span};
 use clap::{ArgGroup, Args};

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use alltoallsim_report::analysis;
-use alltoallsim_studies::analysis::scaling::{Growth, scaling};
-use alltoallsim_studies::analysis::{Request, Table, Wanted, by_name, catalogue};
-use alltoallsim_studies::overview::Inspection;
+use alltoallsim_results::analysis::{Request, Wanted, catalogue};
+use alltoallsim_results::scaling::Growth;
+use alltoallsim_results::table::{Table, by_name};
+use alltoallsim_studies::inspect::{inspect, scaling};
 use alltoallsim_studies::setup::Options;
 use alltoallsim_traces::export::write_csv;
 use alltoallsim_traces::output::{Draft, Filled, check_not_input};
@@ -88,7 +89,7 @@ impl Inspect {
             Request { tables, bins: self.bins.clone() }
         };
         if let Some(folder) = &self.export {
-            let all = Inspection::of(&input, &request(Wanted::All))?.analysis;
+            let all = inspect(&input, &request(Wanted::All))?.analysis;
             self.write(folder, &all.tables)?;
             for name in all.long_tables {
                 complain(
@@ -97,7 +98,7 @@ impl Inspect {
                 );
             }
         }
-        let inspection = Inspection::of(&input, &request(Wanted::Usual))?;
+        let inspection = inspect(&input, &request(Wanted::Usual))?;
         let warnings = inspection.warnings();
         if self.csv.is_some() {
             warnings.iter().for_each(|warning| complain("warning", warning));

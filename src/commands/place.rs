@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use alltoallsim_models::placement::launcher::{Allocation, Format};
-use alltoallsim_studies::place::{Placed, Request, place};
+use alltoallsim_results::placement::Placed;
+use alltoallsim_studies::place::{Request, place};
+use alltoallsim_studies::report::placement_runs;
 use alltoallsim_studies::setup::{Options, Setup};
 use alltoallsim_traces::output::{Draft, check_not_input};
 use alltoallsim_traces::{Result, Span};
@@ -91,7 +93,9 @@ impl Place {
         let settings: String =
             placed.settings.iter().flatten().map(|setting| format!("{setting} ")).collect();
         let launch: Vec<String> = launch.into_iter().map(|line| settings.clone() + &line).collect();
-        page.write(|| alltoallsim_report::html::placement(&placed, &setup, &launch))?;
+        page.write(|| {
+            alltoallsim_report::html::placement(&placed, &placement_runs(&placed, &setup)?, &launch)
+        })?;
         let result =
             Written { placed: &placed, out: self.out.to_string_lossy().into_owned(), launch: &launch };
         console.print(&result, &placed.caveats.warnings, |result| {

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use alltoallsim_studies::replay;
+use alltoallsim_studies::report::prediction_runs;
 use alltoallsim_studies::setup::Setup;
-use alltoallsim_studies::what_if;
 use alltoallsim_traces::formats::layout::Destination;
 use alltoallsim_traces::{Origin, Result};
 
@@ -44,11 +45,13 @@ impl Replay {
         let timeline = self.perfetto.map(|path| page.draft(&path)).transpose()?;
         let setup = Setup::new(&run, &options)?;
         let shown = page.is_wanted().then(|| setup.clone());
-        let prediction = what_if::predict(setup, console)?;
+        let prediction = replay::predict(setup, console)?;
         out.iter().try_for_each(|out| out.write(&prediction.run, self.form.form()))?;
         timeline.into_iter().try_for_each(|draft| write_timeline(draft, &[&prediction.run]))?;
         if let Some(setup) = shown {
-            page.write(|| alltoallsim_report::html::prediction(&prediction, &setup))?;
+            page.write(|| {
+                alltoallsim_report::html::prediction(&prediction, &prediction_runs(&prediction, &setup)?)
+            })?;
         }
         console.print(&prediction, &prediction.caveats.warnings, |result| {
             alltoallsim_report::prediction(result, run.info.origin)

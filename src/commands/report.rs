@@ -2,21 +2,19 @@
 
 mod outputs;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use alltoallsim_report::{html, printable};
-use alltoallsim_studies::diagnose::{Diagnosis, diagnose_profiles, screen};
-use alltoallsim_studies::overview::{Headline, Overview};
-use alltoallsim_studies::profile::{ProfileOverview, totals};
+use alltoallsim_results::overview::Headline;
+use alltoallsim_studies::report::report;
 use alltoallsim_studies::setup::Options;
 use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Origin, Profile, Ranges, Result, Run};
+use alltoallsim_traces::{Error, Ranges, Result};
 use serde_json::json;
 
 use self::outputs::{Outputs, PlotFlags};
-pub(super) use self::outputs::{PageFlags, wiring, write_timeline};
+pub(super) use self::outputs::{PageFlags, named_cluster, write_timeline};
 use super::console::Console;
 use super::flags::UnitFlag;
 
@@ -58,8 +56,8 @@ impl Report {
         let outputs = Outputs::new(self.out.clone(), self.plots, &self.runs, &options)?;
         let timeline = self.perfetto.as_deref().map(|path| outputs.draft(path)).transpose()?;
         let inputs = self.runs.iter().map(|path| options.open_selected(path)).collect::<Result<Vec<_>>>()?;
-        let screened = screened(&inputs)?;
-        let page = html::report(&inputs, screened.as_ref(), &wiring(&options)?)?;
+        let report = report(&inputs, named_cluster(&options)?.as_ref())?;
+        let page = html::report(&report, &inputs)?;
         if let Some(draft) = timeline {
             let no_calls = |input: &Input| {
                 Error::new("a profile has no timeline", "leave out --perfetto").in_file(input.source())
@@ -74,9 +72,9 @@ impl Report {
             "plots": plots.iter().map(name).collect::<Vec<_>>(),
             "perfetto": self.perfetto.as_ref().map(name),
             "headline": page.headline(),
-            "runs": inputs.iter().map(summary).collect::<Vec<_>>(),
-            "findings": screened.as_ref().map(|found| &found.findings),
-            "undecided": screened.as_ref().map(|found| &found.undecided),
+            "runs": inputs.iter().map(Headline::of).collect::<Vec<_>>(),
+            "findings": report.screened.as_ref().map(|found| &found.findings),
+            "undecided": report.screened.as_ref().map(|found| &found.undecided),
             "warnings": page.caveats().warnings,
             "assumptions": page.caveats().assumptions,
         });
@@ -94,35 +92,5 @@ impl Report {
                 written.join(", ")
             ))
         })
-    }
-}
-
-/// What the measured runs or profiles show of slow hosts and heavy ranks, if they are all of one workload.
-/// Runs of different applications would put the differences of their ranks down to the hosts.
-fn screened(inputs: &[Input]) -> Result<Option<Diagnosis>> {
-    fn is_one<T: PartialEq>(mut workloads: impl Iterator<Item = T>) -> bool {
-        workloads.next().is_some_and(|first| workloads.all(|other| other == first))
-    }
-    let is_timed =
-        |run: &&Run| run.info.origin == Origin::Measured && !run.info.estimate && !run.times.enter.is_empty();
-    let runs: Vec<Run> = inputs.iter().filter_map(Input::run).filter(is_timed).cloned().collect();
-    if is_one(runs.iter().map(|run| (run.ranks(), run.calls.len(), run.bytes()))) {
-        return screen(&runs).map(Some);
-    }
-    let profiles: Vec<_> = inputs.iter().filter(|input| input.run().is_none()).map(totals).collect();
-    let counts = |it: &Profile| {
-        BTreeMap::from_iter(it.calls.iter().map(|(name, call)| (name.clone(), call.calls.total())))
-    };
-    let is_one = runs.is_empty() && is_one(profiles.iter().map(|profile| (profile.ranks, counts(profile))));
-    // A profile without each rank's times and host cannot be tested, and the page then says so.
-    Ok(is_one
-        .then(|| diagnose_profiles(&profiles.iter().map(|profile| &**profile).collect::<Vec<_>>(), None).ok())
-        .flatten())
-}
-
-fn summary(input: &Input) -> Headline {
-    match input {
-        Input::Run(run) => Headline::Run(Overview::of(run).into()),
-        Input::Profile(profile) => Headline::Profile(ProfileOverview::of(profile).into()),
     }
 }

@@ -10,75 +10,23 @@ mod search;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use alltoallsim_models::ClusterSpec;
 use alltoallsim_models::cluster::{Fit, HostGroup, Sharing};
 use alltoallsim_models::placement::HostList;
+use alltoallsim_results::calibration::{Calibration, SourceFit};
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::samples::Samples;
 use alltoallsim_traces::{Error, Result, Run, hostlist};
 use itertools::Itertools;
-use serde::Serialize;
 
 pub use benchmarks::{Benchmark, Hosts};
 pub use file::cluster_file;
 
 use self::evidence::Evidence;
 use crate::Progress;
-use crate::samples::Samples;
-use crate::setup::{Caveats, Options};
+use crate::setup::Options;
 
 /// A fit that is further off than this on a typical call does not describe the runs.
 const POOR_FIT: f64 = 0.15;
-
-/// One figure of the cluster.
-#[derive(Clone, Debug, Serialize)]
-pub struct Estimate {
-    /// Its key in the cluster file.
-    pub key: &'static str,
-    /// Its value at the start.
-    pub start: String,
-    /// Its value now.
-    pub value: String,
-    /// Its standard error, as a share of it. None if the data do not determine it, and it has kept its value.
-    pub uncertainty: Option<f64>,
-}
-
-/// How well one run or benchmark table is explained. An error is the median over its calls or rows.
-#[derive(Clone, Debug, Serialize)]
-pub struct SourceFit {
-    /// Its path.
-    pub source: String,
-    /// The alltoallv algorithm that it is taken to have had.
-    pub algorithm: Option<String>,
-    /// How many calls or rows were fitted.
-    pub fitted: usize,
-    /// The error on those.
-    pub error: Option<f64>,
-    /// How many were left out as a check.
-    pub held_out: usize,
-    /// The error on those.
-    pub held_out_error: Option<f64>,
-}
-
-/// The result of `calibrate`.
-#[derive(Clone, Debug, Serialize)]
-pub struct Calibration {
-    /// The errors over all sources, and the figures that are not determined.
-    #[serde(flatten)]
-    pub fit: Fit,
-    /// How links are shared.
-    pub sharing: Sharing,
-    /// The alltoallv algorithm that is saved.
-    pub algorithm: Option<String>,
-    /// Each figure.
-    pub parameters: Vec<Estimate>,
-    /// Each source.
-    pub sources: Vec<SourceFit>,
-    /// What was taken for granted, and what may make it wrong.
-    #[serde(flatten)]
-    pub caveats: Caveats,
-    /// The fitted cluster.
-    #[serde(skip)]
-    pub spec: ClusterSpec,
-}
 
 /// Fits a cluster, starting from the one in `options`. `sharing` is the discipline, if the user names one.
 pub fn calibrate(

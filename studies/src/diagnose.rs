@@ -2,124 +2,45 @@
 
 mod arrivals;
 mod blame;
+mod compute;
 mod cost;
+mod findings;
 mod links;
 mod next;
 mod profiles;
 mod series;
 
 use alltoallsim_models::ClusterSpec;
-use alltoallsim_traces::{Error, HostName, Ranges, Result, Run, hostlist};
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::diagnosis::{Diagnosis, Kind, Sensitivity};
+use alltoallsim_results::totals::totals;
+use alltoallsim_traces::formats::Input;
+use alltoallsim_traces::{Error, Ranges, Result, Run, hostlist};
 use itertools::Itertools;
-use serde::Serialize;
 
-pub use blame::{Blame, Charge};
-pub use cost::Slowdown;
-pub use profiles::{diagnose_inputs, diagnose_profiles};
-
+use self::findings::{sort, suspect_hosts};
+use self::links::Trust;
+pub use self::profiles::diagnose_profiles;
 use crate::Progress;
 use crate::calibrate::calibrate;
-use crate::setup::{Caveats, Options, Setup, gap_from_profile};
+use crate::setup::{Options, Setup, gap_from_profile};
 
-/// What is at fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    /// Ranks compute longer on this host.
-    SlowHost,
-    /// This link carries less than it should.
-    SlowLink,
-    /// This rank computes longer wherever it runs.
-    HeavyRank,
-}
-
-/// A fault that the runs show.
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    /// What is at fault.
-    pub kind: Kind,
-    /// The host, link or rank, as `--slow` spells it.
-    pub subject: String,
-    /// The slowdown, if the trace can give it.
-    pub factor: Option<f64>,
-    /// The range that the factor probably lies in.
-    pub interval: Option<[f64; 2]>,
-    /// What a host or a rank adds to a gap.
-    pub delay_s: Option<f64>,
-    /// For each run that shows it, the calls that do. Empty if it is in all calls of all runs.
-    pub only_in: Vec<Stretch>,
-    /// Why it is believed.
-    pub evidence: String,
-    /// What a replay without it saves, as the mean over the runs: of the makespan, or with no timeline of the time
-    /// that a rank spends in calls. Heavy ranks are taken away together, and each shows what they all cost.
-    pub cost_s: Option<f64>,
-}
-
-/// Some calls of one run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Stretch {
-    /// The run's place on the command line, from 0.
-    pub run: usize,
-    /// The first and the last call.
-    pub calls: [u64; 2],
-}
-
-/// A suspect that the runs cannot confirm.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Suspect {
-    /// What would be at fault.
-    pub kind: Kind,
-    /// A host, a link, or a list of ranks.
-    pub subject: String,
-}
-
-/// Something is wrong, and the runs cannot say which of these it is.
-#[derive(Clone, Debug, Serialize)]
-pub struct Undecided {
-    /// The explanations that fit.
-    pub suspects: Vec<Suspect>,
-    /// The slowdown, if the trace can give it.
-    pub factor: Option<f64>,
-    /// What was seen.
-    pub evidence: String,
-    /// What the first suspect would be, as a finding.
-    #[serde(skip)]
-    first: Option<Finding>,
-}
-
-/// The smallest faults that would have been found.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Sensitivity {
-    /// Of a rank's or a host's compute, as a factor.
-    pub compute_factor: Option<f64>,
-    /// The same, as the time that it adds to a gap.
-    pub delay_s: Option<f64>,
-    /// Of a typical host's link. None if no fault that was tried would have shown.
-    pub link_factor: Option<f64>,
-}
-
-/// The result of `diagnose`.
-#[derive(Clone, Debug, Serialize)]
-pub struct Diagnosis {
-    /// The faults.
-    pub findings: Vec<Finding>,
-    /// What cannot be told apart.
-    pub undecided: Vec<Undecided>,
-    /// The hosts of the findings, as a Slurm host list.
-    pub suspect_hosts: String,
-    /// The smallest faults that would have been found.
-    pub sensitivity: Sensitivity,
-    /// How far the replay with the findings is from a typical measured execution time.
-    pub misfit: Option<f64>,
-    /// For each run, who made whom wait.
-    pub waiting: Vec<Blame>,
-    /// Why the first run is slower than the baseline.
-    pub slowdown: Option<Slowdown>,
-    /// A host for each rank that, with the first run, tells every rank from every host.
-    pub next_placement: Option<Vec<String>>,
-    /// What was taken for granted, and what may make it wrong.
-    #[serde(flatten)]
-    pub caveats: Caveats,
+/// Looks for faults in runs or profiles of one application. With any profile among them, only totals are used.
+pub fn diagnose_inputs(
+    inputs: &[Input],
+    baseline: Option<&Input>,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Diagnosis> {
+    if inputs.iter().chain(baseline).all(|input| input.run().is_some()) {
+        let runs = inputs.iter().filter_map(Input::run).cloned().collect_vec();
+        return diagnose(&runs, baseline.and_then(Input::run), options, progress);
+    }
+    if options.calls.is_some() {
+        return Err(Error::new("a profile has no calls to choose among", "leave out --calls"));
+    }
+    let (profiles, baseline) = (inputs.iter().map(totals).collect_vec(), baseline.map(totals));
+    diagnose_profiles(&profiles.iter().map(|profile| &**profile).collect_vec(), baseline.as_deref())
 }
 
 /// Looks for faults in runs of one application. `baseline` is a run that is known to be good.
@@ -225,35 +146,11 @@ fn examine(
         undecided,
         sensitivity,
         misfit,
-        waiting: runs.iter().map(Blame::of).collect(),
+        waiting: runs.iter().map(blame::of).collect(),
         slowdown,
         next_placement: next::separating(&runs[0].hosts),
         caveats,
     })
-}
-
-fn sort(findings: &mut [Finding]) {
-    findings.sort_by_cached_key(|finding| (finding.kind, hostlist::natural_key(&finding.subject)));
-}
-
-/// Those of `hosts` that the findings name, as a Slurm host list.
-fn suspect_hosts(findings: &[Finding], hosts: &[HostName]) -> String {
-    let is_host =
-        |subject: &&str| hosts.iter().any(|host| hostlist::short(host).eq_ignore_ascii_case(subject));
-    let subjects = findings.iter().filter(|finding| finding.kind != Kind::HeavyRank);
-    let suspects = subjects.map(|finding| hostlist::short(&finding.subject)).filter(is_host);
-    hostlist::compress(suspects.unique().sorted_by_key(|name| hostlist::natural_key(name)))
-}
-
-/// How far a cluster's rates can be believed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Trust {
-    /// They were fitted to other runs.
-    Calibrated,
-    /// Somebody wrote them down.
-    Given,
-    /// They were fitted to the runs in question, faults and all.
-    Circular,
 }
 
 /// The cluster to test links on, unless the runs cannot give one.
@@ -316,16 +213,4 @@ fn cluster(
     };
     caveats.assume(format!("The cluster was calibrated, to {:.1}%, on {which}.{switches}", 100.0 * error));
     Ok(Some((fitted.spec, if baseline.is_some() { Trust::Calibrated } else { Trust::Circular })))
-}
-
-/// The stretch of `values` with the greatest sum, and that sum.
-fn best_stretch(values: impl IntoIterator<Item = f64>) -> (std::ops::Range<usize>, f64) {
-    let (mut best, mut start, mut sum) = ((0..0, 0.0), 0, 0.0);
-    for (at, value) in values.into_iter().enumerate() {
-        (start, sum) = if sum > 0.0 { (start, sum + value) } else { (at, value) };
-        if sum > best.1 {
-            best = (start..at + 1, sum);
-        }
-    }
-    best
 }

@@ -1,6 +1,7 @@
 //! `generate`: workloads with no capture.
 
 mod arrival;
+mod draw;
 mod pattern;
 
 use std::num::NonZeroUsize;
@@ -13,12 +14,6 @@ use itertools::Itertools;
 
 pub use self::arrival::Arrival;
 pub use self::pattern::Pattern;
-
-/// A number in [0, 1) that depends on the seed and the keys alone.
-fn draw(seed: u64, [purpose, a, b, c]: [usize; 4]) -> f64 {
-    let words = [(seed >> 32) as usize, seed as usize, purpose, a, b, c].map(|word| word as u32);
-    f64::from(alltoallsim_models::scramble(words)) / (f64::from(u32::MAX) + 1.0)
-}
 
 /// What to make.
 #[derive(Clone, Debug, PartialEq)]
@@ -87,12 +82,13 @@ impl Recipe {
         let mut next = 0;
         for round in 0..self.calls.get() {
             if round < self.pattern.distinct_rounds() {
-                kinds.push(self.pattern.round(self, round, &labels, &mut run)?);
+                kinds.push(self.pattern.round(self.bytes, self.seed, round, &labels, &mut run)?);
             }
             for &(comm, matrix) in &kinds[round % kinds.len()] {
                 let call = run.call(CallId(next), Op::Alltoallv, comm, Some(matrix))?;
-                let gap =
-                    |rank: &Rank| self.compute + self.skew.scaled(self.arrival.share(self, *rank, round));
+                let gap = |rank: &Rank| {
+                    self.compute + self.skew.scaled(self.arrival.share(*rank, ranks, round, self.seed))
+                };
                 let timings =
                     run.members(comm).iter().map(|rank| Timing { gap: Some(gap(rank)), ..Timing::default() });
                 run.time(&call, timings.collect_vec());

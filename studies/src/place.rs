@@ -11,116 +11,33 @@ mod estimate;
 mod judge;
 mod layout;
 mod pool;
+mod request;
 mod search;
 mod starts;
 mod traffic;
 
-use std::num::NonZeroUsize;
-use std::time::Duration;
-
 use alltoallsim_models::algorithm::Family;
 use alltoallsim_models::placement::Rule;
 use alltoallsim_models::{Algorithm, Placement, Scenario};
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::placement::{Objective, Placed, Reference};
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, HostName, Result};
+use alltoallsim_traces::{Error, Result};
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde::Serialize;
 
 use self::judge::{Candidate, Judge};
-pub use self::judge::{Check, Objective};
 use self::pool::Pool;
+pub use self::request::Request;
 use crate::Progress;
-use crate::setup::{Caveats, Setup, algorithm_for};
-use crate::subset::{Rounds, Work};
-use crate::what_if::check_traced;
+use crate::setup::{Setup, algorithm_for};
+use crate::simulate::accuracy::check_traced;
+use crate::simulate::subset::{Rounds, Work};
 
 /// One evaluation replays calls that take about this long.
 const SAMPLE: Work = Work(400_000);
 /// A smaller gain is not worth a change of job script.
 const LEAST_GAIN: f64 = 0.005;
-
-/// What the search may do, and for how long.
-#[derive(Clone, Debug, Default)]
-pub struct Request {
-    /// The only hosts that it may use, as a host list.
-    pub hosts: Option<String>,
-    /// Hosts that it may not use, as host lists.
-    pub exclude: Vec<String>,
-    /// The most hosts that it may use.
-    pub max_hosts: Option<NonZeroUsize>,
-    /// The most ranks on a host.
-    pub ranks_per_host: Option<NonZeroUsize>,
-    /// Whether all hosts but the last must have the same number of ranks.
-    pub even: bool,
-    /// The algorithms to search among. An empty list stands for those that the library has.
-    pub algorithms: Option<Vec<String>>,
-    /// How many replays it may make.
-    pub evaluations: Option<NonZeroUsize>,
-    /// How long it may take, in place of that.
-    pub time: Option<Duration>,
-    /// How many draws of the noise check its answer.
-    pub replicas: Option<NonZeroUsize>,
-}
-
-/// A placement that the answer is set beside.
-#[derive(Clone, Debug, Serialize)]
-pub struct Reference {
-    /// `traced`, `given`, `block`, `cyclic` or `random`.
-    pub placement: &'static str,
-    /// Its predicted time.
-    pub time_s: f64,
-    /// The share of that which the answer saves.
-    pub gain: f64,
-    /// How many hosts it uses.
-    pub hosts: usize,
-}
-
-/// The result of `place`.
-#[derive(Clone, Debug, Serialize)]
-pub struct Placed {
-    /// What the times are.
-    pub objective: Objective,
-    /// Whether the answer is another than the first reference.
-    pub improved: bool,
-    /// The answer's predicted time, on the whole trace.
-    pub time_s: f64,
-    /// The share of the first reference's time that it saves.
-    pub gain: f64,
-    /// The usual placements, the one that the user has now first.
-    pub references: Vec<Reference>,
-    /// No placement on these hosts is predicted to take less.
-    pub lower_bound_s: f64,
-    /// The gain of the best that was found, on what it was not searched on.
-    pub check: Option<Check>,
-    /// The algorithm that goes with the answer.
-    pub algorithm: String,
-    /// The environment variables that select it, if the search changed it and the library has it.
-    pub settings: Option<Vec<String>>,
-    /// How many hosts the answer uses.
-    pub hosts: usize,
-    /// The host of each rank.
-    pub placement: Vec<String>,
-    /// How many replays the search made.
-    pub evaluations: usize,
-    /// Whether those were all the placements that there are.
-    pub exhaustive: bool,
-    /// How many calls each replayed.
-    pub searched_calls: usize,
-    /// How many the trace has.
-    pub calls: usize,
-    /// The relative error of the traced scenario's mean execution time.
-    pub traced_error: Option<f64>,
-    /// What was taken for granted, and what may make it wrong.
-    #[serde(flatten)]
-    pub caveats: Caveats,
-    /// The hosts of the answer in the cluster's order.
-    #[serde(skip)]
-    pub allocation: Vec<HostName>,
-    /// The scenario with the answer in it.
-    #[serde(skip)]
-    pub scenario: Scenario,
-}
 
 /// Searches for the fastest placement.
 pub fn place(setup: Setup, request: &Request, progress: &dyn Progress) -> Result<Placed> {
@@ -132,7 +49,8 @@ pub fn place(setup: Setup, request: &Request, progress: &dyn Progress) -> Result
     let usual = references(&scenario, traced.as_ref());
     let pool = Pool::new(&scenario, &usual, request, &workload, &mut caveats)?;
     let algorithms = algorithms(&workload, &scenario, request)?;
-    let judge = Judge { scenario: &scenario, algorithms: &algorithms, objective: Objective::of(&workload) };
+    let objective = if workload.has_timeline() { Objective::Makespan } else { Objective::ExecutionMean };
+    let judge = Judge { scenario: &scenario, algorithms: &algorithms, objective };
 
     // The traced scenario, the references and the answer are each replayed whole.
     Work::of(&workload, &scenario)?.foretell(usual.len() as u64 + 2, &workload, progress);

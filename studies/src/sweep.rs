@@ -12,15 +12,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use alltoallsim_results::sweep::Swept;
 use alltoallsim_traces::output::{Draft, check_not_input};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Result, Run};
 use itertools::Itertools;
-use serde::Serialize;
 
 pub use self::file::Slurm;
 use self::journal::{Journal, Key};
-pub use self::row::{Outcome, Row};
 use self::study::Case;
 pub use self::study::Study;
 use crate::Progress;
@@ -37,19 +36,6 @@ pub struct Share {
 impl Share {
     /// The whole study.
     pub const ALL: Self = Self { number: 0, of: 1 };
-}
-
-/// The result of `sweep`.
-#[derive(Clone, Debug, Serialize)]
-pub struct Swept {
-    /// The table's file.
-    pub out: PathBuf,
-    /// How many scenarios were replayed now. The others were in the journal.
-    pub replayed: usize,
-    /// How many could not be replayed.
-    pub failed: usize,
-    /// A row for each scenario.
-    pub rows: Vec<Row>,
 }
 
 /// A study with its journal.
@@ -130,8 +116,8 @@ impl Sweep {
         };
         let worker = || {
             while let Some(&&(case, key)) = to_do.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let outcome = workload(case).and_then(|run| Outcome::of(&run, &self.study.options(case)));
-                let outcome = outcome.unwrap_or_else(|error| Outcome::failed(&error));
+                let outcome = workload(case).and_then(|run| row::replay(&run, &self.study.options(case)));
+                let outcome = outcome.unwrap_or_else(|error| row::failed(&error));
                 self.journal
                     .append(key, &outcome)
                     .inspect_err(|_| next.store(to_do.len(), Ordering::Relaxed))?;

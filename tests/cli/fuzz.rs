@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use alltoallsim_models::placement::Written;
 use alltoallsim_models::{ClusterSpec, scramble};
-use alltoallsim_studies::overview::Overview;
+use alltoallsim_results::overview::Overview;
 use alltoallsim_studies::setup::{Options, Setup};
 use alltoallsim_studies::sweep::Study;
 use alltoallsim_traces::Result;

@@ -1,6 +1,6 @@
 //! The headings and values of a table, for people.
 
-use alltoallsim_studies::analysis::{Cell, Unit};
+use alltoallsim_results::table::{Cell, Unit};
 use alltoallsim_traces::Bytes;
 use alltoallsim_traces::number::rounded;
 

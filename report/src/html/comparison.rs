@@ -1,26 +1,26 @@
 //! The page of `compare`.
 
-use alltoallsim_studies::compare::Comparison;
-use alltoallsim_studies::profile::ProfileComparison;
-use alltoallsim_studies::samples::{Quantity, relative};
-use alltoallsim_studies::setup::Caveats;
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::comparison::Comparison;
+use alltoallsim_results::profile_comparison::ProfileComparison;
+use alltoallsim_results::report::ShownRun;
+use alltoallsim_results::samples::{Quantity, relative};
+use alltoallsim_traces::Result;
 use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Result, Run};
 use maud::{Markup, html};
 
-use super::Document;
 use super::parts::{Value, capital, card, cells, longer, table};
-use super::profiles;
 use super::ranks::Order;
 use super::runs::{Measure, Sheet, names};
 use super::shown::Shown;
+use super::{Document, profiles};
 use crate::comparison::DISTANCES;
 use crate::page::percent;
 use crate::plot::{Source, Unit};
 
 /// How the first of two runs differs from the second.
-pub fn comparison(comparison: &Comparison, runs: [&Run; 2]) -> Result<Document> {
-    let names = names(runs.map(|run| &*run.source));
+pub fn comparison(comparison: &Comparison, runs: &[ShownRun; 2]) -> Result<Document> {
+    let names = names(runs.iter().map(|shown| &*shown.run.source));
     let mut sheets = Sheet::all(names.iter().cloned().zip(runs))?;
     sheets[0].quote("first", &comparison.first);
     sheets[1].quote("second", &comparison.second);

@@ -1,6 +1,7 @@
 //! The page of `diagnose`, and the findings in any page.
 
-use alltoallsim_studies::diagnose::{Blame, Charge, Diagnosis, Finding, Kind, Slowdown};
+use alltoallsim_results::diagnosis::{Blame, Charge, Diagnosis, Finding, Kind, Slowdown};
+use alltoallsim_results::report::{Links, ShownRun};
 use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::{Ranges, Result, hostlist, terms};
 use itertools::Itertools;
@@ -9,28 +10,27 @@ use maud::{Markup, html};
 use super::Document;
 use super::parts::{DASH, Value, card, cells, or_dash, table};
 use super::ranks::Order;
-use super::runs::{FEW, Measure, Wiring};
+use super::runs::{FEW, Measure};
 use super::shown::Shown;
 use crate::diagnosis::{noun, sensitivity, slowdown_parts, suspects};
-use crate::plot::{Axis, Figure, Plot, Source, Unit, View};
+use crate::plot::{Axis, Plot, PlotGroup, Source, Unit, View};
 
 /// The findings with the runs or profiles that show them. Those of `inputs` past the first `judged` are a baseline.
+/// `runs` has each of the inputs that is a run.
 pub fn diagnosis(
     diagnosis: &Diagnosis,
     inputs: &[Input],
     judged: usize,
-    wiring: &Wiring,
+    runs: &[ShownRun],
 ) -> Result<Document> {
-    let mut shown = Shown::of(inputs)?;
+    let mut shown = Shown::of(inputs, runs)?;
     let mut page = Document::new("Diagnosis", headline(diagnosis), &diagnosis.caveats);
-    let links = diagnosis.findings.iter().filter(|finding| finding.kind == Kind::SlowLink);
-    let slow =
-        links.filter_map(|link| format!("{}:link={}", link.subject, link.factor?).parse().ok()).collect_vec();
-    let (runs, baseline) = shown.sheets.split_at_mut(inputs[..judged].iter().filter_map(Input::run).count());
-    baseline.iter_mut().for_each(|sheet| sheet.name += " (baseline)");
-    wiring.lay(runs, &slow, &mut page.caveats.warnings);
-    wiring.lay(baseline, &[], &mut page.caveats.warnings);
-    if !slow.is_empty() && wiring.0.is_some() {
+    let slow = diagnosis.slow_links();
+    let judged_runs = inputs[..judged].iter().filter_map(Input::run).count();
+    shown.sheets[judged_runs..].iter_mut().for_each(|sheet| sheet.name += " (baseline)");
+    page.caveats.warnings.extend(shown.off_cluster(runs));
+    let has_cluster = runs.iter().any(|run| !matches!(run.links, Links::Unknown));
+    if !slow.is_empty() && has_cluster {
         page.caveats
             .assumptions
             .push("Loads take the slow links to be as slow as they were found.".to_owned());
@@ -187,7 +187,7 @@ fn evidence(diagnosis: &Diagnosis, runs: &[String], source: Source) -> Markup {
     card("The evidence", body, &terms::OF_FINDINGS)
 }
 
-fn blame(waiting: &[Blame], runs: &[String], source: Source, first: Order) -> Figure {
+fn blame(waiting: &[Blame], runs: &[String], source: Source, first: Order) -> PlotGroup {
     const SHOWN: usize = 6;
     let view = |noun: &'static str, of: fn(&Blame) -> &[Charge]| {
         let x = Axis::from_zero(
@@ -213,10 +213,10 @@ fn blame(waiting: &[Blame], runs: &[String], source: Source, first: Order) -> Fi
         View::new(plots.collect(), &[terms::WAIT]).picked(&[noun]).noted(note)
     };
     let views = [view("host", |blame| &blame.hosts), view("rank", |blame| &blame.ranks)];
-    Figure::new("blame", "Who made the others wait", views).with_selectors(&["By"], &[first.name()])
+    PlotGroup::new("blame", "Who made the others wait", views).with_selectors(&["By"], &[first.name()])
 }
 
-fn slowdown(slowdown: &Slowdown) -> Figure {
+fn slowdown(slowdown: &Slowdown) -> PlotGroup {
     let parts = slowdown_parts(slowdown).map(|(name, seconds)| (name.to_owned(), seconds));
     let (low, high) =
         parts.iter().fold((0.0f64, 0.0f64), |(low, high), part| (low.min(part.1), high.max(part.1)));
@@ -227,5 +227,5 @@ fn slowdown(slowdown: &Slowdown) -> Figure {
         format!("Why the first run takes {} more than the baseline", Unit::Seconds.show(slowdown.total_s));
     let note = "The whole is measured: the makespan, or with no timeline the time that a rank spends in calls. \
         Replays split it.";
-    Figure::new("slowdown", &title, [View::new(vec![plot], &[terms::MAKESPAN]).noted(note)])
+    PlotGroup::new("slowdown", &title, [View::new(vec![plot], &[terms::MAKESPAN]).noted(note)])
 }

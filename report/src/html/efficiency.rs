@@ -1,6 +1,6 @@
 //! The POP table in colour: a row for each factor, and a column for each run or region.
 
-use alltoallsim_studies::analysis::scaling::Scaling;
+use alltoallsim_results::scaling::Scaling;
 use alltoallsim_traces::profile::Efficiency;
 use alltoallsim_traces::terms;
 use itertools::Itertools;

@@ -5,11 +5,11 @@ use maud::{Markup, html};
 
 use super::Document;
 use super::parts::definitions;
-use crate::plot::Figure;
+use crate::plot::PlotGroup;
 
 impl Document {
     /// Stores a figure's plots and gives its markup, which is empty if it has none.
-    pub(super) fn figure(&mut self, figure: Figure) -> Markup {
+    pub(super) fn figure(&mut self, figure: PlotGroup) -> Markup {
         let Some(first) = figure.first() else { return Markup::default() };
         let options = |selector: usize| figure.views.iter().map(move |view| view.picks[selector]).unique();
         let markup = html! {

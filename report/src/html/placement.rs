@@ -1,9 +1,7 @@
 //! The page of `place`.
 
-use alltoallsim_engine::replay;
-use alltoallsim_models::Scenario;
-use alltoallsim_studies::place::Placed;
-use alltoallsim_studies::setup::Setup;
+use alltoallsim_results::placement::Placed;
+use alltoallsim_results::report::PlacementRuns;
 use alltoallsim_traces::{Ranges, Result, hostlist, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
@@ -11,10 +9,10 @@ use maud::{Markup, html};
 use super::Document;
 use super::parts::{Value, card, cells, lines, marked, table, trust};
 use super::runs::{Measure, Sheet};
-use crate::plot::{Axis, Bars, Figure, Ink, Layer, Mark, Plot, Source, Unit, View};
+use crate::plot::{Axis, Bars, Ink, Layer, Mark, Plot, PlotGroup, Source, Unit, View};
 
-/// The best placement beside the usual ones. `setup` is what it was found for, and `launch` the lines that use it.
-pub fn placement(placed: &Placed, setup: &Setup, launch: &[String]) -> Result<Document> {
+/// The best placement beside the usual ones. `launch` is the lines that use it.
+pub fn placement(placed: &Placed, runs: &PlacementRuns, launch: &[String]) -> Result<Document> {
     let (present, objective) = (&placed.references[0], placed.objective.name());
     let headline = match (placed.improved, placed.gain > 0.0) {
         (true, true) => format!(
@@ -43,22 +41,14 @@ pub fn placement(placed: &Placed, setup: &Setup, launch: &[String]) -> Result<Do
         ],
     );
 
-    let now = setup.traced.as_ref().unwrap_or(&setup.scenario).placement.clone();
-    let now = Scenario { placement: now, noise: None, ..setup.scenario.clone() };
-    let mut scenarios = vec![(present.placement, &now)];
-    scenarios.extend(placed.improved.then_some(("best", &placed.scenario)));
-    let runs: Vec<_> =
-        scenarios.iter().map(|(_, scenario)| replay(&setup.workload, scenario)).try_collect()?;
-    let mut sheets = Sheet::all(scenarios.iter().map(|(name, _)| (*name).to_owned()).zip(&runs))?;
-    for (sheet, (_, scenario)) in sheets.iter_mut().zip(&scenarios) {
-        sheet.watch(&setup.workload, scenario)?;
-    }
+    let best = runs.best.as_ref().map(|run| ("best".to_owned(), run));
+    let sheets = Sheet::all([(present.placement.to_owned(), &runs.present)].into_iter().chain(best))?;
     page.tiles(&sheets, |_| String::new());
     page.runs(&sheets, Measure::EXECUTION)?;
     Ok(page)
 }
 
-fn gains(placed: &Placed) -> Figure {
+fn gains(placed: &Placed) -> PlotGroup {
     let usual = placed.references.iter().map(|usual| (usual.placement, usual.time_s));
     let (names, times): (Vec<_>, Vec<_>) =
         placed.improved.then_some(("best", placed.time_s)).into_iter().chain(usual).unzip();
@@ -84,7 +74,7 @@ fn gains(placed: &Placed) -> Figure {
     let term =
         if placed.objective.name() == terms::MAKESPAN.name { terms::MAKESPAN } else { terms::EXECUTION };
     let view = View::new(vec![Plot::new(x, y, layers).titled("", Source::Predicted)], &[term]);
-    Figure::new("placements", "The answer beside the usual placements", [view])
+    PlotGroup::new("placements", "The answer beside the usual placements", [view])
 }
 
 fn references(placed: &Placed) -> Markup {

@@ -1,9 +1,10 @@
 //! The page of `replay`.
 
-use alltoallsim_studies::ensemble::FIGURES;
-use alltoallsim_studies::samples::{Quantity, relative};
-use alltoallsim_studies::setup::Setup;
-use alltoallsim_studies::what_if::Prediction;
+use alltoallsim_results::interval::Interval;
+use alltoallsim_results::metrics::METRICS;
+use alltoallsim_results::prediction::Prediction;
+use alltoallsim_results::report::PredictionRuns;
+use alltoallsim_results::samples::{Quantity, relative};
 use alltoallsim_traces::Result;
 use maud::{Markup, html};
 
@@ -15,27 +16,25 @@ use crate::page::percent;
 use crate::plot::{Source, Unit};
 use crate::prediction::{NOT_PREDICTED, fit};
 
-/// A prediction beside the traced scenario and the trace. `setup` is what it was made from.
-pub fn prediction(prediction: &Prediction, setup: &Setup) -> Result<Document> {
-    let trace = setup.workload.run();
+/// A prediction beside the traced scenario and the trace.
+pub fn prediction(prediction: &Prediction, shown: &PredictionRuns) -> Result<Document> {
+    let trace = &shown.trace.run;
     let own = if Source::of(&trace.info) == Source::Measured { "measured" } else { "the trace" };
     let asked = if prediction.what_if.is_empty() { "predicted" } else { "what-if" };
-    let mut runs = vec![(asked, "predicted", &prediction.run, &prediction.predicted)];
+    let mut runs = vec![(asked, "predicted", &shown.predicted, &prediction.predicted)];
     runs.extend(
-        prediction
-            .traced_run
+        shown
+            .traced
             .as_ref()
             .zip(prediction.traced.as_ref())
             .map(|(run, summary)| ("as traced", "traced", run, summary)),
     );
-    runs.extend(trace.has_times().then_some((own, "measured", trace, &prediction.measured)));
+    runs.extend(trace.has_times().then_some((own, "measured", &shown.trace, &prediction.measured)));
     let mut sheets = Sheet::all(runs.iter().map(|run| (run.0.to_owned(), run.2)))?;
     for (sheet, &(_, key, _, summary)) in sheets.iter_mut().zip(&runs) {
         sheet.quote(key, summary);
-        match (key, &setup.traced) {
-            ("predicted", _) => sheet.watch(&setup.workload, &setup.scenario)?,
-            ("traced", Some(traced)) => sheet.watch(&setup.workload, traced)?,
-            _ => sheet.without_loads(),
+        if key == "measured" {
+            sheet.without_loads();
         }
     }
     sheets[0].replicas = &prediction.ensemble;
@@ -63,8 +62,8 @@ fn headline(prediction: &Prediction) -> String {
     } else {
         format!("With {}", prediction.what_if.join(", "))
     };
-    let figure = if mean.is_some() { FIGURES[0] } else { FIGURES[4] };
-    let (name, change) = (figure.name, prediction.change.get(figure.key));
+    let metric = if mean.is_some() { METRICS[0] } else { METRICS[4] };
+    let (name, change) = (metric.name, prediction.change.get(metric.key));
     let verb = if prediction.estimate { "estimated" } else { "predicted" };
     match (change.and_then(|change| Some((change.relative?, change.within_noise))), mean) {
         (Some((_, Some(true))), _) => format!("{with}, the change in the {name} is within the noise"),
@@ -78,15 +77,15 @@ fn headline(prediction: &Prediction) -> String {
 
 fn answer(prediction: &Prediction, trace: Source) -> Vec<Markup> {
     let predicted = |seconds| Value::time(Source::Predicted, seconds);
-    let figures = [FIGURES[0], FIGURES[2], FIGURES[4]]
+    let metrics = [METRICS[0], METRICS[2], METRICS[4]]
         .into_iter()
-        .filter(|figure| prediction.timeline || !figure.needs_timeline);
-    let sentences = figures.filter_map(|figure| {
-        let value = (figure.of)(&prediction.predicted)?;
-        let real = (figure.of)(&prediction.measured).filter(|_| prediction.what_if.is_empty());
+        .filter(|metric| prediction.timeline || !metric.needs_timeline);
+    let sentences = metrics.filter_map(|metric| {
+        let value = (metric.of)(&prediction.predicted)?;
+        let real = (metric.of)(&prediction.measured).filter(|_| prediction.what_if.is_empty());
         Some(html! {
-            "The " (figure.name)
-            @if let Some(change) = prediction.change.get(figure.key) {
+            "The " (metric.name)
+            @if let Some(change) = prediction.change.get(metric.key) {
                 " goes from " (predicted(change.traced_s)) " to " (predicted(change.predicted_s))
             }
             @else { " is " (predicted(value)) }
@@ -109,11 +108,10 @@ fn answer(prediction: &Prediction, trace: Source) -> Vec<Markup> {
 }
 
 fn remark(prediction: &Prediction, key: &str) -> String {
-    let Some(figure) = FIGURES.iter().find(|figure| figure.key == key) else { return String::new() };
-    let span = |interval: &alltoallsim_studies::ensemble::Interval| {
-        [interval.low, interval.high].map(|end| Unit::Seconds.show(end)).join(" to ")
-    };
-    if figure.needs_timeline && !prediction.timeline {
+    let Some(metric) = METRICS.iter().find(|metric| metric.key == key) else { return String::new() };
+    let span =
+        |interval: &Interval| [interval.low, interval.high].map(|end| Unit::Seconds.show(end)).join(" to ");
+    if metric.needs_timeline && !prediction.timeline {
         return capital(NOT_PREDICTED);
     }
     if let Some(change) = prediction.change.get(key) {
@@ -123,8 +121,8 @@ fn remark(prediction: &Prediction, key: &str) -> String {
         let noise = if change.within_noise == Some(true) { ": within the noise" } else { "" };
         return format!("Change {}{interval}{noise}", percent(change.relative));
     }
-    let both = (figure.of)(&prediction.predicted)
-        .zip((figure.of)(&prediction.measured))
+    let both = (metric.of)(&prediction.predicted)
+        .zip((metric.of)(&prediction.measured))
         .filter(|_| prediction.what_if.is_empty());
     let error =
         both.map(|(value, real)| format!("Error {}. ", percent(relative(value, real)))).unwrap_or_default();

@@ -4,8 +4,10 @@ mod figures;
 
 use std::borrow::Cow;
 
-use alltoallsim_studies::analysis::{self, Analysis, Cell, Request, Table, pop};
-use alltoallsim_studies::samples::Mean;
+use alltoallsim_results::analysis::{Analysis, Request};
+use alltoallsim_results::pop;
+use alltoallsim_results::samples::Mean;
+use alltoallsim_results::table::{self, Cell, Table};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Profile, Rank, Result, terms};
 use itertools::Itertools;
@@ -146,9 +148,9 @@ pub(super) fn rows(it: &Table, source: impl Fn(&str) -> Source) -> Markup {
         .iter()
         .enumerate()
         .map(|(at, name)| format!("{}{}", if is_text(at) { "" } else { ">" }, heading(name)));
-    let cell = |(name, cell): (&String, &Cell)| match analysis::Unit::of(name).0 {
+    let cell = |(name, cell): (&String, &Cell)| match table::Unit::of(name).0 {
         _ if *cell == Cell::Absent => DASH.render(),
-        analysis::Unit::Plain => match shown(name, cell) {
+        table::Unit::Plain => match shown(name, cell) {
             long if long.chars().count() > LONG => {
                 html! { details.long { summary { (clipped(&long, LONG / 2)) } (cell.to_string()) } }
             }

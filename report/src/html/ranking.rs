@@ -1,9 +1,10 @@
 //! The page of `algorithms`.
 
-use alltoallsim_studies::ranking::{CLOSE, Ranked, Ranking};
-use alltoallsim_studies::samples::relative;
+use alltoallsim_results::ranking::{CLOSE, Ranked, Ranking};
+use alltoallsim_results::report::ShownRun;
+use alltoallsim_results::samples::relative;
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Result, Run, terms};
+use alltoallsim_traces::{Result, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
@@ -11,7 +12,9 @@ use super::Document;
 use super::parts::{DASH, Value, card, cells, lines, marked, or_dash, table, tile, trust};
 use super::runs::{Sheet, names};
 use crate::page::percent;
-use crate::plot::{Axis, Bars, Dots, Figure, Grid, Ink, Layer, Mark, Plot, Ramp, Shape, Source, Unit, View};
+use crate::plot::{
+    Axis, Bars, Dots, Grid, Ink, Layer, Mark, Plot, PlotGroup, Ramp, Shape, Source, Unit, View,
+};
 use crate::ranking::{sentences, to_select};
 
 fn time(seconds: f64) -> Value {
@@ -19,7 +22,7 @@ fn time(seconds: f64) -> Value {
 }
 
 /// The algorithms on the counts of `trace`, fastest first.
-pub fn ranking(ranking: &Ranking, trace: &Run) -> Result<Document> {
+pub fn ranking(ranking: &Ranking, trace: &ShownRun) -> Result<Document> {
     let find = |name: &str| ranking.ranking.iter().find(|ranked| ranked.algorithm == name);
     let (fastest, current) = (ranking.ranking.first(), find(&ranking.current));
     let headline = match fastest.map(|best| (&best.algorithm, best.change.unwrap_or_default())) {
@@ -66,11 +69,11 @@ pub fn ranking(ranking: &Ranking, trace: &Run) -> Result<Document> {
     page.section("Ranking", settings.into_iter().chain([all(ranking), by_class(ranking)]));
     let figures = [by_skew(ranking), tuning(ranking)].map(|figure| page.figure(figure));
     page.section("Skew and parameters", figures);
-    page.traffic(&Sheet::all(names([&*trace.source]).into_iter().zip([trace]))?);
+    page.traffic(&Sheet::all(names([&*trace.run.source]).into_iter().zip([trace]))?);
     Ok(page)
 }
 
-fn means(ranking: &Ranking) -> Figure {
+fn means(ranking: &Ranking) -> PlotGroup {
     let shown = ranking.ranking.iter().filter(|ranked| ranked.same_as.is_none()).collect_vec();
     let name = |ranked: &&Ranked| {
         ranked.algorithm.clone() + if ranked.algorithm == ranking.current { " (current)" } else { "" }
@@ -94,7 +97,7 @@ fn means(ranking: &Ranking) -> Figure {
             (!bars.at.is_empty()).then(|| Layer::new(name, Ink::of(Source::Predicted, nth), Mark::Bars(bars)))
         });
     let plot = Plot::new(x.with_room(), y, layers.collect()).titled("", Source::Predicted);
-    Figure::new("ranking", "The algorithms, fastest first", [View::new(vec![plot], &[terms::EXECUTION])])
+    PlotGroup::new("ranking", "The algorithms, fastest first", [View::new(vec![plot], &[terms::EXECUTION])])
 }
 
 fn all(ranking: &Ranking) -> Markup {
@@ -160,7 +163,7 @@ fn by_class(ranking: &Ranking) -> Markup {
     card("The fastest for each kind of call", table(&headings, rows), &[terms::BLOCK])
 }
 
-fn by_skew(ranking: &Ranking) -> Figure {
+fn by_skew(ranking: &Ranking) -> PlotGroup {
     let levels = &ranking.by_skew;
     let tried = |name: &&String| {
         levels.iter().any(|level| level.ranking.iter().any(|timed| timed.algorithm == **name))
@@ -192,10 +195,10 @@ fn by_skew(ranking: &Ranking) -> Figure {
         plot.map(|plot| plot.with_ramp(ramp).titled("", Source::Predicted)).into_iter().collect(),
         &[terms::EXECUTION, terms::GAP],
     );
-    Figure::new("skew", "How the ranking shifts with skew", [view.noted(note)])
+    PlotGroup::new("skew", "How the ranking shifts with skew", [view.noted(note)])
 }
 
-fn tuning(ranking: &Ranking) -> Figure {
+fn tuning(ranking: &Ranking) -> PlotGroup {
     let tuned = ranking.ranking.iter().filter(|ranked| ranked.tuning.len() > 1).collect_vec();
     let times = tuned.iter().flat_map(|ranked| &ranked.tuning).map(|timed| timed.mean_s);
     let x = Axis::from_zero("mean execution time", Unit::Seconds, times).with_room();
@@ -204,5 +207,9 @@ fn tuning(ranking: &Ranking) -> Figure {
         Plot::bars("setting", rows, x.clone(), Source::Predicted)
             .titled(format!("The best is {}", ranked.algorithm), Source::Predicted)
     });
-    Figure::new("tuning", "The parameters that were tried", [View::new(plots.collect(), &[terms::EXECUTION])])
+    PlotGroup::new(
+        "tuning",
+        "The parameters that were tried",
+        [View::new(plots.collect(), &[terms::EXECUTION])],
+    )
 }

@@ -1,23 +1,23 @@
 //! The page of `report`: runs and profiles as they are.
 
-use alltoallsim_studies::analysis::scaling::scaling;
-use alltoallsim_studies::diagnose::Diagnosis;
-use alltoallsim_studies::samples::Quantity;
-use alltoallsim_studies::setup::Caveats;
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::report::Report;
+use alltoallsim_results::samples::Quantity;
 use alltoallsim_traces::Result;
 use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::text::counted;
 use itertools::Itertools;
 
 use super::ranks::Order;
-use super::runs::{FEW, Measure, Sheet, Wiring};
+use super::runs::{FEW, Measure, Sheet};
 use super::shown::Shown;
 use super::{Document, diagnosis, efficiency, profiles};
 use crate::plot::{Source, Unit};
 
-/// Runs and profiles side by side. `screened` is what the measured ones show of slow hosts and heavy ranks.
-pub fn report(inputs: &[Input], screened: Option<&Diagnosis>, wiring: &Wiring) -> Result<Document> {
-    let mut shown = Shown::of(inputs)?;
+/// Runs and profiles side by side.
+pub fn report(report: &Report, inputs: &[Input]) -> Result<Document> {
+    let screened = report.screened.as_ref();
+    let mut shown = Shown::of(inputs, &report.runs)?;
     shown.quote("runs");
     let found = screened.filter(|found| !found.findings.is_empty() || !found.undecided.is_empty());
     let headline = match found {
@@ -26,7 +26,7 @@ pub fn report(inputs: &[Input], screened: Option<&Diagnosis>, wiring: &Wiring) -
         _ => profiles::headline(&shown.profiles),
     };
     let mut page = Document::new("Report", headline, &Caveats::default());
-    wiring.lay(&mut shown.sheets, &[], &mut page.caveats.warnings);
+    page.caveats.warnings.extend(shown.off_cluster(&report.runs));
     if let Some(screened) = screened {
         let doubts = if found.is_some() { &mut page.caveats.warnings } else { &mut page.caveats.assumptions };
         doubts.extend(screened.caveats.warnings.iter().cloned());
@@ -45,11 +45,8 @@ pub fn report(inputs: &[Input], screened: Option<&Diagnosis>, wiring: &Wiring) -
     }
     page.answer.extend(shown.described().take(if found.is_some() { 2 } else { FEW }));
     page.answer.extend(shown.sheets.first().and_then(Sheet::bottleneck).filter(|_| inputs.len() == 1));
-    // Inputs that lack what a scaling table needs are still worth a page.
-    if !shown.sizes().all_equal()
-        && let Ok(scaling) = scaling(inputs, None)
-    {
-        page.section("Scaling", [efficiency::scaling(&scaling, &shown)]);
+    if let Some(scaling) = &report.scaling {
+        page.section("Scaling", [efficiency::scaling(scaling, &shown)]);
     }
     let colour = telling(&shown.sheets, found.is_some());
     page.show(&shown, colour, found.map_or(Order::Host, diagnosis::order))?;

@@ -11,20 +11,19 @@ mod words;
 
 use std::path::Path;
 
-use alltoallsim_studies::analysis::{Analysis, Request, Wanted, pop};
-use alltoallsim_studies::ensemble::FIGURES;
-use alltoallsim_studies::samples::Quantity;
+use alltoallsim_results::analysis::{Analysis, Request, Wanted};
+use alltoallsim_results::metrics::METRICS;
+use alltoallsim_results::pop;
+use alltoallsim_results::samples::Quantity;
 use alltoallsim_traces::Result;
 use itertools::Itertools;
 
-pub use links::Wiring;
 pub(super) use sheet::{Measure, Sheet};
 
-use super::Document;
 use super::efficiency::{self, Column};
 use super::parts::{Value, card, tile};
-use super::profiles;
 use super::ranks::{Order, Series, glance};
+use super::{Document, profiles};
 
 /// So many runs are named in the answer.
 pub(super) const FEW: usize = 3;
@@ -78,14 +77,14 @@ impl Document {
             if !sheet.run.info.detail.sites.is_empty() && !sheet.rounds.is_empty() {
                 let request =
                     Request { tables: Wanted::Named(vec!["sites".to_owned()]), ..Request::default() };
-                let sites = Analysis::of_run(sheet.run, &request)?.tables;
+                let sites = Analysis::of_run(sheet.run, sheet.ideal_makespan, &request)?.tables;
                 let title = |title| format!("{title} in {}", sheet.name);
                 self.section(
                     "Time",
                     sites.iter().map(|it| card(&title(it.title), profiles::rows(it, |_| source), &[])),
                 );
             }
-            if let (Some(efficiency), notes) = pop::of_run(sheet.run)? {
+            if let (Some(efficiency), notes) = pop::of_run(sheet.run, sheet.ideal_makespan) {
                 columns.push((Column::of(&sheet.name, source, &efficiency), notes));
             }
         }
@@ -94,7 +93,7 @@ impl Document {
         Ok(())
     }
 
-    /// A tile for each of the usual figures that a run has. `remark` is given the figure's key.
+    /// A tile for each of the usual metrics that a run has. `remark` is given the metric's key.
     pub(super) fn tiles(&mut self, sheets: &[Sheet], remark: impl Fn(&str) -> String) {
         let shown = [
             (0, Quantity::Execution, "execution_s/mean"),
@@ -102,14 +101,14 @@ impl Document {
             (2, Quantity::Wait, "wait_s/mean"),
             (4, Quantity::Execution, "makespan_s"),
         ];
-        for (figure, quantity, key) in shown.map(|(at, quantity, key)| (FIGURES[at], quantity, key)) {
+        for (metric, quantity, key) in shown.map(|(at, quantity, key)| (METRICS[at], quantity, key)) {
             let value = |sheet: &Sheet| {
-                let value = Value::time(sheet.source(Measure::Time(quantity)), (figure.of)(&sheet.summary)?);
+                let value = Value::time(sheet.source(Measure::Time(quantity)), (metric.of)(&sheet.summary)?);
                 Some((sheet.name.clone(), value.at(sheet.pointer(key))))
             };
             let values = sheets.iter().take(FEW).filter_map(value).collect_vec();
             if !values.is_empty() {
-                self.tiles.push(tile(figure.name, &values, &remark(figure.key)));
+                self.tiles.push(tile(metric.name, &values, &remark(metric.key)));
             }
         }
     }

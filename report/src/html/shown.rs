@@ -1,6 +1,7 @@
 //! The runs and the profiles of a page, together.
 
-use alltoallsim_studies::profile::totals;
+use alltoallsim_results::report::{Links, ShownRun};
+use alltoallsim_results::totals::totals;
 use alltoallsim_traces::Result;
 use alltoallsim_traces::formats::Input;
 use itertools::Itertools;
@@ -22,12 +23,12 @@ pub(super) struct Shown<'a> {
 }
 
 impl<'a> Shown<'a> {
-    pub fn of(inputs: &'a [Input]) -> Result<Self> {
+    /// `runs` has each of the inputs that is a run.
+    pub fn of(inputs: &'a [Input], runs: &'a [ShownRun]) -> Result<Self> {
         let mut shown =
             Self::with_totals(inputs, |input| input.run().is_none_or(|run| run.traced_totals().is_some()))?;
-        let runs =
-            shown.names.iter().zip(inputs).filter_map(|(name, input)| Some((name.clone(), input.run()?)));
-        shown.sheets = Sheet::all(runs)?;
+        let names = shown.names.iter().zip(inputs).filter(|(_, input)| input.run().is_some());
+        shown.sheets = Sheet::all(names.map(|(name, _)| name.clone()).zip(runs))?;
         Ok(shown)
     }
 
@@ -65,10 +66,14 @@ impl<'a> Shown<'a> {
         self.profiles.is_empty() || self.sheets.iter().any(|sheet| !sheet.rounds.is_empty())
     }
 
-    /// The ranks or the CPUs of each.
-    pub fn sizes(&self) -> impl Iterator<Item = Option<usize>> {
-        let profiles = self.profiles.iter().map(|totals| totals.profile.cpus.or(totals.profile.ranks));
-        self.sheets.iter().map(|sheet| Some(sheet.run.ranks())).chain(profiles)
+    /// A warning for each of its `runs` that does not fit the cluster.
+    pub fn off_cluster(&self, runs: &[ShownRun]) -> Vec<String> {
+        let warning = |(sheet, run): (&Sheet, &ShownRun)| {
+            let Links::OffCluster(error) = &run.links else { return None };
+            let cause = error.to_string().lines().next().unwrap_or_default().to_owned();
+            Some(format!("The links of {} are shown without the cluster: {cause}.", sheet.name))
+        };
+        self.sheets.iter().zip(runs).filter_map(warning).collect()
     }
 
     pub fn flag(&mut self, host: &str) {

@@ -3,8 +3,8 @@
 mod figures;
 mod points;
 
-use alltoallsim_studies::setup::Caveats;
-use alltoallsim_studies::sweep::{Row, Swept};
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::sweep::{Row, Swept};
 use alltoallsim_traces::terms;
 use alltoallsim_traces::text::counted;
 use itertools::Itertools;

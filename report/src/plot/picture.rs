@@ -9,7 +9,7 @@ use plotters::style::text_anchor::HPos;
 
 use super::draw::{Canvas, Drawn, FINE, Inset, SMALL, lettering, px};
 use super::raster::{self, Raster, text_width};
-use super::{Figure, Ink, Layer, Plot, Source, View, across, clipped, colours};
+use super::{Ink, Layer, Plot, PlotGroup, Source, View, across, clipped, colours};
 
 const MARGIN: f64 = 16.0;
 /// The height of a line of small text.
@@ -24,12 +24,12 @@ const SHARP: &str =
 
 /// A plot for a paper.
 pub struct Picture<'a> {
-    figure: &'a Figure,
+    figure: &'a PlotGroup,
     view: &'a View,
 }
 
 impl<'a> Picture<'a> {
-    pub(crate) fn all(figure: &'a Figure) -> impl Iterator<Item = Self> {
+    pub(crate) fn all(figure: &'a PlotGroup) -> impl Iterator<Item = Self> {
         figure.views.iter().map(move |view| Self { figure, view })
     }
 

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use alltoallsim_report::html::{Document, Wiring, names};
+use alltoallsim_models::ClusterSpec;
+use alltoallsim_report::html::{Document, names};
 use alltoallsim_report::plot::{Picture, perfetto};
 use alltoallsim_studies::setup::Options;
 use alltoallsim_traces::output::{Draft, check_not_input};
@@ -141,8 +142,8 @@ fn is_ours(path: &Path) -> bool {
 }
 
 /// The cluster that links are shown on, if the user named one.
-pub fn wiring(options: &Options) -> Result<Wiring> {
-    options.cluster.as_ref().map(|_| options.cluster_spec()).transpose().map(Wiring)
+pub fn named_cluster(options: &Options) -> Result<Option<ClusterSpec>> {
+    options.cluster.as_ref().map(|_| options.cluster_spec()).transpose()
 }
 
 /// Writes runs as a timeline for Perfetto.

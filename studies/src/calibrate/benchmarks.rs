@@ -6,6 +6,7 @@ use std::str::FromStr;
 use alltoallsim_engine::Workload;
 use alltoallsim_models::placement::Rule;
 use alltoallsim_models::{Algorithm, ClusterSpec, HostId, Library, Placement};
+use alltoallsim_results::caveats::Caveats;
 use alltoallsim_traces::formats::benchmark::{self, Pattern, Table};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{
@@ -15,7 +16,7 @@ use alltoallsim_traces::{
 use itertools::Itertools;
 
 use super::evidence::{Evidence, Measure, Trial};
-use crate::setup::{Caveats, Options};
+use crate::setup::Options;
 
 /// How many messages a benchmark's stream has on their way at once, and the least size at which they act as one.
 const WINDOW: u64 = 64;

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::{Algorithm, ClusterSpec, Fault, Faults, Placement, Scenario};
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::samples::{Quantity, Samples};
 use alltoallsim_traces::{Call, CallId, Op, Origin, Result, Run, Span};
 use itertools::Itertools;
 
-use crate::samples::{Quantity, Samples};
-use crate::setup::{Caveats, Options, Setup, algorithm_for, sample};
+use crate::setup::{Options, Setup, algorithm_for};
+use crate::simulate::subset::sample;
 
 /// About how many messages are replayed for each trial of all the runs, and at most how many calls of each.
 const TRIAL_MESSAGES: usize = 200_000;

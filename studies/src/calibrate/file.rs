@@ -2,9 +2,8 @@
 
 use alltoallsim_models::ClusterSpec;
 use alltoallsim_models::cluster::{Network, Node, Sharing};
+use alltoallsim_results::calibration::Calibration;
 use alltoallsim_traces::{Error, Result};
-
-use super::Calibration;
 
 /// What the keys that may need it mean.
 const MEANINGS: [(&str, &str); 27] = [

@@ -4,17 +4,17 @@ mod descent;
 
 use alltoallsim_models::ClusterSpec;
 use alltoallsim_models::cluster::{Network, Protocol, Sharing};
+use alltoallsim_results::calibration::Estimate;
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::samples::Samples;
 use alltoallsim_traces::{Bytes, Result};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::Estimate;
 use super::evidence::{CallResiduals, Evidence};
 use super::least_squares::Residuals;
 use super::parameters::{PARAMETERS, Parameter, Unit};
 use crate::Progress;
-use crate::samples::Samples;
-use crate::setup::Caveats;
 
 const MOST_ROUNDS: usize = 16;
 /// A candidate whose first guess is this many times worse than the best one's is not fitted.

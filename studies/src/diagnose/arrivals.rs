@@ -1,23 +1,20 @@
 //! Tells slow hosts from heavy ranks. Lateness that is the code's follows the rank, and the hardware's stays.
 
-mod totals;
-
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::diagnosis::{Finding, Kind, Sensitivity, Stretch, Suspect, Undecided};
+use alltoallsim_results::samples::Samples;
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Ranges, Run, Span, number};
 use itertools::Itertools;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::series::{Cell, Series, median};
-use super::{Finding, Kind, Sensitivity, Stretch, Suspect, Undecided, best_stretch};
-use crate::setup::Caveats;
-
-pub(super) use totals::examine as examine_totals;
+use super::series::{Cell, Series, best_stretch, median};
 
 /// The chance of any false finding, over all the hosts and ranks that are tried.
-const FALSE_ALARM: f64 = 0.002;
+pub(super) const FALSE_ALARM: f64 = 0.002;
 /// A fault must show in this share of the ranks that it would strike.
 const CONSISTENT: f64 = 0.8;
 /// A fault that comes and goes lasts at least this many calls, and so many such windows are tried.
@@ -41,23 +38,23 @@ fn pooled(cells: &[Cell]) -> Cell {
 }
 
 /// What one window of calls shows of one subject.
-struct Verdict {
+pub(super) struct Verdict {
     score: f64,
-    finding: Finding,
+    pub finding: Finding,
     /// The ranks that would explain it as well, if nothing tells them from the host.
     or_ranks: Option<Ranges>,
 }
 
-struct Examiner<'a> {
-    runs: &'a [Series],
+pub(super) struct Examiner<'a> {
+    pub runs: &'a [Series],
     /// How many standard errors make a finding.
-    threshold: f64,
-    least: f64,
-    gap: Option<f64>,
+    pub threshold: f64,
+    pub least: f64,
+    pub gap: Option<f64>,
 }
 
 /// The cells of each run and rank.
-type Table = Vec<Vec<Option<Cell>>>;
+pub(super) type Table = Vec<Vec<Option<Cell>>>;
 
 pub(super) fn examine(
     runs: &[Run],
@@ -134,7 +131,7 @@ pub(super) fn examine(
 }
 
 impl Examined {
-    fn of(verdicts: Vec<Verdict>, sensitivity: Sensitivity) -> Self {
+    pub fn of(verdicts: Vec<Verdict>, sensitivity: Sensitivity) -> Self {
         let (open, sure): (Vec<_>, Vec<_>) =
             verdicts.into_iter().partition(|verdict| verdict.or_ranks.is_some());
         let undecided = open.into_iter().map(|Verdict { finding, or_ranks, .. }| Undecided {
@@ -167,7 +164,7 @@ impl Examiner<'_> {
     }
 
     /// Hosts first, the clearest each time, and then ranks in what the hosts leave unexplained.
-    fn judge(&self, mut table: Table, window: Option<&Range<usize>>) -> Vec<Verdict> {
+    pub fn judge(&self, mut table: Table, window: Option<&Range<usize>>) -> Vec<Verdict> {
         let mut seats = BTreeMap::<&str, Vec<(usize, usize)>>::new();
         for (at, run) in self.runs.iter().enumerate() {
             let placed =
@@ -388,7 +385,7 @@ impl Examiner<'_> {
         let found = self.runs.iter().flat_map(|run| &run.excess).filter_map(|values| {
             let noise =
                 median(values.iter().tuple_windows().map(|(a, b)| (a - b).abs())).max(self.least / 4.0);
-            let sorted = crate::samples::Samples::new(values.iter().copied())?;
+            let sorted = Samples::new(values.iter().copied())?;
             let (low, high) = (sorted.quantile(0.1), sorted.values()[values.len().saturating_sub(SHORTEST)]);
             let (window, sum) = best_stretch(values.iter().map(|value| value.min(high) - (low + high) / 2.0));
             (high - low > 3.0 * noise && window.len() >= SHORTEST && window.len() + 2 <= length)

@@ -3,33 +3,13 @@
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::faults::Effect;
 use alltoallsim_models::{Fault, Faults, Scenario};
+use alltoallsim_results::diagnosis::{Finding, Kind, Slowdown, Undecided};
+use alltoallsim_results::samples::Quantity;
 use alltoallsim_traces::{Result, Run, Span};
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde::Serialize;
 
-use super::{Finding, Kind, Undecided};
-use crate::samples::Quantity;
 use crate::setup::Setup;
-
-/// The time that a run has over a good one, in parts that add up.
-#[derive(Clone, Debug, Serialize)]
-pub struct Slowdown {
-    /// The whole, as measured: of the makespan, or with no timeline of the time that a rank spends in calls.
-    pub total_s: f64,
-    /// Slow links, whether found or undecided.
-    pub links_s: f64,
-    /// Slow hosts.
-    pub hosts_s: f64,
-    /// Heavy ranks, and what may be either them or their host.
-    pub ranks_s: f64,
-    /// Longer gaps on all ranks.
-    pub compute_s: f64,
-    /// Other counts, calls or placement.
-    pub counts_s: f64,
-    /// The rest.
-    pub unexplained_s: f64,
-}
 
 /// The makespan, or with no timeline the time that a rank spends in calls.
 fn duration(run: &Run) -> f64 {

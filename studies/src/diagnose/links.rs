@@ -6,16 +6,17 @@ use std::collections::BTreeMap;
 
 use alltoallsim_models::Scenario;
 use alltoallsim_models::cluster::End;
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::diagnosis::{Finding, Kind, Stretch, Suspect, Undecided};
+use alltoallsim_results::samples::Mean;
 use alltoallsim_traces::{Op, Result};
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use self::bench::{Bench, Misfit, SlowLink, Times, compared, distances, total};
-use super::series::median;
-use super::{Finding, Kind, Stretch, Suspect, Trust, Undecided, best_stretch};
+use super::series::{best_stretch, median};
 use crate::Progress;
-use crate::samples::Mean;
-use crate::setup::{Caveats, Setup, algorithm_for};
+use crate::setup::{Setup, algorithm_for};
 
 /// Up to this many links are all tried. Of more, only so many of hosts and of switches that look worst.
 const FEW_LINKS: usize = 12;
@@ -34,6 +35,17 @@ const FITS: [f64; 2] = [0.2, 0.35];
 /// A rival that leaves no more than this many times the misfit cannot be ruled out.
 const RIVAL: f64 = 1.05;
 const MOST_FAULTS: usize = 4;
+
+/// How far a cluster's rates can be believed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trust {
+    /// They were fitted to other runs.
+    Calibrated,
+    /// Somebody wrote them down.
+    Given,
+    /// They were fitted to the runs in question, faults and all.
+    Circular,
+}
 
 pub(super) struct Examined {
     pub findings: Vec<Finding>,

@@ -1,31 +1,13 @@
 //! `diagnose` on profiles.
 
-use alltoallsim_traces::formats::Input;
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::diagnosis::Diagnosis;
+use alltoallsim_results::totals::check_timed;
 use alltoallsim_traces::{Error, Profile, Result};
 use itertools::Itertools;
 
-use super::{Diagnosis, arrivals, next, suspect_hosts};
-use crate::Progress;
-use crate::profile::{check_timed, totals};
-use crate::setup::{Caveats, Options};
-
-/// Looks for faults in runs or profiles of one application. With any profile among them, only totals are used.
-pub fn diagnose_inputs(
-    inputs: &[Input],
-    baseline: Option<&Input>,
-    options: &Options,
-    progress: &dyn Progress,
-) -> Result<Diagnosis> {
-    if inputs.iter().chain(baseline).all(|input| input.run().is_some()) {
-        let runs = inputs.iter().filter_map(Input::run).cloned().collect_vec();
-        return super::diagnose(&runs, baseline.and_then(Input::run), options, progress);
-    }
-    if options.calls.is_some() {
-        return Err(Error::new("a profile has no calls to choose among", "leave out --calls"));
-    }
-    let (profiles, baseline) = (inputs.iter().map(totals).collect_vec(), baseline.map(totals));
-    diagnose_profiles(&profiles.iter().map(|profile| &**profile).collect_vec(), baseline.as_deref())
-}
+use super::findings::{sort, suspect_hosts};
+use super::{compute, next};
 
 fn check(profile: &Profile, first: &Profile) -> Result<()> {
     check_timed(profile)?;
@@ -66,12 +48,12 @@ pub fn diagnose_profiles(profiles: &[&Profile], baseline: Option<&Profile>) -> R
     );
     caveats.assume("A rank's compute is its time outside MPI. A slow host shows the least MPI time, since the others wait for it.");
     caveats.assume("Times and delays are totals over the job. A fault that comes and goes is averaged over it, and must stand out from how much ranks differ anyway.");
-    let mut late = arrivals::examine_totals(profiles, baseline).unwrap_or_else(|| {
+    let mut late = compute::examine(profiles, baseline).unwrap_or_else(|| {
         caveats.warn("Hosts and ranks were not tested: that needs the compute times of three ranks or more.");
         Default::default()
     });
     let hosts = profiles.iter().flat_map(|profile| profile.host_names()).collect_vec();
-    super::sort(&mut late.findings);
+    sort(&mut late.findings);
     Ok(Diagnosis {
         suspect_hosts: suspect_hosts(&late.findings, &hosts),
         findings: late.findings,

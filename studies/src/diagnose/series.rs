@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
+use alltoallsim_results::samples::{Quantity, Samples};
 use alltoallsim_traces::{CallId, HostName, Profile, Rank, Run, Span, hostlist};
 use itertools::Itertools;
 use statrs::statistics::Statistics;
-
-use crate::samples::{Quantity, Samples};
 
 /// A difference smaller than this share of the usual gap, or of the mean execution time, is no fault.
 pub(super) const LEAST_OF_GAP: f64 = 0.03;
@@ -175,4 +174,16 @@ fn lower_level(mut cells: Vec<Cell>, least: f64) -> Option<f64> {
         .iter()
         .all(|cell| (cell.excess - low).abs() < (middle - low) / 4.0 && cell.error < (middle - low) / 8.0);
     (lowest.len() >= 4 && agree && middle - low > least).then_some(low)
+}
+
+/// The stretch of `values` with the greatest sum, and that sum.
+pub(super) fn best_stretch(values: impl IntoIterator<Item = f64>) -> (Range<usize>, f64) {
+    let (mut best, mut start, mut sum) = ((0..0, 0.0), 0, 0.0);
+    for (at, value) in values.into_iter().enumerate() {
+        (start, sum) = if sum > 0.0 { (start, sum + value) } else { (at, value) };
+        if sum > best.1 {
+            best = (start..at + 1, sum);
+        }
+    }
+    best
 }

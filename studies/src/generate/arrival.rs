@@ -6,7 +6,7 @@ use std::str::FromStr;
 use alltoallsim_traces::{Error, Rank, Result, suggestion};
 use serde_with::DeserializeFromStr;
 
-use super::{Recipe, draw};
+use super::draw::draw;
 
 const PURPOSE: usize = 1;
 
@@ -29,13 +29,13 @@ impl Arrival {
     pub const NAMES: [&str; 4] = ["uniform", "exponential", "straggler", "ramp"];
     const ALL: [Self; 4] = [Self::Uniform, Self::Exponential, Self::Straggler, Self::Ramp];
 
-    pub(super) fn share(self, recipe: &Recipe, rank: Rank, round: usize) -> f64 {
-        let (own, ranks) = (draw(recipe.seed, [PURPOSE, rank.index(), round, 0]), recipe.ranks.get());
+    pub(super) fn share(self, rank: Rank, ranks: usize, round: usize, seed: u64) -> f64 {
+        let own = draw(seed, [PURPOSE, rank.index(), round, 0]);
         match self {
             Self::Uniform => own,
             Self::Exponential => -(1.0 - own).ln(),
             Self::Straggler => {
-                f64::from(rank.index() == (draw(recipe.seed, [PURPOSE, 0, 0, 1]) * ranks as f64) as usize)
+                f64::from(rank.index() == (draw(seed, [PURPOSE, 0, 0, 1]) * ranks as f64) as usize)
             }
             Self::Ramp => f64::from(rank.0) / (ranks - 1).max(1) as f64,
         }

@@ -7,7 +7,7 @@ use alltoallsim_traces::{Bytes, CommId, Error, MatrixId, Rank, Result, Row, RunB
 use itertools::Itertools;
 use serde_with::DeserializeFromStr;
 
-use super::{Recipe, draw};
+use super::draw::draw;
 
 const PURPOSE: usize = 0;
 /// The share of a block that goes outside a group.
@@ -96,10 +96,11 @@ impl Pattern {
         }
     }
 
-    /// The calls of one round. `labels` gives the world rank of each point of the pattern.
+    /// The calls of one round, with a typical `block`. `labels` gives the world rank of each point of the pattern.
     pub(super) fn round(
         self,
-        recipe: &Recipe,
+        block: Bytes,
+        seed: u64,
         round: usize,
         labels: &[Rank],
         run: &mut RunBuilder,
@@ -107,7 +108,7 @@ impl Pattern {
         let ranks = labels.len();
         let mut equal = |label: &str, members: Vec<Rank>| {
             let (size, comm) = (members.len(), run.comm(label, members)?);
-            let row = run.matrices.add_row(Row::dense(vec![recipe.bytes; size]))?;
+            let row = run.matrices.add_row(Row::dense(vec![block; size]))?;
             Ok((comm, run.matrices.add_matrix(vec![row; size])))
         };
         if self.kind == Kind::Uniform {
@@ -129,16 +130,16 @@ impl Pattern {
             };
         }
         let extents = if self.kind == Kind::Halo { grid(ranks, self.parameter) } else { Vec::new() };
-        let popularity = if self.kind == Kind::Experts { popularity(recipe.seed, ranks) } else { Vec::new() };
+        let popularity = if self.kind == Kind::Experts { popularity(seed, ranks) } else { Vec::new() };
         let row = |src: usize| {
             let mut row = Row::default();
-            let shares = self.shares(recipe.seed, round, src, ranks, &extents, &popularity);
+            let shares = self.shares(seed, round, src, ranks, &extents, &popularity);
             let by_peer =
                 shares.into_iter().map(|(dst, share)| (labels[dst], share)).sorted_by_key(|block| block.0);
             for (peer, share) in
                 by_peer.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) })
             {
-                row.push(peer.index(), Bytes((share * recipe.bytes.0 as f64).round() as u64));
+                row.push(peer.index(), Bytes((share * block.0 as f64).round() as u64));
             }
             row
         };

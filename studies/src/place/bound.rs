@@ -8,11 +8,12 @@
 //! - All that ranks receive from other hosts must pass through the links of the hosts.
 
 use alltoallsim_engine::Workload;
+use alltoallsim_results::placement::Objective;
 use alltoallsim_traces::{Bytes, Matrix, Result};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::judge::{Judge, Objective};
+use super::judge::Judge;
 use super::pool::Pool;
 
 /// The best figures of any host, in bytes per second.

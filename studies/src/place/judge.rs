@@ -4,13 +4,13 @@ use std::num::NonZeroUsize;
 
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::{Algorithm, Draws, Noise, Placement, Scenario};
+use alltoallsim_results::interval::Interval;
+use alltoallsim_results::placement::{Check, Objective};
+use alltoallsim_results::samples::{Mean, Quantity, relative};
 use alltoallsim_traces::{Result, Run, Span, number};
 use rayon::prelude::*;
-use serde::Serialize;
 
-use crate::ensemble::Interval;
-use crate::samples::{Mean, Quantity};
-use crate::subset::Work;
+use crate::simulate::subset::Work;
 
 /// With no noise given, a gap is longer by a draw with this share of the mean execution time as its mean.
 const NOISE_SHARE: f64 = 0.03;
@@ -21,53 +21,6 @@ const LONG: Work = Work(2_000_000);
 const MEAN_EXIT: f64 = 0.2;
 /// Replicas from this one on are kept for the check.
 const FIRST_TO_CHECK: u64 = 1000;
-
-/// The time that is minimised.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Objective {
-    /// For a trace with a timeline.
-    Makespan,
-    /// For one without.
-    ExecutionMean,
-}
-
-impl Objective {
-    pub(super) fn of(workload: &Workload) -> Self {
-        if workload.has_timeline() { Self::Makespan } else { Self::ExecutionMean }
-    }
-
-    /// Its name in a sentence.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Makespan => "makespan",
-            Self::ExecutionMean => "mean execution time",
-        }
-    }
-
-    fn seconds(self, predicted: &Run) -> f64 {
-        match self {
-            Self::Makespan => predicted.makespan().map(Span::seconds),
-            Self::ExecutionMean => Quantity::Execution.mean(predicted),
-        }
-        .unwrap_or_default()
-    }
-}
-
-/// The gain of a placement on what the search did not see.
-#[derive(Clone, Debug, Serialize)]
-pub struct Check {
-    /// The share of the time that it saves, over the draws.
-    pub gain: Interval,
-    /// How many calls were replayed.
-    pub calls: usize,
-    /// Whether those were left out of the search. A trace with few calls has none to spare.
-    pub held_out: bool,
-    /// The noise.
-    pub noise: String,
-    /// How many draws of it.
-    pub replicas: usize,
-}
 
 /// A placement, with one of the judge's algorithms.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -90,9 +43,18 @@ impl Judge<'_> {
         Scenario { placement, algorithm, noise: None, ..self.scenario.clone() }
     }
 
+    /// The objective in a predicted run.
+    fn seconds(&self, predicted: &Run) -> f64 {
+        match self.objective {
+            Objective::Makespan => predicted.makespan().map(Span::seconds),
+            Objective::ExecutionMean => Quantity::Execution.mean(predicted),
+        }
+        .unwrap_or_default()
+    }
+
     /// The objective.
     pub fn time(&self, workload: &Workload, candidate: &Candidate) -> Result<f64> {
-        Ok(self.objective.seconds(&replay(workload, &self.scenario_of(candidate))?))
+        Ok(self.seconds(&replay(workload, &self.scenario_of(candidate))?))
     }
 
     fn replay(&self, workload: &Workload, candidate: &Candidate, noise: &Noise, replica: u64) -> Result<Run> {
@@ -109,7 +71,7 @@ impl Judge<'_> {
         replica: u64,
     ) -> Result<f64> {
         let predicted = self.replay(workload, candidate, noise, replica)?;
-        let time = self.objective.seconds(&predicted);
+        let time = self.seconds(&predicted);
         if self.objective == Objective::ExecutionMean {
             return Ok(time);
         }
@@ -141,7 +103,7 @@ impl Judge<'_> {
         noise: &Noise,
         replica: u64,
     ) -> Result<f64> {
-        Ok(self.objective.seconds(&self.replay(workload, candidate, noise, replica)?))
+        Ok(self.seconds(&self.replay(workload, candidate, noise, replica)?))
     }
 
     /// The gain of the second candidate over the first, with the same new draws for both.
@@ -159,7 +121,7 @@ impl Judge<'_> {
         let gains = (0..replicas as u64).into_par_iter().map(|replica| {
             let [old, new] =
                 pair.map(|candidate| self.disturbed(workload, candidate, &noise, FIRST_TO_CHECK + replica));
-            Ok(crate::samples::relative(new?, old?).map_or(0.0, |change| -change))
+            Ok(relative(new?, old?).map_or(0.0, |change| -change))
         });
         let gain = Interval::of(&gains.collect::<Result<Vec<_>>>()?).unwrap_or(Interval {
             mean: 0.0,

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use alltoallsim_engine::Workload;
 use alltoallsim_models::cluster::{End, SwitchId};
 use alltoallsim_models::{Cluster, HostId, Placement, Scenario};
+use alltoallsim_results::caveats::Caveats;
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Rank, Result, Span, hostlist, index_type};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Request;
-use crate::setup::Caveats;
+use super::request::Request;
 
 index_type!(
     /// A host's place in a [`Pool`].

@@ -11,16 +11,16 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::Request;
 use super::bisect::below;
 use super::estimate::Estimate;
 use super::judge::{Candidate, Judge};
 use super::layout::Layout;
 use super::pool::Pool;
+use super::request::Request;
 use super::starts::starts;
 use super::traffic::Traffic;
 use crate::Progress;
-use crate::subset::Work;
+use crate::simulate::subset::Work;
 
 /// The default budget is as many evaluations as take this long, within these bounds.
 const BUDGET: Work = Work(40_000_000);

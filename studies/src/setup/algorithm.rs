@@ -2,12 +2,14 @@
 
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::{Algorithm, Library, Scenario};
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::samples::Mean;
 use alltoallsim_traces::{Op, Result, Run};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{Caveats, Options};
-use crate::samples::Mean;
+use super::options::Options;
+use crate::simulate::subset::sample;
 
 /// About how many messages a sample of calls has.
 const SAMPLE_MESSAGES: usize = 400_000;
@@ -131,40 +133,4 @@ fn misfit(predicted: &Run, measured: &Run) -> f64 {
     let [apart, usual] =
         [apart, usual].map(|values| values.into_iter().collect::<Mean>().get().unwrap_or(0.0));
     if apart == 0.0 { 0.0 } else { apart / usual }
-}
-
-/// Some timed calls of a run, with about so many messages and at most so many calls, and never its first alone.
-///
-/// With a timeline they are consecutive, so that skew carries. With none, each matrix gives its share in turn.
-pub fn sample(run: &Run, messages: usize, calls: usize) -> Run {
-    let timed =
-        |call: &&alltoallsim_traces::Call| call.rows().any(|row| run.times.execution.get(row).is_some());
-    let mut order = run.exchanges().filter(timed).collect_vec();
-    if order.len() > 1 && order[0].id.0 == 0 {
-        order.remove(0);
-    }
-    if !run.info.timeline {
-        let groups = order.iter().copied().into_group_map_by(|call| (call.comm, call.matrix));
-        let turns = groups.into_values().flat_map(|group| {
-            // Steps of a golden section spread any number of picks evenly over the run.
-            let place = |at: usize| ((at + 1) as f64 * 0.618_033_988_749_895).fract();
-            let spread =
-                group.into_iter().enumerate().sorted_by(move |a, b| place(a.0).total_cmp(&place(b.0)));
-            spread.map(|pick| pick.1).enumerate()
-        });
-        order = turns.sorted_by_key(|&(turn, call)| (turn, call.id)).map(|pick| pick.1).collect();
-    }
-    let mut spent = 0;
-    let within = order.iter().take(calls).take_while_inclusive(|call| {
-        spent += call.size() * call.size();
-        spent < messages
-    });
-    let kept = within.map(|call| call.id).sorted().collect_vec();
-    match (kept.first(), kept.last()) {
-        (Some(&first), Some(&last)) if run.info.timeline => {
-            run.filter(|call| (first..=last).contains(&call.id))
-        }
-        (Some(_), _) => run.filter(|call| kept.binary_search(&call.id).is_ok()),
-        _ => run.clone(),
-    }
 }

@@ -7,8 +7,8 @@ use alltoallsim_models::Fault;
 use alltoallsim_traces::{Bytes, Error, Result, Span, text};
 use serde::Deserialize;
 
-use super::Options;
-use crate::profile::{Assumed, Pattern};
+use super::assumed::{Assumed, Pattern};
+use super::options::{Options, time_unit};
 
 /// The newest version that is read.
 const FORMAT: u32 = 1;
@@ -72,7 +72,7 @@ impl Options {
         } else {
             (file.compute, file.wall, file.profile.map(beside))
         };
-        let unit = file.time_unit.as_deref().map(crate::profile::time_unit).transpose();
+        let unit = file.time_unit.as_deref().map(time_unit).transpose();
         let time_unit = self.time_unit.or(unit.map_err(|error| error.about("time_unit").in_file(path))?);
         let File { job_ranks: ranks, comm_size, comm_stride, block_size, exchanges, pattern, .. } = file;
         Ok(Self {

@@ -6,23 +6,19 @@ use std::path::Path;
 use alltoallsim_engine::{Chaining, Workload, replay};
 use alltoallsim_models::faults::Effect;
 use alltoallsim_models::{Fault, Faults, Scenario};
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::samples::Quantity;
+use alltoallsim_results::totals::{check_timed, totals};
 use alltoallsim_traces::{Error, Gap, Op, Origin, Profile, Result, Run, Span, number};
 use itertools::Itertools;
 
-use super::{Caveats, Options};
-use crate::profile::{RankTimes, check_timed, totals};
-use crate::samples::Quantity;
+use super::estimate::RankTimes;
+use super::options::Options;
 
 const GIVE_THE_GAP: &str = "give the time between calls with --compute 40ms, the job's length with --wall 900s, or a profile of it with --profile";
 
 fn rounded(seconds: f64) -> Span {
     Span::from_seconds(number::rounded(seconds, 3))
-}
-
-impl Options {
-    pub(super) fn gives_a_gap(&self) -> bool {
-        self.compute.or(self.wall).is_some() || self.profile.is_some()
-    }
 }
 
 /// A timeline with no time on it is none, if the flags supply a gap.

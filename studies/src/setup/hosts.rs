@@ -5,10 +5,11 @@ use std::sync::Arc;
 use alltoallsim_models::cluster::{Routing, Sharing};
 use alltoallsim_models::placement::{HostList, Rule, Written};
 use alltoallsim_models::{Cluster, ClusterSpec, HostId, Placement};
+use alltoallsim_results::caveats::Caveats;
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Rank, Result, Run, hostlist, number, suggestion};
 
-use super::{Caveats, Options};
+use super::options::Options;
 
 pub(super) struct Hosts {
     pub cluster: Arc<Cluster>,

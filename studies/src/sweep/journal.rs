@@ -5,12 +5,12 @@ use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use alltoallsim_results::sweep::Outcome;
 use alltoallsim_traces::{Error, Result};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use super::Outcome;
 use super::study::{Case, Study};
 
 const ENDING: &str = ".jsonl";

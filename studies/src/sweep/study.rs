@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use alltoallsim_models::placement::Rule;
+use alltoallsim_results::sweep::{Outcome, Row};
 use alltoallsim_traces::{Error, Ranges, Result, Run, limits, text};
 use itertools::{Itertools, iproduct};
 
 use super::file::{AlgorithmName, FaultSet, File, Generated, Slurm};
-use super::{Outcome, Row};
 use crate::generate::Recipe;
 use crate::setup::Options;
 

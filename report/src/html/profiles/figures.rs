@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::Totals;
 use crate::html::ranks::{Flows, Sender, Stack, matrices, stacks};
 use crate::plot::{
-    Axis, Bars, Colour, Dots, Figure, Ink, Layer, Mark, Plot, Shape, Unit, View, clipped, colours,
+    Axis, Bars, Colour, Dots, Ink, Layer, Mark, Plot, PlotGroup, Shape, Unit, View, clipped, colours,
 };
 
 /// The colours of the calls that take longest. The rest are taken together.
@@ -39,7 +39,7 @@ fn largest<'a>(values: impl Iterator<Item = (&'a str, f64)>) -> Vec<&'a str> {
         .collect()
 }
 
-pub fn balance(profiles: &[Totals]) -> Figure {
+pub fn balance(profiles: &[Totals]) -> PlotGroup {
     let (shown, unit) = alike(profiles);
     let shown = shown.filter(|totals| {
         !totals.profile.compute.by_rank().is_empty() || !totals.profile.mpi.by_rank().is_empty()
@@ -78,7 +78,7 @@ pub fn balance(profiles: &[Totals]) -> Figure {
 }
 
 /// The time by MPI call, by region, by call site and by function.
-pub fn timers(profiles: &[Totals]) -> [Figure; 4] {
+pub fn timers(profiles: &[Totals]) -> [PlotGroup; 4] {
     fn named(timers: &Timers) -> Vec<(String, &Timer)> {
         timers.iter().map(|(name, timer)| (name.clone(), timer)).collect()
     }
@@ -96,7 +96,7 @@ pub fn timers(profiles: &[Totals]) -> [Figure; 4] {
             let view =
                 View::new(plots.collect(), if name == "function" { &[] } else { &terms::OF_PROFILES[1..2] })
                     .noted(note);
-            Figure::new(&format!("time-by-{name}"), &format!("Time by {noun}"), [view])
+            PlotGroup::new(&format!("time-by-{name}"), &format!("Time by {noun}"), [view])
         };
     [
         figure("call", "MPI call", "", |profile| named(&profile.calls)),
@@ -159,7 +159,7 @@ fn longest(totals: &Totals, noun: &str, timers: Vec<(String, &Timer)>) -> Option
 }
 
 /// The time, or else the number, of the main calls against their size.
-pub fn sizes(profiles: &[Totals]) -> Figure {
+pub fn sizes(profiles: &[Totals]) -> PlotGroup {
     const DOTS: usize = 400;
     let view = |pick: &'static str, name: &str, unit: Unit| {
         let points = |profile: &'_ Profile| {
@@ -209,10 +209,10 @@ pub fn sizes(profiles: &[Totals]) -> Figure {
         view("time", "time over all ranks", Unit::Seconds),
         view("calls", "calls over all ranks", Unit::Count),
     ];
-    Figure::new("profile-sizes", "Message sizes", views).with_selectors(&["Show"], &[])
+    PlotGroup::new("profile-sizes", "Message sizes", views).with_selectors(&["Show"], &[])
 }
 
-pub fn traffic(profiles: &[Totals]) -> Figure {
+pub fn traffic(profiles: &[Totals]) -> PlotGroup {
     let mut kinds = BTreeMap::new();
     for (at, totals) in profiles.iter().enumerate() {
         for (&(kind, from, to), volume) in totals.profile.traffic.iter().filter(|pair| pair.1.bytes > 0.0) {

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use alltoallsim_studies::samples::{Mean, Samples};
+use alltoallsim_results::samples::{Mean, Samples};
 use alltoallsim_traces::hostlist;
 use alltoallsim_traces::terms::Term;
 use itertools::Itertools;
 
 use super::{Hosts, Order};
 use crate::plot::{
-    Axis, Bars, Dots, Figure, Ink, Layer, Mark, Plot, Shape, Stroke, Unit, View, round_numbers,
+    Axis, Bars, Dots, Ink, Layer, Mark, Plot, PlotGroup, Shape, Stroke, Unit, View, round_numbers,
 };
 
 /// So many hosts are shown, the worst.
@@ -37,11 +37,11 @@ pub(crate) fn glance<'a>(
     all: impl Iterator<Item = Series<'a>>,
     (term, unit): (Term, Unit),
     first: Order,
-) -> Figure {
+) -> PlotGroup {
     let (shown, name) = (all.take(4).collect_vec(), format!("mean {}", term.name));
     let views = [(Order::Host, by_host(&shown, &name, unit)), (Order::Rank, by_rank(&shown, &name, unit))];
     let views = views.map(|(order, plot)| View::new(Vec::from_iter(plot), &[term]).picked(&[order.name()]));
-    Figure::new("means", title, views).with_selectors(&["By"], &[first.name()])
+    PlotGroup::new("means", title, views).with_selectors(&["By"], &[first.name()])
 }
 
 fn by_host(shown: &[Series], name: &str, unit: Unit) -> Option<Plot> {

@@ -1,13 +1,13 @@
 //! Who sends how much to whom, between ranks and between hosts.
 
-use alltoallsim_studies::samples::Samples;
+use alltoallsim_results::samples::Samples;
 use alltoallsim_traces::number::rounded;
 use alltoallsim_traces::{Rank, hostlist, terms};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Hosts, Order, Rows};
-use crate::plot::{Axis, Figure, Grid, Layer, Plot, Ramp, Source, Unit, View, clipped};
+use crate::plot::{Axis, Grid, Layer, Plot, PlotGroup, Ramp, Source, Unit, View, clipped};
 
 /// The most rows of a matrix.
 const SIDE: usize = 200;
@@ -97,7 +97,7 @@ pub(crate) fn distinct<K: PartialEq>(senders: &[Sender], key: impl Fn(usize) -> 
     groups.into_iter().map(named).collect()
 }
 
-pub(crate) fn matrices(name: &str, senders: &[Sender]) -> Figure {
+pub(crate) fn matrices(name: &str, senders: &[Sender]) -> PlotGroup {
     /// Past so many different matrices of a kind, the page would be too large.
     const MOST: usize = 4;
     let mut placed = distinct(senders, |at| (&senders[at].flows.hosts, &senders[at].hosts.names));
@@ -122,7 +122,7 @@ pub(crate) fn matrices(name: &str, senders: &[Sender]) -> Figure {
         plots.collect_vec()
     };
     let plots = [plots("Ranks", ranked, between_ranks), plots("Hosts", placed, between_hosts)].concat();
-    Figure::new(name, "Who sends to whom", [View::new(plots, &[terms::SENT]).noted(note)])
+    PlotGroup::new(name, "Who sends to whom", [View::new(plots, &[terms::SENT]).noted(note)])
 }
 
 fn between_ranks(sender: &Sender) -> (Vec<f64>, Axis, Axis) {

@@ -4,7 +4,7 @@ use alltoallsim_traces::terms::Term;
 use itertools::Itertools;
 
 use super::{Hosts, Order, Rows, sharing};
-use crate::plot::{Axis, Bars, Colour, Figure, Ink, Layer, Mark, Plot, Source, Unit, View};
+use crate::plot::{Axis, Bars, Colour, Ink, Layer, Mark, Plot, PlotGroup, Source, Unit, View};
 
 /// One run or profile.
 pub(crate) struct Stack<'a> {
@@ -23,7 +23,7 @@ pub(crate) fn stacks(
     (quantity, unit): (&str, Unit),
     note: &str,
     terms: &[Term],
-) -> Figure {
+) -> PlotGroup {
     let x = Axis::from_zero(
         quantity,
         unit,
@@ -40,7 +40,7 @@ pub(crate) fn stacks(
             .noted(note)
     };
     let views = Order::of(shown.iter().map(|stack| stack.hosts)).iter().map(view);
-    Figure::new(name, "Balance over ranks", views).with_selectors(&["Order by"], &[])
+    PlotGroup::new(name, "Balance over ranks", views).with_selectors(&["Order by"], &[])
 }
 
 fn layers(stack: &Stack, rows: &Rows, parts: &[(&str, Colour)]) -> Vec<Layer> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use alltoallsim_studies::samples::{Mean, Quantity, Samples};
+use alltoallsim_results::samples::{Mean, Quantity, Samples};
 use alltoallsim_traces::{Span, terms};
 use itertools::Itertools;
 use maud::Markup;
@@ -11,7 +11,7 @@ use super::maps::call_axis;
 use super::sheet::{Measure, Sheet};
 use crate::html::parts::{Value, card, cells, meter, table};
 use crate::html::ranks::{Stack, stacks};
-use crate::plot::{Axis, Colour, Dots, Figure, Ink, Layer, Mark, Plot, Shape, Unit, View, colours};
+use crate::plot::{Axis, Colour, Dots, Ink, Layer, Mark, Plot, PlotGroup, Shape, Unit, View, colours};
 
 const PARTS: [(&str, Colour); 5] = [
     ("compute", colours::PALE),
@@ -44,7 +44,7 @@ fn parts(sheet: &Sheet) -> Vec<Vec<f64>> {
     ranks
 }
 
-pub fn by_rank(sheets: &[Sheet]) -> Figure {
+pub fn by_rank(sheets: &[Sheet]) -> PlotGroup {
     let timed = sheets.iter().filter(|sheet| sheet.has(Measure::EXECUTION));
     let shown = timed.map(|sheet| Stack {
         name: &sheet.name,
@@ -62,7 +62,7 @@ pub fn by_rank(sheets: &[Sheet]) -> Figure {
     stacks("balance", &shown.collect_vec(), &PARTS, ("time in the whole run", Unit::Seconds), note, terms)
 }
 
-pub fn by_call(sheets: &[Sheet]) -> Figure {
+pub fn by_call(sheets: &[Sheet]) -> PlotGroup {
     const POINTS: usize = 500;
     let view = |quantity: Quantity| {
         let measure = Measure::Time(quantity);
@@ -119,7 +119,7 @@ pub fn by_call(sheets: &[Sheet]) -> Figure {
         View::new(plots.collect(), &[term]).picked(&[term.name]).noted(note)
     };
     let quantities = [Quantity::Execution, Quantity::Wait];
-    Figure::new("by-call", "Time by call", quantities.map(view)).with_selectors(&["Show"], &[])
+    PlotGroup::new("by-call", "Time by call", quantities.map(view)).with_selectors(&["Show"], &[])
 }
 
 pub fn by_kind(sheets: &[Sheet]) -> Markup {

@@ -13,7 +13,7 @@ use crate::html::Document;
 use crate::html::parts::definitions;
 use crate::html::ranks::{Order, Rows, matrix, sharing, volume};
 use crate::html::store::Item;
-use crate::plot::{Axis, Bars, Figure, Ink, Layer, Mark, Plot, Source, Unit, View, colours};
+use crate::plot::{Axis, Bars, Ink, Layer, Mark, Plot, PlotGroup, Source, Unit, View, colours};
 
 /// The page's data ends at this many bytes.
 const ROOM: usize = 10_500_000;
@@ -210,7 +210,7 @@ impl Document {
             if (turn, sheet.place) == (0, first) {
                 let view = View::new(timeline.iter().cloned().chain(detail.counts()?).collect(), &TERMS[..3])
                     .noted(&*story);
-                self.figures.push(Figure::new(
+                self.figures.push(PlotGroup::new(
                     "slowest-call",
                     &format!("Call {} of {}", call.id, sheet.name),
                     [view],

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use alltoallsim_studies::samples::{Mean, Samples};
+use alltoallsim_results::samples::{Mean, Samples};
 use alltoallsim_traces::number::rounded;
 use alltoallsim_traces::{CallId, Rank, terms};
 use itertools::Itertools;
@@ -11,7 +11,8 @@ use rayon::prelude::*;
 use super::sheet::{Cell, Measure, Sheet};
 use crate::html::ranks::{Order, Rows, sharing};
 use crate::plot::{
-    Axis, Dots, Figure, Grid, Ink, Layer, Mark, Plot, Ramp, Shape, Unit, View, across, colours, round_numbers,
+    Axis, Dots, Grid, Ink, Layer, Mark, Plot, PlotGroup, Ramp, Shape, Unit, View, across, colours,
+    round_numbers,
 };
 
 /// The most cells in a view of the heat map. A cell must have a pixel, or the browser would drop outliers.
@@ -113,7 +114,7 @@ pub(crate) fn call_axis(sheet: &Sheet, each: usize) -> Axis {
     Axis::list("call", sheet.rounds.chunks(each).map(ids).map(name).collect(), ticks.collect())
 }
 
-pub fn heat_map(sheets: &[Sheet], colour: Measure) -> Figure {
+pub fn heat_map(sheets: &[Sheet], colour: Measure) -> PlotGroup {
     let view = |shown: &[&Sheet], shades: &Shades, order| {
         let side = ((CELLS / shown.len()) as f64).sqrt() as usize;
         let columns = COLUMNS[across(shown.len()) - 1].min(5 * side / 4);
@@ -147,7 +148,7 @@ pub fn heat_map(sheets: &[Sheet], colour: Measure) -> Figure {
     } else {
         Order::Rank
     };
-    Figure::new("heat-map", "Each rank in each call", views(sheets, view))
+    PlotGroup::new("heat-map", "Each rank in each call", views(sheets, view))
         .with_selectors(&SELECTORS, &[colour.term().name, order.name()])
 }
 
@@ -182,7 +183,7 @@ fn heat(sheet: &Sheet, shades: &Shades, rows: &Rows, rounds: usize) -> Plot {
     )
 }
 
-pub fn all_calls(sheets: &[Sheet], colour: Measure) -> Figure {
+pub fn all_calls(sheets: &[Sheet], colour: Measure) -> PlotGroup {
     let sizes = sheets
         .iter()
         .flat_map(|sheet| sheet.cells(Measure::Sent))
@@ -211,7 +212,7 @@ pub fn all_calls(sheets: &[Sheet], colour: Measure) -> Figure {
         } else {
             colour
         };
-    Figure::new("all-calls", "All calls on one plot", views(sheets, view))
+    PlotGroup::new("all-calls", "All calls on one plot", views(sheets, view))
         .with_selectors(&SELECTORS, &[colour.term().name, Order::Host.name()])
 }
 

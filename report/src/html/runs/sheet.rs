@@ -1,11 +1,11 @@
 //! A run as a page shows it: named, with the values of each rank in each call.
 
-use alltoallsim_studies::samples::{Mean, Quantity};
-use alltoallsim_studies::summary::Summary;
+use alltoallsim_results::report::{Links, Load, Loads, ShownRun};
+use alltoallsim_results::samples::{Mean, Quantity};
+use alltoallsim_results::summary::Summary;
 use alltoallsim_traces::terms::{self, Term};
-use alltoallsim_traces::{Bytes, Call, CallId, Origin, Rank, Result, Run};
+use alltoallsim_traces::{Bytes, Call, CallId, Origin, Rank, Result, Run, Span};
 
-use super::links::Loads;
 use super::traffic::Traffic;
 use crate::html::ranks::Hosts;
 use crate::plot::{Ink, Plot, Source, Unit};
@@ -78,15 +78,17 @@ pub struct Sheet<'a> {
     pub rounds: Vec<Vec<&'a Call>>,
     pub traffic: Traffic,
     pub loads: Loads,
+    pub ideal_makespan: Option<Span>,
     /// How many runs before it have its origin.
     nth: usize,
 }
 
 impl<'a> Sheet<'a> {
     /// A sheet for each name and run.
-    pub fn all(runs: impl IntoIterator<Item = (String, &'a Run)>) -> Result<Vec<Self>> {
+    pub fn all(runs: impl IntoIterator<Item = (String, &'a ShownRun<'a>)>) -> Result<Vec<Self>> {
         let mut sheets: Vec<Self> = Vec::new();
-        for (place, (name, run)) in runs.into_iter().enumerate() {
+        for (place, (name, shown)) in runs.into_iter().enumerate() {
+            let run = &*shown.run;
             let hosts = Hosts::of(&run.hosts);
             let traffic = Traffic::of(run, &hosts)?;
             let bounds = run.round_bounds(|call| call.op.is_exchange());
@@ -101,7 +103,11 @@ impl<'a> Sheet<'a> {
                 key: None,
                 place,
                 rounds: bounds.windows(2).map(exchanges).filter(|round: &Vec<_>| !round.is_empty()).collect(),
-                loads: Loads::of_hosts(&hosts, &traffic),
+                loads: match &shown.links {
+                    Links::Loaded(loads) => loads.clone(),
+                    Links::Unknown | Links::OffCluster(_) => host_loads(&hosts, &traffic),
+                },
+                ideal_makespan: shown.ideal_makespan,
                 hosts,
                 traffic,
                 nth: sheets.iter().filter(|sheet| sheet.run.info.origin == run.info.origin).count(),
@@ -188,4 +194,22 @@ impl<'a> Sheet<'a> {
     pub fn longest(&self, call: &Call) -> Option<f64> {
         self.in_call(Measure::EXECUTION, call).flatten().reduce(f64::max)
     }
+}
+
+/// The loads on the hosts' own links, whose rates are not known.
+fn host_loads(hosts: &Hosts, traffic: &Traffic) -> Loads {
+    let mut bytes = vec![[0.0; 2]; hosts.names.len()];
+    for (from, to, sum) in traffic.flows.between_hosts().filter(|pair| pair.0 != pair.1) {
+        bytes[from][0] += sum;
+        bytes[to][1] += sum;
+    }
+    let links =
+        hosts.labels.iter().zip(bytes).flat_map(|(host, [out, into])| {
+            [(format!("{host} → network"), out), (format!("network → {host}"), into)]
+                .map(|(name, bytes)| Load { name, bytes, seconds: None })
+        });
+    let links = Load::busiest_first(links);
+    let assumption = "With no --cluster, only the hosts' own links are known, and not their rates. Each \
+            block is taken to go straight to its receiver.";
+    Loads { assumption: (!links.is_empty()).then(|| assumption.to_owned()), links, ..Loads::default() }
 }

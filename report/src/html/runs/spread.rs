@@ -1,12 +1,12 @@
 //! The distributions of runs over one another: their bodies, their tails, and their quantiles.
 
-use alltoallsim_studies::samples::{Quantity, Samples};
+use alltoallsim_results::samples::{Quantity, Samples};
 use itertools::Itertools;
 use maud::{Markup, Render, html};
 
 use super::sheet::{Measure, Sheet};
 use crate::html::parts::{Value, capital, card, cells, table};
-use crate::plot::{Axis, Figure, Layer, Plot, Source, Unit, View};
+use crate::plot::{Axis, Layer, Plot, PlotGroup, Source, Unit, View};
 
 /// A tail is drawn through so many points, at the least.
 const POINTS: usize = 120;
@@ -39,7 +39,7 @@ impl Series<'_> {
     }
 }
 
-pub(crate) fn spread(sheets: &[Sheet]) -> Figure {
+pub(crate) fn spread(sheets: &[Sheet]) -> PlotGroup {
     let view = |quantity: Quantity| {
         let series = sheets.iter().filter_map(|sheet| {
             let replicas = sheet.replicas.iter().filter_map(|summary| summary.get(quantity)).collect();
@@ -63,7 +63,7 @@ pub(crate) fn spread(sheets: &[Sheet]) -> Figure {
                     long: it crosses 1% at the 99th percentile, and ends at the longest.";
         View::new(plots, &[term]).picked(&[term.name]).noted(note)
     };
-    Figure::new("distribution", "How the times are distributed", Quantity::ALL.map(view))
+    PlotGroup::new("distribution", "How the times are distributed", Quantity::ALL.map(view))
         .with_selectors(&["Show"], &[])
 }
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::sheet::{Measure, Sheet};
 use crate::html::ranks::{Flows, Hosts, Sender, distinct, matrices};
-use crate::plot::{Axis, Bars, Figure, Layer, Mark, Plot, Unit, View, clipped};
+use crate::plot::{Axis, Bars, Layer, Mark, Plot, PlotGroup, Unit, View, clipped};
 
 /// Class `n` of sizes ends at 2^n bytes.
 const CLASSES: usize = 41;
@@ -51,7 +51,7 @@ impl Traffic {
 }
 
 /// The matrices, and the sizes of the blocks.
-pub fn figures(sheets: &[Sheet]) -> [Figure; 2] {
+pub fn figures(sheets: &[Sheet]) -> [PlotGroup; 2] {
     let sheets = sheets.iter().filter(|sheet| !sheet.rounds.is_empty()).collect_vec();
     let senders = sheets.iter().map(|sheet| Sender {
         name: sheet.name.clone(),
@@ -65,7 +65,7 @@ pub fn figures(sheets: &[Sheet]) -> [Figure; 2] {
     [matrices("traffic", &senders), sizes(&sized.collect_vec())]
 }
 
-fn sizes(shown: &[(&Sheet, String)]) -> Figure {
+fn sizes(shown: &[(&Sheet, String)]) -> PlotGroup {
     let is_used = |class: &usize| shown.iter().any(|(sheet, _)| sheet.traffic.sizes[*class][0] > 0.0);
     let span = (0..CLASSES).filter(is_used).minmax().into_option();
     let classes = span
@@ -110,5 +110,5 @@ fn sizes(shown: &[(&Sheet, String)]) -> Figure {
         Unit::Share.show(1.0 - sheet.traffic.sizes.iter().map(|class| class[0]).sum::<f64>() / all)
     });
     let note = format!("Empty blocks are left out. They are {} of all.", empty.format(" and "));
-    Figure::new("sizes", "Message sizes", [View::new(plots, &[terms::BLOCK]).noted(note)])
+    PlotGroup::new("sizes", "Message sizes", [View::new(plots, &[terms::BLOCK]).noted(note)])
 }

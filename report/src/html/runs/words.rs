@@ -1,6 +1,6 @@
 //! A run in sentences.
 
-use alltoallsim_studies::samples::Quantity;
+use alltoallsim_results::samples::Quantity;
 use alltoallsim_traces::text::counted;
 use itertools::Itertools;
 use maud::{Markup, html};

@@ -1,11 +1,11 @@
 //! A study's figures: lines against a number that it varies, or else a row for each scenario.
 
-use alltoallsim_studies::sweep::Row;
+use alltoallsim_results::sweep::Row;
 use itertools::Itertools;
 
 use super::points::{self, Dimension, OUTCOMES, Point, groups, label};
 use crate::plot::{
-    Axis, Dots, Figure, Ink, Layer, Mark, Plot, Shape, Source, Stroke, Unit, View, clipped, colours,
+    Axis, Dots, Ink, Layer, Mark, Plot, PlotGroup, Shape, Source, Stroke, Unit, View, clipped, colours,
 };
 
 /// The most plots of a view, and the most rows of a plot.
@@ -80,12 +80,12 @@ fn notes(points: &[Point], left_out: usize, what: &str) -> String {
     notes.into_iter().flatten().join(" ")
 }
 
-pub fn scaling(rows: &[Row]) -> Figure {
+pub fn scaling(rows: &[Row]) -> PlotGroup {
     let varying =
         Dimension::varying(rows).into_iter().filter(|one| one.name != Dimension::SEED).collect_vec();
-    let views = varying.iter().cartesian_product(&OUTCOMES).filter_map(|(across, figure)| {
+    let views = varying.iter().cartesian_product(&OUTCOMES).filter_map(|(across, metric)| {
         let (unit, number) = across.number?;
-        let points = points::points(rows, figure)
+        let points = points::points(rows, metric)
             .into_iter()
             .filter(|point| number(point.row).is_some())
             .collect_vec();
@@ -100,7 +100,7 @@ pub fn scaling(rows: &[Row]) -> Figure {
         let x = number_axis(across, unit, &points, number);
         let plots = groups(points.iter(), |point| label(of_plot, point.row));
         let y =
-            Axis { pixels: Some(if plots.len() > 2 { 240 } else { 380 }), ..time_axis(figure.name, &points) };
+            Axis { pixels: Some(if plots.len() > 2 { 240 } else { 380 }), ..time_axis(metric.name, &points) };
         let plot = |own: &Vec<&Point>| {
             let mut layers = Vec::new();
             for mut line in groups(own.iter().copied(), |point| label(of_line, point.row)) {
@@ -126,11 +126,11 @@ pub fn scaling(rows: &[Row]) -> Figure {
             );
             Plot::new(x.clone(), y.clone(), layers).titled(label(of_plot, own[0].row), Source::Predicted)
         };
-        let view = View::new(plots.iter().take(PLOTS).map(plot).collect(), &[figure.term])
-            .picked(&[figure.short, across.name]);
+        let view = View::new(plots.iter().take(PLOTS).map(plot).collect(), &[metric.term])
+            .picked(&[metric.short, across.name]);
         Some(view.noted(notes(&points, plots.len().saturating_sub(PLOTS), "plots")))
     });
-    Figure::new("scaling", "How the time scales", views).with_selectors(&["Show", "Against"], &[])
+    PlotGroup::new("scaling", "How the time scales", views).with_selectors(&["Show", "Against"], &[])
 }
 
 /// An axis with a tick at each value that was tried.
@@ -160,17 +160,17 @@ fn beyond(points: &[&Point], x: &Axis, y: &Axis) -> Option<Layer> {
     points.iter().any(|point| !point.is_calibrated).then_some(shade)
 }
 
-pub fn scenarios(rows: &[Row]) -> Figure {
+pub fn scenarios(rows: &[Row]) -> PlotGroup {
     let varying =
         Dimension::varying(rows).into_iter().filter(|one| one.name != Dimension::SEED).collect_vec();
-    let view = |figure: &points::Figure| {
-        let all = points::points(rows, figure);
+    let view = |metric: &points::RowMetric| {
+        let all = points::points(rows, metric);
         let shown = all.iter().sorted_by(|a, b| a.value.total_cmp(&b.value)).take(ROWS).collect_vec();
         let name = |point: &&Point| {
             if varying.is_empty() { point.row.workload.clone() } else { label(&varying, point.row) }
         };
         let (x, mut y) = (
-            time_axis(figure.name, &all),
+            time_axis(metric.name, &all),
             Axis::rows("scenario", shown.iter().map(name).collect(), 22).striped(),
         );
         y.ticks.iter_mut().zip(&y.names).for_each(|(tick, name)| tick.1 = clipped(name, 76));
@@ -180,12 +180,12 @@ pub fn scenarios(rows: &[Row]) -> Figure {
         let plots = Vec::from_iter(
             (!shown.is_empty()).then(|| Plot::new(x, y, layers).titled("", Source::Predicted)),
         );
-        View::new(plots, &[figure.term]).picked(&[figure.short]).noted(notes(
+        View::new(plots, &[metric.term]).picked(&[metric.short]).noted(notes(
             &all,
             all.len() - shown.len(),
             "scenarios",
         ))
     };
-    Figure::new("scenarios", "The scenarios, fastest first", OUTCOMES.iter().map(view))
+    PlotGroup::new("scenarios", "The scenarios, fastest first", OUTCOMES.iter().map(view))
         .with_selectors(&["Show"], &[])
 }

@@ -1,7 +1,7 @@
 //! What varies in a study, what it gives, and its rows as points with intervals.
 
-use alltoallsim_studies::ensemble::Interval;
-use alltoallsim_studies::sweep::{Outcome, Row};
+use alltoallsim_results::interval::Interval;
+use alltoallsim_results::sweep::{Outcome, Row};
 use alltoallsim_traces::Bytes;
 use alltoallsim_traces::terms::{self, Term};
 use itertools::Itertools;
@@ -65,8 +65,8 @@ pub fn label(dimensions: &[&Dimension], row: &Row) -> String {
     .join(", ")
 }
 
-/// A figure of each row.
-pub struct Figure {
+/// A metric of each row.
+pub struct RowMetric {
     pub name: &'static str,
     /// Its name on a selector.
     pub short: &'static str,
@@ -75,29 +75,29 @@ pub struct Figure {
     pub of: fn(&Outcome) -> Option<f64>,
 }
 
-pub const OUTCOMES: [Figure; 4] = [
-    Figure {
+pub const OUTCOMES: [RowMetric; 4] = [
+    RowMetric {
         name: "mean execution time",
         short: "mean",
         key: "execution_mean_s",
         term: terms::EXECUTION,
         of: |it| it.execution_mean_s,
     },
-    Figure {
+    RowMetric {
         name: "p99 execution time",
         short: "p99",
         key: "execution_p99_s",
         term: terms::EXECUTION,
         of: |it| it.execution_p99_s,
     },
-    Figure {
+    RowMetric {
         name: "mean wait",
         short: "wait",
         key: "wait_mean_s",
         term: terms::WAIT,
         of: |it| it.wait_mean_s,
     },
-    Figure {
+    RowMetric {
         name: "makespan",
         short: "makespan",
         key: "makespan_s",
@@ -115,8 +115,8 @@ pub struct Point<'a> {
     pub is_calibrated: bool,
 }
 
-/// The points of a figure, in the study's order.
-pub fn points<'a>(rows: &'a [Row], figure: &Figure) -> Vec<Point<'a>> {
+/// The points of a metric, in the study's order.
+pub fn points<'a>(rows: &'a [Row], metric: &RowMetric) -> Vec<Point<'a>> {
     let key = |row: &Row| {
         Dimension::ALL
             .iter()
@@ -126,12 +126,12 @@ pub fn points<'a>(rows: &'a [Row], figure: &Figure) -> Vec<Point<'a>> {
     };
     let point = |seeds: Vec<&'a Row>| {
         let (row, values) =
-            (seeds[0], seeds.iter().filter_map(|row| (figure.of)(&row.outcome)).collect_vec());
+            (seeds[0], seeds.iter().filter_map(|row| (metric.of)(&row.outcome)).collect_vec());
         let own = row
             .outcome
             .execution_mean_low_s
             .zip(row.outcome.execution_mean_high_s)
-            .filter(|_| figure.key == OUTCOMES[0].key);
+            .filter(|_| metric.key == OUTCOMES[0].key);
         Point {
             row,
             value: values.iter().sum::<f64>() / values.len() as f64,
@@ -139,7 +139,7 @@ pub fn points<'a>(rows: &'a [Row], figure: &Figure) -> Vec<Point<'a>> {
             is_calibrated: row.outcome.calibrated_ranks.is_some() && !row.outcome.is_beyond_calibration(),
         }
     };
-    groups(rows.iter().filter(|row| (figure.of)(&row.outcome).is_some()), |row| key(row))
+    groups(rows.iter().filter(|row| (metric.of)(&row.outcome).is_some()), |row| key(row))
         .into_iter()
         .map(point)
         .collect()

@@ -9,13 +9,13 @@ use std::ops::Range;
 use alltoallsim_engine::{Chaining, Workload, replay};
 use alltoallsim_models::faults::Effect;
 use alltoallsim_models::{Fault, Faults, Scenario};
+use alltoallsim_results::samples::{Mean, Quantity};
 use alltoallsim_traces::{Call, CallId, Ranges, Result, Run, Span, Time};
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::Progress;
 use crate::diagnose::series::median;
-use crate::samples::{Mean, Quantity};
 
 /// At most so many rounds of calls of each run are replayed, with about so many messages, in so many stretches.
 const ROUNDS: usize = 48;

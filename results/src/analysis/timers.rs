@@ -1,0 +1,214 @@
+//! The tables of a profile's totals.
+
+use alltoallsim_traces::Profile;
+use alltoallsim_traces::profile::{Figure, Timer, Timers};
+
+use crate::table::{Cell, Table, cells, percent};
+
+/// What a timer's row says of its calls. `mean`, `min` and `max` are over ranks.
+const CALL_FIGURES: &str =
+    "calls time_s of_mpi_percent of_wall_percent mean_s min_s max_s max_rank bytes shortest_s longest_s";
+
+/// The wall and the MPI time of a mean rank, or else of what the profile says.
+struct Whole<'a> {
+    profile: &'a Profile,
+    wall: Option<f64>,
+    mpi: Option<f64>,
+}
+
+impl<'a> Whole<'a> {
+    fn of(profile: &'a Profile) -> Self {
+        let wall = profile.spread(&profile.wall);
+        let wall = wall.mean.or(wall.max);
+        let mpi =
+            profile.spread(&profile.mpi).mean.or_else(|| Some(wall? * profile.stated_mpi_percent? / 100.0));
+        Self { profile, wall, mpi }
+    }
+
+    fn total(&self, figure: &Figure) -> Option<f64> {
+        self.profile.spread(figure).total
+    }
+
+    fn call_figures(&self, timer: &Timer) -> Vec<Cell> {
+        let time = self.profile.spread(&timer.time);
+        let [of_mpi, of_wall] = [self.mpi, self.wall].map(|whole| percent(time.mean, whole));
+        let (calls, bytes, one) = (self.total(&timer.calls), self.total(&timer.bytes), timer.one_call);
+        cells![
+            calls,
+            time.total,
+            of_mpi,
+            of_wall,
+            time.mean,
+            time.min,
+            time.max,
+            time.max_rank,
+            bytes,
+            one.min,
+            one.max
+        ]
+    }
+
+    /// A profile of means alone has no totals, so its calls for each rank are given too.
+    fn each(&self, timer: &Timer) -> Vec<Cell> {
+        cells![self.profile.spread(&timer.calls).mean]
+    }
+}
+
+fn spread_cells(profile: &Profile, name: &str, figure: &Figure) -> Option<Vec<Cell>> {
+    let it = Some(profile.spread(figure)).filter(|spread| *spread != Default::default())?;
+    Some(cells![name, it.total, it.mean, it.min, it.min_rank, it.max, it.max_rank])
+}
+
+pub(super) fn balance(profile: &Profile) -> Table {
+    let figures = [("wall", &profile.wall), ("compute", &profile.compute), ("MPI", &profile.mpi)];
+    let rows = figures.into_iter().filter_map(|(name, figure)| spread_cells(profile, name, figure));
+    Table::new("time total_s mean_s min_s min_rank max_s max_rank", rows)
+}
+
+pub(super) fn counters(profile: &Profile) -> Table {
+    let rows = profile.counters.iter().filter_map(|(name, figure)| spread_cells(profile, name, figure));
+    Table::new("counter total mean min min_rank max max_rank", rows)
+}
+
+pub(super) fn calls(profile: &Profile) -> Table {
+    let whole = Whole::of(profile);
+    let rows = profile
+        .calls
+        .iter()
+        .map(|(name, timer)| [cells![&**name], whole.each(timer), whole.call_figures(timer)].concat());
+    Table::new(&format!("call calls_each {CALL_FIGURES}"), rows).sorted_by("time_s mean_s")
+}
+
+pub(super) fn sites(profile: &Profile) -> Table {
+    let whole = Whole::of(profile);
+    let rows = profile.sites.iter();
+    let rows = rows.map(|((call, site), timer)| {
+        [cells![&**call, &**site], whole.call_figures(timer), cells![&*timer.place]].concat()
+    });
+    Table::new(&format!("call site {CALL_FIGURES} source"), rows).sorted_by("time_s mean_s")
+}
+
+pub(super) fn region_calls(profile: &Profile) -> Table {
+    let whole = Whole::of(profile);
+    let rows = profile.region_calls.iter();
+    let rows =
+        rows.map(|((call, region), timer)| [cells![&**region, &**call], whole.call_figures(timer)].concat());
+    Table::new(&format!("region call {CALL_FIGURES}"), rows).sorted_by("time_s")
+}
+
+pub(super) fn regions(profile: &Profile) -> Table {
+    let whole = Whole::of(profile);
+    let rows = profile.regions.iter().map(|(name, region)| {
+        let (time, mpi) = (profile.spread(&region.time), profile.spread(&region.mpi).mean);
+        let usual = time.mean.or(time.max);
+        let entries = whole.total(&region.calls);
+        cells![
+            &**name,
+            entries,
+            time.mean,
+            time.min,
+            time.max,
+            percent(usual, whole.wall),
+            mpi,
+            percent(mpi, usual)
+        ]
+    });
+    Table::new("region entries mean_s min_s max_s of_wall_percent mpi_s mpi_percent", rows)
+        .sorted_by("of_wall_percent")
+}
+
+pub(super) fn functions(profile: &Profile, timers: &Timers, kind: &str) -> Table {
+    let whole = Whole::of(profile);
+    let rows = timers.iter().map(|(name, timer)| {
+        let (own, inclusive) = (profile.spread(&timer.time), profile.spread(&timer.inclusive).mean);
+        let (calls, share) = (profile.spread(&timer.calls), percent(own.mean, whole.wall));
+        cells![calls.mean, calls.total, own.mean, share, inclusive, own.min, own.max, own.max_rank, &**name]
+    });
+    let columns =
+        format!("calls_each calls exclusive_s of_wall_percent inclusive_s min_s max_s max_rank {kind}");
+    Table::new(&columns, rows).sorted_by("exclusive_s")
+}
+
+pub(super) fn sizes(profile: &Profile) -> Table {
+    let whole = Whole::of(profile);
+    let of_all = |each: Option<f64>| Some(each? * profile.ranks_held()? as f64);
+    let rows = profile.sizes.iter().map(|(class, it)| {
+        let members = class.members.map(|[a, b]| if a == b { a.to_string() } else { format!("{a}-{b}") });
+        let [of_mpi, of_wall] = [whole.mpi, whole.wall].map(|each| percent(it.time, of_all(each)));
+        let ([size, up_to], one) = (class.bytes, it.one_call);
+        let up_to = Some(up_to).filter(|&up_to| up_to != size);
+        cells![
+            &*class.call,
+            members,
+            size,
+            up_to,
+            it.calls,
+            it.time,
+            of_mpi,
+            of_wall,
+            one.min,
+            one.max,
+            it.sent_percent
+        ]
+    });
+    let columns = "call members size_bytes up_to_bytes calls time_s of_mpi_percent of_wall_percent shortest_s longest_s of_sent_percent";
+    Table::new(columns, rows).sorted_by("time_s calls of_sent_percent")
+}
+
+pub(super) fn events(profile: &Profile) -> Table {
+    let rows = profile.events.iter().map(|(name, event)| {
+        let (samples, sum) = (event.samples.total(), event.sum.total());
+        cells![
+            &**name,
+            samples,
+            samples.zip(sum).map(|(samples, sum)| sum / samples),
+            event.one.min,
+            event.one.max,
+            sum
+        ]
+    });
+    Table::new("event samples mean min max sum", rows).sorted_by("sum")
+}
+
+pub(super) fn collectives(profile: &Profile) -> Table {
+    let rows = profile.collectives.iter();
+    let rows = rows
+        .map(|((class, comm), timer)| cells![&**class, timer.calls.total(), timer.bytes.total(), &**comm]);
+    Table::new("class calls bytes comm", rows).sorted_by("bytes")
+}
+
+/// Each timer, with its kind and name.
+fn all_timers(profile: &Profile) -> impl Iterator<Item = (&'static str, String, &Timer)> {
+    let kinds = [
+        ("call", &profile.calls),
+        ("region", &profile.regions),
+        ("function", &profile.functions),
+        ("path", &profile.paths),
+    ];
+    let named = kinds
+        .into_iter()
+        .flat_map(|(kind, timers)| timers.iter().map(move |(name, timer)| (kind, name.clone(), timer)));
+    named.chain(profile.sites.iter().map(|((call, site), timer)| ("site", format!("{call} {site}"), timer)))
+}
+
+pub(super) fn by_rank_rows(profile: &Profile) -> u64 {
+    let figures = all_timers(profile).map(|timer| &timer.2.time).chain(profile.counters.values());
+    figures.map(|figure| figure.by_rank().len() as u64).sum()
+}
+
+pub(super) fn by_rank(profile: &Profile) -> Table {
+    let timers = all_timers(profile).flat_map(|(kind, name, it)| {
+        it.time.by_rank().iter().map(move |&(rank, time)| {
+            let [calls, inclusive, mpi, bytes] =
+                [&it.calls, &it.inclusive, &it.mpi, &it.bytes].map(|figure| figure.of(rank));
+            cells![kind, rank, calls, time, inclusive, mpi, bytes, Cell::Absent, &*name]
+        })
+    });
+    let counters = profile.counters.iter().flat_map(|(name, figure)| {
+        let row = move |&(rank, count): &(_, f64)| {
+            [cells!["counter", rank], vec![Cell::Absent; 5], cells![count, &**name]].concat()
+        };
+        figure.by_rank().iter().map(row)
+    });
+    Table::new("kind rank calls time_s inclusive_s mpi_s bytes value name", timers.chain(counters))
+}

@@ -1,0 +1,188 @@
+//! How one run differs from another, which is the reference.
+
+use std::collections::BTreeMap;
+
+use alltoallsim_traces::{CallId, Error, Result, Run, Span};
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::samples::{Quantity, Samples, relative};
+use crate::summary::{Summary, by_host};
+
+/// A first call that is this many times slower than expected is taken to be opening connections.
+const WARM_UP: f64 = 2.0;
+
+/// How one distribution differs from the reference. Errors are relative, and absent where the reference is zero.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Difference {
+    /// Of the mean.
+    pub mean_error: Option<f64>,
+    /// Of the median.
+    pub p50_error: Option<f64>,
+    /// Of the 90th percentile.
+    pub p90_error: Option<f64>,
+    /// Of the 99th percentile.
+    pub p99_error: Option<f64>,
+    /// The Wasserstein-1 distance.
+    pub wasserstein_s: f64,
+    /// That distance over the reference's mean.
+    pub wasserstein: Option<f64>,
+    /// The Kolmogorov-Smirnov distance, from 0 to 1.
+    pub kolmogorov_smirnov: f64,
+}
+
+impl Difference {
+    /// Compares a quantity, if both runs have it.
+    pub fn of(quantity: Quantity, run: &Summary, reference: &Summary) -> Option<Self> {
+        let (run, reference) = (run.get(quantity)?, reference.get(quantity)?);
+        let error = |share| relative(run.quantile(share), reference.quantile(share));
+        let (wasserstein_s, kolmogorov_smirnov) = run.distances(reference);
+        Some(Self {
+            mean_error: relative(run.mean(), reference.mean()),
+            p50_error: error(0.5),
+            p90_error: error(0.9),
+            p99_error: error(0.99),
+            wasserstein_s,
+            wasserstein: relative(reference.mean() + wasserstein_s, reference.mean()),
+            kolmogorov_smirnov,
+        })
+    }
+}
+
+/// A call, rank or host, with its mean execution time in both runs.
+#[derive(Clone, Debug, Serialize)]
+pub struct Outlier {
+    /// Its number or name.
+    pub subject: String,
+    /// In the first run.
+    pub first_s: f64,
+    /// In the second.
+    pub second_s: f64,
+}
+
+/// The result of `compare`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    /// The run that is compared.
+    pub first: Summary,
+    /// The reference.
+    pub second: Summary,
+    /// The relative error of the makespan.
+    pub makespan_error: Option<f64>,
+    /// Execution times.
+    pub execution: Option<Difference>,
+    /// Lateness.
+    pub lateness: Option<Difference>,
+    /// Waits.
+    pub wait: Option<Difference>,
+    /// The quantities that one of the runs took from its trace and did not predict.
+    pub inputs: Vec<String>,
+    /// The calls whose execution times differ most.
+    pub calls: Vec<Outlier>,
+    /// The ranks likewise.
+    pub ranks: Vec<Outlier>,
+    /// The hosts likewise.
+    pub hosts: Vec<Outlier>,
+    /// What makes the runs hard to compare.
+    pub notes: Vec<String>,
+}
+
+/// Compares `first` with `second`. Where one has only some of the other's calls, those alone are compared.
+pub fn compare(first: &Run, second: &Run) -> Result<Comparison> {
+    for run in [first, second] {
+        if Quantity::ALL.iter().all(|quantity| quantity.in_run(run).next().is_none()) {
+            let cure = "compare runs with times; `replay --out DIR` predicts them for this one";
+            return Err(Error::new("it has no all-to-all with a time", cure).in_file(&run.source));
+        }
+    }
+    let mut notes = Vec::new();
+    let timed = [first, second].map(call_means);
+    let common = |id: &CallId| timed.iter().all(|calls| calls.contains_key(id));
+    let shared = timed[0].keys().filter(|id| common(id)).count();
+    let mut runs = [first.clone(), second.clone()];
+    if timed[0].len() != shared || timed[1].len() != shared {
+        let subset = shared > 0 && shared == timed[0].len().min(timed[1].len());
+        let covered = if subset {
+            "Only those are compared."
+        } else {
+            "The distributions cover all the calls of each."
+        };
+        notes.push(format!(
+            "The runs have {} and {} timed calls, with {shared} in common. {covered}",
+            timed[0].len(),
+            timed[1].len()
+        ));
+        if subset {
+            runs = runs.map(|run| run.filter(|call| common(&call.id)));
+        }
+    }
+    let whole = notes.is_empty();
+    let [first, second] = &runs;
+    if (first.ranks(), first.bytes()) != (second.ranks(), second.bytes()) {
+        let [a, b] = [first, second].map(|run| format!("{} ranks and {} bytes", run.ranks(), run.bytes().0));
+        notes.push(format!("The workloads differ: {a}, against {b}."));
+    }
+    if first.hosts != second.hosts {
+        notes.push("The placements differ, so a host may hold other ranks in each run.".to_owned());
+    }
+    notes.extend(warm_up(first, second).map(|note| format!("In the second run, {note}")));
+    notes.extend(warm_up(second, first).map(|note| format!("In the first run, {note}")));
+    let summaries = [first, second].map(Summary::of);
+    let [execution, lateness, wait] =
+        Quantity::ALL.map(|quantity| Difference::of(quantity, &summaries[0], &summaries[1]));
+    let ranks = [first, second].map(|run| Quantity::Execution.by_rank(run));
+    let hosts = [first, second].map(|run| by_host(Quantity::Execution, run));
+    let makespans = first.makespan().zip(second.makespan()).filter(|_| whole);
+    let [first_summary, second_summary] = summaries;
+    Ok(Comparison {
+        first: first_summary,
+        second: second_summary,
+        makespan_error: makespans.and_then(|(a, b)| relative(a.seconds(), b.seconds())),
+        execution,
+        lateness,
+        wait,
+        inputs: first.info.inputs.iter().chain(&second.info.inputs).unique().cloned().collect(),
+        calls: furthest(timed[0].iter().map(|(id, &mean)| (id, Some(mean), timed[1].get(id).copied()))),
+        ranks: furthest(
+            ranks[0].iter().zip(&ranks[1]).enumerate().map(|(rank, (a, b))| (rank, a.get(), b.get())),
+        ),
+        hosts: furthest(
+            hosts[0].iter().map(|(key, a)| (a.0, a.1.get(), hosts[1].get(key).and_then(|b| b.1.get()))),
+        ),
+        notes,
+    })
+}
+
+/// The mean execution time of each all-to-all that has one.
+pub fn call_means(run: &Run) -> BTreeMap<CallId, f64> {
+    run.exchanges().filter_map(|call| Some((call.id, Quantity::Execution.call_mean(run, call)?))).collect()
+}
+
+fn furthest<S: ToString>(means: impl Iterator<Item = (S, Option<f64>, Option<f64>)>) -> Vec<Outlier> {
+    let apart = means.filter_map(|(subject, a, b)| Some((subject, a?, b?))).filter(|(_, a, b)| a != b);
+    let apart = apart.sorted_by(|x, y| (y.1 - y.2).abs().total_cmp(&(x.1 - x.2).abs())).take(5);
+    apart
+        .map(|(subject, first_s, second_s)| Outlier { subject: subject.to_string(), first_s, second_s })
+        .collect()
+}
+
+/// Says so if the first call of `measured` is far slower, next to `expected`, than its later calls are.
+pub fn warm_up(expected: &Run, measured: &Run) -> Option<String> {
+    if measured.info.origin == alltoallsim_traces::Origin::Predicted || measured.info.estimate {
+        return None;
+    }
+    let (expected, measured) = (call_means(expected), call_means(measured));
+    let mut ratios = measured.iter().filter_map(|(id, &mean)| Some((id, mean, mean / expected.get(id)?)));
+    let (id, took, ratio) = ratios.next().filter(|first| first.0.0 == 0)?;
+    let later = Samples::new(ratios.map(|call| call.2));
+    let took = Span::from_seconds(alltoallsim_traces::number::rounded(took, 3));
+    let cure = if later.is_some() {
+        format!(" Leave it out with --calls 1-{}.", measured.keys().last()?)
+    } else {
+        String::new()
+    };
+    (ratio > WARM_UP * later.map_or(1.0, |later| later.median())).then(|| {
+        format!("call {id} took {took}, which looks like warm-up: a first call opens connections.{cure}")
+    })
+}

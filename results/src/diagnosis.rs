@@ -1,0 +1,171 @@
+//! The result of `diagnose`.
+
+use alltoallsim_models::Fault;
+use serde::Serialize;
+
+use crate::caveats::Caveats;
+
+/// The result of `diagnose`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Diagnosis {
+    /// The faults.
+    pub findings: Vec<Finding>,
+    /// What cannot be told apart.
+    pub undecided: Vec<Undecided>,
+    /// The hosts of the findings, as a Slurm host list.
+    pub suspect_hosts: String,
+    /// The smallest faults that would have been found.
+    pub sensitivity: Sensitivity,
+    /// How far the replay with the findings is from a typical measured execution time.
+    pub misfit: Option<f64>,
+    /// For each run, who made whom wait.
+    pub waiting: Vec<Blame>,
+    /// Why the first run is slower than the baseline.
+    pub slowdown: Option<Slowdown>,
+    /// A host for each rank that, with the first run, tells every rank from every host.
+    pub next_placement: Option<Vec<String>>,
+    /// What was taken for granted, and what may make it wrong.
+    #[serde(flatten)]
+    pub caveats: Caveats,
+}
+
+impl Diagnosis {
+    /// The slow links that were found, as faults that a scenario can have.
+    pub fn slow_links(&self) -> Vec<Fault> {
+        let links = self.findings.iter().filter(|finding| finding.kind == Kind::SlowLink);
+        links.filter_map(|link| format!("{}:link={}", link.subject, link.factor?).parse().ok()).collect()
+    }
+}
+
+/// What is at fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Ranks compute longer on this host.
+    SlowHost,
+    /// This link carries less than it should.
+    SlowLink,
+    /// This rank computes longer wherever it runs.
+    HeavyRank,
+}
+
+/// A fault that the runs show.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    /// What is at fault.
+    pub kind: Kind,
+    /// The host, link or rank, as `--slow` spells it.
+    pub subject: String,
+    /// The slowdown, if the trace can give it.
+    pub factor: Option<f64>,
+    /// The range that the factor probably lies in.
+    pub interval: Option<[f64; 2]>,
+    /// What a host or a rank adds to a gap.
+    pub delay_s: Option<f64>,
+    /// For each run that shows it, the calls that do. Empty if it is in all calls of all runs.
+    pub only_in: Vec<Stretch>,
+    /// Why it is believed.
+    pub evidence: String,
+    /// What a replay without it saves, as the mean over the runs: of the makespan, or with no timeline of the time
+    /// that a rank spends in calls. Heavy ranks are taken away together, and each shows what they all cost.
+    pub cost_s: Option<f64>,
+}
+
+/// Some calls of one run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Stretch {
+    /// The run's place on the command line, from 0.
+    pub run: usize,
+    /// The first and the last call.
+    pub calls: [u64; 2],
+}
+
+/// A suspect that the runs cannot confirm.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Suspect {
+    /// What would be at fault.
+    pub kind: Kind,
+    /// A host, a link, or a list of ranks.
+    pub subject: String,
+}
+
+/// Something is wrong, and the runs cannot say which of these it is.
+#[derive(Clone, Debug, Serialize)]
+pub struct Undecided {
+    /// The explanations that fit.
+    pub suspects: Vec<Suspect>,
+    /// The slowdown, if the trace can give it.
+    pub factor: Option<f64>,
+    /// What was seen.
+    pub evidence: String,
+    /// What the first suspect would be, as a finding.
+    #[serde(skip)]
+    pub first: Option<Finding>,
+}
+
+/// The smallest faults that would have been found.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Sensitivity {
+    /// Of a rank's or a host's compute, as a factor.
+    pub compute_factor: Option<f64>,
+    /// The same, as the time that it adds to a gap.
+    pub delay_s: Option<f64>,
+    /// Of a typical host's link. None if no fault that was tried would have shown.
+    pub link_factor: Option<f64>,
+}
+
+/// The waiting in one run.
+#[derive(Clone, Debug, Serialize)]
+pub struct Blame {
+    /// The run.
+    pub run: String,
+    /// The waits of all ranks in all calls.
+    pub total_s: f64,
+    /// The ranks that caused them, the worst first.
+    pub ranks: Vec<Charge>,
+    /// The same by host.
+    pub hosts: Vec<Charge>,
+    /// The chain of last arrivals that ends with the makespan. Empty if the run has no timeline.
+    pub critical_path: Vec<Step>,
+}
+
+/// Time that is put down to a rank or a host.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Charge {
+    /// The rank or the host.
+    pub subject: String,
+    /// The time.
+    pub seconds: f64,
+}
+
+/// One step of the critical path: a rank's gap, and then the time from its enter to the exit that the path goes on from.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Step {
+    /// The call.
+    pub call: u64,
+    /// The last to enter it.
+    pub rank: u32,
+    /// Its gap.
+    pub gap_s: f64,
+    /// The time in the call.
+    pub call_s: f64,
+}
+
+/// The time that a run has over a good one, in parts that add up.
+#[derive(Clone, Debug, Serialize)]
+pub struct Slowdown {
+    /// The whole, as measured: of the makespan, or with no timeline of the time that a rank spends in calls.
+    pub total_s: f64,
+    /// Slow links, whether found or undecided.
+    pub links_s: f64,
+    /// Slow hosts.
+    pub hosts_s: f64,
+    /// Heavy ranks, and what may be either them or their host.
+    pub ranks_s: f64,
+    /// Longer gaps on all ranks.
+    pub compute_s: f64,
+    /// Other counts, calls or placement.
+    pub counts_s: f64,
+    /// The rest.
+    pub unexplained_s: f64,
+}

@@ -1,0 +1,29 @@
+//! What `alltoallsim_studies` finds and `alltoallsim_report` shows. Nothing here replays a run.
+//!
+//! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
+
+// The statistics of runs and profiles.
+pub mod analysis;
+pub mod interval;
+pub mod metrics;
+pub mod overview;
+pub mod pop;
+pub mod samples;
+pub mod sampling;
+pub mod summary;
+pub mod table;
+pub mod totals;
+
+// The result of each job, and the caveats that go with it.
+pub mod calibration;
+pub mod caveats;
+pub mod comparison;
+pub mod diagnosis;
+pub mod inspection;
+pub mod placement;
+pub mod prediction;
+pub mod profile_comparison;
+pub mod ranking;
+pub mod report;
+pub mod scaling;
+pub mod sweep;

@@ -1,0 +1,105 @@
+//! The result of `algorithms`.
+
+use serde::Serialize;
+
+use crate::caveats::Caveats;
+use crate::interval::Interval;
+use crate::samples::Distribution;
+
+/// Ratios of two algorithms' times are predicted to about this, so a smaller lead settles nothing.
+pub const CLOSE: f64 = 0.05;
+
+/// The result of `algorithms`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Ranking {
+    /// By mean execution time, fastest first.
+    pub ranking: Vec<Ranked>,
+    /// The algorithm that changes are relative to: the traced one, or the one that `--algorithm` names.
+    pub current: String,
+    /// The user's MPI library.
+    pub library: String,
+    /// The fastest that it has, which is the current one unless another is faster.
+    pub best_available: Option<String>,
+    /// The fastest for each kind of call.
+    pub by_class: Vec<ClassWinner>,
+    /// The ranking under other arrival patterns.
+    pub by_skew: Vec<SkewLevel>,
+    /// Those that are past a limit.
+    pub not_tried: Vec<NotTried>,
+    /// How many calls were replayed.
+    pub calls: usize,
+    /// The relative error of the traced scenario's mean execution time.
+    pub traced_error: Option<f64>,
+    /// What was taken for granted, and what may make it wrong.
+    #[serde(flatten)]
+    pub caveats: Caveats,
+}
+
+/// One algorithm's place in the ranking.
+#[derive(Clone, Debug, Serialize)]
+pub struct Ranked {
+    /// Its name, as `--algorithm` takes it.
+    pub algorithm: String,
+    /// Its predicted execution times.
+    pub execution_s: Distribution,
+    /// The interval of their mean over replicas.
+    pub interval_s: Option<Interval>,
+    /// Its makespan, if the trace has a timeline.
+    pub makespan_s: Option<f64>,
+    /// Its mean execution time over the current algorithm's, less one.
+    pub change: Option<f64>,
+    /// The algorithm in this ranking that has the same schedules, if this is a library's own choice.
+    pub same_as: Option<String>,
+    /// The environment variables that select it, if the user's library has it.
+    pub settings: Option<Vec<String>>,
+    /// The mean execution time of a sample of calls, for each value of its parameter.
+    pub tuning: Vec<Timed>,
+}
+
+/// An algorithm, with a mean execution time.
+#[derive(Clone, Debug, Serialize)]
+pub struct Timed {
+    /// Its name.
+    pub algorithm: String,
+    /// The mean.
+    pub mean_s: f64,
+}
+
+/// An algorithm that could not be replayed.
+#[derive(Clone, Debug, Serialize)]
+pub struct NotTried {
+    /// Its name.
+    pub algorithm: String,
+    /// Why not.
+    pub reason: String,
+}
+
+/// The calls of one kind, and who is fastest on them.
+#[derive(Clone, Debug, Serialize)]
+pub struct ClassWinner {
+    /// `alltoallv` or `alltoall`.
+    pub op: &'static str,
+    /// The communicator's label, or none for all those of this size.
+    pub communicator: Option<String>,
+    /// Its members.
+    pub ranks: usize,
+    /// The class of a call's mean non-empty block.
+    pub blocks: String,
+    /// How many calls.
+    pub calls: usize,
+    /// The fastest.
+    pub best: Timed,
+    /// The current algorithm's mean execution time.
+    pub current_s: f64,
+}
+
+/// The ranking under one arrival pattern.
+#[derive(Clone, Debug, Serialize)]
+pub struct SkewLevel {
+    /// `none`, `as traced`, or what is added to that, as in `+2 ms`.
+    pub skew: String,
+    /// The most that is added to a gap. Each gets a uniform draw up to it.
+    pub added_s: f64,
+    /// Fastest first.
+    pub ranking: Vec<Timed>,
+}

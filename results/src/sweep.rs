@@ -1,0 +1,92 @@
+//! The result of `sweep`.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// The result of `sweep`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Swept {
+    /// The table's file.
+    pub out: PathBuf,
+    /// How many scenarios were replayed now. The others were in the journal.
+    pub replayed: usize,
+    /// How many could not be replayed.
+    pub failed: usize,
+    /// A row for each scenario.
+    pub rows: Vec<Row>,
+}
+
+/// What a scenario is. The columns have these names, and then those of its [`Outcome`].
+#[derive(Clone, Debug, Serialize)]
+pub struct Row {
+    /// The trace or the pattern.
+    pub workload: String,
+    /// The typical block of a generated workload.
+    pub block_bytes: Option<u64>,
+    /// Its arrival pattern.
+    pub arrival: Option<String>,
+    /// The size of that.
+    pub skew_s: Option<f64>,
+    /// As the study names it.
+    pub cluster: String,
+    /// As the study names it.
+    pub placement: String,
+    /// As the study names it, or else the one that was used.
+    pub algorithm: String,
+    /// Separated by blanks.
+    pub faults: String,
+    /// The seed.
+    pub seed: u64,
+    /// What was predicted.
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+/// What a replay gave. Lateness and waits are absent where they are not predicted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    /// The algorithm that was used.
+    pub ran: Option<String>,
+    /// How many ranks.
+    pub ranks: Option<usize>,
+    /// On how many hosts.
+    pub hosts: Option<usize>,
+    /// How many calls.
+    pub calls: Option<usize>,
+    /// The makespan.
+    pub makespan_s: Option<f64>,
+    /// The mean execution time.
+    pub execution_mean_s: Option<f64>,
+    /// The lower end of its 95% interval over replicas.
+    pub execution_mean_low_s: Option<f64>,
+    /// The upper end.
+    pub execution_mean_high_s: Option<f64>,
+    /// The median execution time.
+    pub execution_p50_s: Option<f64>,
+    /// Its 90th percentile.
+    pub execution_p90_s: Option<f64>,
+    /// Its 99th.
+    pub execution_p99_s: Option<f64>,
+    /// The longest.
+    pub execution_max_s: Option<f64>,
+    /// The mean lateness.
+    pub lateness_mean_s: Option<f64>,
+    /// The mean wait.
+    pub wait_mean_s: Option<f64>,
+    /// Its 99th percentile.
+    pub wait_p99_s: Option<f64>,
+    /// The most ranks that the cluster file was fitted on, if it says.
+    pub calibrated_ranks: Option<usize>,
+    /// What may make it wrong.
+    pub warnings: String,
+    /// Why it could not be replayed.
+    pub error: Option<String>,
+}
+
+impl Outcome {
+    /// Whether it has more ranks than its cluster file was fitted on.
+    pub fn is_beyond_calibration(&self) -> bool {
+        self.calibrated_ranks.is_some() && self.ranks > self.calibrated_ranks
+    }
+}

@@ -1,0 +1,67 @@
+//! The fastest algorithm for each communicator and size of block.
+
+use std::collections::BTreeMap;
+
+use alltoallsim_models::Algorithm;
+use alltoallsim_results::ranking::{ClassWinner, Timed};
+use alltoallsim_results::samples::{Mean, Quantity};
+use alltoallsim_traces::{Bytes, Op, Run};
+use itertools::Itertools;
+
+/// With more communicators than this, those of one size are taken together.
+const MOST_COMMUNICATORS: usize = 8;
+/// The upper ends of the size classes.
+const BOUNDS: [Bytes; 4] = [Bytes(256), Bytes(4 << 10), Bytes(64 << 10), Bytes(1 << 20)];
+
+type Class = (Op, usize, Option<String>, usize);
+
+/// The places of a run's all-to-alls, by class.
+pub(super) struct Classes(BTreeMap<Class, Vec<usize>>);
+
+impl Classes {
+    pub fn of(run: &Run) -> Self {
+        let few = run.exchanges().map(|call| call.comm).unique().count() <= MOST_COMMUNICATORS;
+        let mut classes = BTreeMap::<Class, Vec<usize>>::new();
+        for (at, call) in run.calls.iter().enumerate().filter(|(_, call)| call.op.is_exchange()) {
+            let block = call.matrix.map_or(0, |id| run.matrices.total(id).0 / run.matrices.blocks(id).max(1));
+            let label = few.then(|| run.comms[call.comm.index()].label.clone());
+            let size_class = BOUNDS.partition_point(|bound| bound.0 < block);
+            classes.entry((call.op, call.size(), label, size_class)).or_default().push(at);
+        }
+        Self(classes)
+    }
+
+    /// The mean execution time of each class in a prediction.
+    pub fn means(&self, predicted: &Run) -> Vec<f64> {
+        let of_call = |&at: &usize| Quantity::Execution.call_mean(predicted, &predicted.calls[at]);
+        self.0
+            .values()
+            .map(|calls| calls.iter().filter_map(of_call).collect::<Mean>().get().unwrap_or_default())
+            .collect()
+    }
+
+    /// The winners among algorithms with their [`means`](Self::means), of which the current one is the first.
+    pub fn winners(&self, means: &[(&Algorithm, &[f64])]) -> Vec<ClassWinner> {
+        let winners =
+            self.0.iter().enumerate().filter_map(|(at, ((op, ranks, label, size_class), calls))| {
+                let best = means.iter().min_by(|a, b| a.1[at].total_cmp(&b.1[at]))?;
+                Some(ClassWinner {
+                    op: op.name(),
+                    communicator: label.clone(),
+                    ranks: *ranks,
+                    blocks: match (
+                        size_class.checked_sub(1).map(|below| BOUNDS[below]),
+                        BOUNDS.get(*size_class),
+                    ) {
+                        (Some(low), Some(high)) => format!("{low} to {high}"),
+                        (Some(low), None) => format!("over {low}"),
+                        (None, _) => format!("up to {}", BOUNDS[0]),
+                    },
+                    calls: calls.len(),
+                    best: Timed { algorithm: best.0.to_string(), mean_s: best.1[at] },
+                    current_s: means[0].1[at],
+                })
+            });
+        winners.collect()
+    }
+}

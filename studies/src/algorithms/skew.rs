@@ -1,0 +1,64 @@
+//! How the ranking shifts when ranks arrive more or less together than they did.
+
+use alltoallsim_engine::Workload;
+use alltoallsim_models::{Algorithm, Scenario, scramble};
+use alltoallsim_results::ranking::{SkewLevel, Timed};
+use alltoallsim_traces::{Gap, Result, Span, number};
+use rayon::prelude::*;
+
+use super::timing::mean_execution;
+use crate::Progress;
+
+/// The added skews, as multiples of the current algorithm's time with none.
+const ADDED: [f64; 2] = [1.0, 4.0];
+
+/// Every member of a call has the same gap, so only what the last call left of skew remains.
+fn without_skew(sample: &Workload) -> Workload {
+    let mut even = sample.clone();
+    for call in sample.run().calls.iter() {
+        let total: Span = sample.gaps()[call.rows()].iter().map(|gap| gap.total()).sum();
+        even.gaps_mut()[call.rows()]
+            .fill(Gap { compute: total.scaled(1.0 / call.size() as f64), other_mpi: Span::ZERO });
+    }
+    even
+}
+
+fn with_more_skew(sample: &Workload, most: Span) -> Workload {
+    let mut skewed = sample.clone();
+    for call in sample.run().exchanges() {
+        for (gap, rank) in skewed.gaps_mut()[call.rows()].iter_mut().zip(sample.run().members(call)) {
+            gap.other_mpi +=
+                most.scaled(f64::from(scramble([rank.0, call.id.0 as u32])) / f64::from(u32::MAX));
+        }
+    }
+    skewed
+}
+
+pub(super) fn levels(
+    sample: &Workload,
+    scenario: &Scenario,
+    algorithms: &[&Algorithm],
+    progress: &dyn Progress,
+) -> Result<Vec<SkewLevel>> {
+    let even = without_skew(sample);
+    let unit = mean_execution(&even, scenario, &scenario.algorithm)?;
+    let mut patterns = vec![("none".to_owned(), Span::ZERO, even)];
+    if patterns[0].2.gaps() != sample.gaps() {
+        patterns.push(("as traced".to_owned(), Span::ZERO, sample.clone()));
+    }
+    for most in ADDED.map(|times| Span::from_seconds(number::rounded(times * unit, 2))) {
+        patterns.push((format!("+{most}"), most, with_more_skew(sample, most)));
+    }
+    progress.begin("trying other skews", (patterns.len() * algorithms.len()) as u64);
+    let level = |(skew, added, workload): (String, Span, Workload)| {
+        let timed = algorithms.par_iter().map(|algorithm| {
+            let mean_s = mean_execution(&workload, scenario, algorithm)?;
+            progress.step();
+            Ok(Timed { algorithm: algorithm.to_string(), mean_s })
+        });
+        let mut ranking = timed.collect::<Result<Vec<_>>>()?;
+        ranking.sort_by(|a, b| a.mean_s.total_cmp(&b.mean_s));
+        Ok(SkewLevel { skew, added_s: added.seconds(), ranking })
+    };
+    patterns.into_iter().map(level).collect()
+}

@@ -1,0 +1,92 @@
+//! `replay`: the scenario that is asked for, beside the traced one and the measurement.
+
+use alltoallsim_results::interval::Interval;
+use alltoallsim_results::metrics::{METRICS, Metric};
+use alltoallsim_results::prediction::{Change, Prediction};
+use alltoallsim_results::samples::{Mean, relative};
+use alltoallsim_results::summary::{Stragglers, Summary};
+use alltoallsim_traces::{Result, Span, number};
+
+use crate::Progress;
+use crate::setup::Setup;
+use crate::simulate::accuracy::check_fit;
+use crate::simulate::replicas::Ensemble;
+use crate::simulate::subset::Work;
+
+/// Replays the scenario that is asked for and, for a what-if on a measured run, the traced one too.
+pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
+    let Setup { workload, scenario, traced, changes, replicas, sampling, mut caveats } = setup;
+    let measured = workload.run();
+    let is_what_if = !changes.is_empty();
+    let is_comparable = measured.has_times() || measured.info.estimate;
+    if is_what_if && !is_comparable {
+        caveats.assume(
+            "The trace has no measured times, so the traced scenario is not replayed beside this one.",
+        );
+    } else if is_what_if && traced.is_none() {
+        caveats.warn(
+            "The trace's hosts do not fit the cluster, so the traced scenario is not replayed. The measured times \
+             belong to that scenario, and say nothing of this one's accuracy.",
+        );
+    }
+    let traced = traced.filter(|_| is_what_if && is_comparable);
+    let replays = replicas * if traced.is_some() { 2 } else { 1 };
+    Work::of(&workload, &scenario)?.foretell(replays, &workload, progress);
+    progress.begin("replaying", measured.calls.len() as u64 * replays);
+    let replay = |scenario| Ensemble::replay(&workload, scenario, replicas, progress);
+    let (asked, before) = match &traced {
+        Some(traced) => rayon::join(|| replay(&scenario), || replay(traced).map(Some)),
+        None => (replay(&scenario), Ok(None)),
+    };
+    let (asked, before) = (asked?, before?);
+    let sampling = sampling.map(|sampling| sampling.with_error_of(&asked.run));
+    if let Some(Interval { low, high, .. }) = sampling.and_then(|sampling| sampling.execution_mean_s) {
+        let [low, high] = [low, high].map(|seconds| Span::from_seconds(number::rounded(seconds, 3)));
+        caveats.warn(format!("By the sampling error alone, the whole run's mean execution time is {low} to {high} (95% interval)."));
+    }
+    let as_traced = if is_what_if { before.as_ref() } else { Some(&asked) };
+    let traced_error = as_traced.and_then(|ensemble| check_fit(&ensemble.run, measured, &mut caveats));
+    let metrics = || METRICS.into_iter().filter(|metric| workload.has_timeline() || !metric.needs_timeline);
+    Ok(Prediction {
+        predicted: asked.pooled(),
+        measured: Summary::of(measured),
+        traced: before.as_ref().map(Ensemble::pooled),
+        what_if: changes,
+        change: metrics()
+            .filter_map(|metric| Some((metric.key, change(metric, before.as_ref()?, &asked)?)))
+            .collect(),
+        traced_error,
+        cluster_fit: scenario.cluster.spec.fit.clone(),
+        estimate: measured.info.estimate,
+        timeline: workload.has_timeline(),
+        inputs: asked.run.info.inputs.clone(),
+        algorithm: scenario.algorithm.to_string(),
+        calls: measured.calls.len(),
+        replicas,
+        intervals_s: metrics()
+            .filter_map(|metric| Some((metric.key, Interval::of(&asked.values(metric))?)))
+            .collect(),
+        sampling,
+        last_to_arrive: Stragglers::of(&asked.run),
+        measured_last_to_arrive: Stragglers::of(measured),
+        caveats,
+        run: asked.run,
+        ensemble: asked.replicas,
+        traced_run: before.map(|ensemble| ensemble.run),
+    })
+}
+
+fn change(metric: Metric, before: &Ensemble, after: &Ensemble) -> Option<Change> {
+    let (before, after) = (before.values(metric), after.values(metric));
+    let mean = |values: &[f64]| values.iter().copied().collect::<Mean>().get();
+    let (traced_s, predicted_s) = (mean(&before)?, mean(&after)?);
+    let difference_s = Interval::of(&after.iter().zip(&before).map(|(a, b)| a - b).collect::<Vec<_>>());
+    let within_noise = difference_s.map(|interval| interval.low <= 0.0 && 0.0 <= interval.high);
+    Some(Change {
+        traced_s,
+        predicted_s,
+        relative: relative(predicted_s, traced_s),
+        difference_s,
+        within_noise,
+    })
+}

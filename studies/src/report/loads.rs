@@ -1,0 +1,122 @@
+//! The bytes on each link and switch: by watching a replay, or by routing the counts.
+
+use alltoallsim_engine::{Observer, Workload, message_count, replay_observed};
+use alltoallsim_models::cluster::{End, Routing};
+use alltoallsim_models::{ChannelId, Cluster, ClusterSpec, Fault, Faults, HostId, Scenario};
+use alltoallsim_results::report::{Load, Loads};
+use alltoallsim_traces::{CallId, Result, Run, Time, hostlist};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+/// A replay with more messages is not repeated to watch its links.
+const WATCHED: u64 = 30_000_000;
+/// Hashed routing spreads the traffic of two hosts over this many routes.
+const LANES: u32 = 64;
+
+/// The bytes on each channel.
+struct Carried(Vec<f64>);
+
+impl Observer for Carried {
+    fn carried(&mut self, channels: &[ChannelId], _: Time, _: Time, bytes: f64) {
+        channels.iter().for_each(|id| self.0[id.index()] += bytes);
+    }
+}
+
+/// The loads in the replay that made `run`.
+pub(super) fn in_replay(run: &Run, workload: &Workload, scenario: &Scenario) -> Result<Loads> {
+    let Scenario { cluster, faults, .. } = scenario;
+    let mut loads = if message_count(workload, scenario)? > WATCHED {
+        routed(run, cluster, faults)?
+    } else {
+        let mut carried = Carried(vec![0.0; cluster.channels.len()]);
+        replay_observed(workload, scenario, &mut carried)?;
+        Loads { is_predicted: true, ..of_channels(cluster, faults, run, &carried) }
+    };
+    if run.calls.iter().any(|call| faults.change_between(first_call(run), call.id)) {
+        let before = loads.assumption.map_or(String::new(), |text| text + " ");
+        loads.assumption =
+            Some(before + "Some faults come and go. Loads take each link's rate as it is in the first call.");
+    }
+    Ok(loads)
+}
+
+/// The loads of a run's counts on a cluster, with the faults that it was predicted with, and `found`.
+pub(super) fn on_cluster(run: &Run, spec: &ClusterSpec, found: &[Fault]) -> Result<Loads> {
+    let cluster = spec.clone().or_hosts(run.host_names().iter().map(|name| &**name)).build()?;
+    let own = run.info.scenario.get("slow").into_iter().flat_map(|faults| faults.split(' ')).map(str::parse);
+    let faults: Vec<Fault> = own.chain(found.iter().cloned().map(Ok)).try_collect()?;
+    routed(run, &cluster, &Faults::new(&faults, &cluster, run.ranks())?)
+}
+
+/// The loads if each block goes straight to its receiver.
+fn routed(run: &Run, cluster: &Cluster, faults: &Faults) -> Result<Loads> {
+    let lanes = if cluster.spec.network.routing == Routing::Hashed { LANES } else { 1 };
+    let (mut carried, mut path) = (Carried(vec![0.0; cluster.channels.len()]), Vec::new());
+    for ((from, to), bytes) in between_hosts(run, cluster)? {
+        path.clear();
+        (0..lanes).for_each(|lane| cluster.route(from, to, lane, &mut path));
+        carried.carried(&path, Time::START, Time::START, bytes / f64::from(lanes));
+    }
+    let assumption = format!(
+        "Loads take each block of an all-to-all straight to its receiver, over the routes and at the rates of {}.",
+        cluster.spec.label()
+    );
+    Ok(Loads { assumption: Some(assumption), ..of_channels(cluster, faults, run, &carried) })
+}
+
+/// The bytes that a run's all-to-alls move from each host to each other host, in the order of the hosts.
+fn between_hosts(run: &Run, cluster: &Cluster) -> Result<Vec<((HostId, HostId), f64)>> {
+    let ids: FxHashMap<_, _> =
+        run.host_names().into_iter().map(|name| cluster.host(&name).map(|id| (name, id))).try_collect()?;
+    let host_of = run.hosts.iter().map(|name| Some(ids[name.as_ref()?])).collect_vec();
+    let mut pairs = FxHashMap::default();
+    let uses = run.exchanges().filter_map(|call| Some((call.matrix?, call.comm))).sorted().dedup_with_count();
+    for (calls, (matrix, comm)) in uses {
+        let members = &run.comms[comm.index()].members;
+        for (src, dst, size) in run.matrices.load(matrix)?.blocks() {
+            let hosts = host_of[members[src].index()].zip(host_of[members[dst].index()]);
+            if let Some(pair) = hosts.filter(|(from, to)| from != to) {
+                *pairs.entry(pair).or_default() += calls as f64 * size.0 as f64;
+            }
+        }
+    }
+    Ok(pairs.into_iter().sorted_by_key(|&(pair, _)| pair).collect())
+}
+
+fn first_call(run: &Run) -> CallId {
+    run.calls.first().map_or(CallId(0), |call| call.id)
+}
+
+/// Names what the channels carried. Their rates are those of the run's first call.
+fn of_channels(cluster: &Cluster, faults: &Faults, run: &Run, Carried(bytes): &Carried) -> Loads {
+    let channels = faults.channels(cluster, first_call(run));
+    let shorten = cluster.hosts.iter().map(|host| hostlist::short(&host.name)).all_unique();
+    let name_of = |end| match end {
+        End::Host(_) if shorten => hostlist::short(cluster.end_name(end)),
+        _ => cluster.end_name(end),
+    };
+    let mut through = vec![0.0; cluster.switches.len()];
+    let ways = cluster
+        .cables
+        .iter()
+        .flat_map(|cable| [(cable, 0), (cable, 1)])
+        .unique_by(|(cable, way)| cable.channels[*way]);
+    let links = ways.map(|(cable, way)| {
+        let (id, [from, to]) = (cable.channels[way].index(), [cable.ends[way], cable.ends[1 - way]]);
+        let is_shared = cable.channels[0] == cable.channels[1];
+        for end in if is_shared { vec![(from, 0.5), (to, 0.5)] } else { vec![(to, 1.0)] } {
+            if let (End::Switch(switch), share) = end {
+                through[switch.index()] += share * bytes[id];
+            }
+        }
+        let name = format!("{} {} {}", name_of(from), if is_shared { "and" } else { "→" }, name_of(to));
+        Load { name, bytes: bytes[id], seconds: Some(bytes[id] / channels[id].capacity.0) }
+    });
+    let links = Load::busiest_first(links);
+    let switches = cluster.switches.iter().zip(through).map(|(name, bytes)| Load {
+        name: name.clone(),
+        bytes,
+        seconds: None,
+    });
+    Loads { links, switches: Load::busiest_first(switches), ..Loads::default() }
+}

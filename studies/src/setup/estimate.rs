@@ -1,0 +1,181 @@
+//! The workload that a profile suggests.
+
+mod exchanges;
+mod pattern;
+mod steps;
+mod times;
+
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::totals::check_timed;
+use alltoallsim_traces::profile::Channel;
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{
+    Detail, Error, HostName, Op, Profile, Rank, Result, Run, RunBuilder, Timing, hostlist, limits,
+};
+use itertools::Itertools;
+
+use self::exchanges::Reading;
+use self::pattern::Filling;
+use self::steps::{Step, repeat};
+pub(super) use self::times::RankTimes;
+use self::times::add_times;
+use super::assumed::{Assumed, Pattern};
+use super::options::Options;
+
+/// Makes up a run from a profile, and writes down in it what that took for granted.
+pub fn estimate(profile: &Profile, options: &Options) -> Result<Run> {
+    check_timed(profile)?;
+    let mut caveats = Caveats { warnings: profile.warnings.clone(), assumptions: Vec::new() };
+    let mut run = RunBuilder::new(&profile.source, profile.format);
+    let built = steps(profile, options, &mut run, &mut caveats)
+        .and_then(|steps| repeat(&steps, options, &mut run, &mut caveats));
+    built.map_err(|error| error.in_file(&profile.source))?;
+    for (rank, host) in hosts(profile, run.ranks(), options, &mut caveats)?.iter().enumerate() {
+        run.place(Rank::at(rank), host)?;
+    }
+    run.info.estimate = true;
+    run.info.notes = [&caveats.warnings[..], &caveats.assumptions].concat();
+    run.info.detail = Detail { warnings: caveats.warnings, ..Detail::default() }.into();
+    run.finish()
+}
+
+fn ranks(profile: &Profile, assumed: &Assumed) -> Result<usize> {
+    match (profile.ranks, assumed.ranks.map(usize::from)) {
+        (Some(0), _) => Err(Error::new("its job had no MPI ranks", "give the profile of an MPI job")),
+        (Some(own), Some(given)) if own != given => Err(Error::new(
+            format!("it has {own} ranks, and --job-ranks says {given}"),
+            "leave out --job-ranks: a profile does not tell how its job would run at another size",
+        )),
+        (own, given) => {
+            let ranks = own.or(given).ok_or_else(|| {
+                Error::new("it does not say how many ranks the job had", "give --job-ranks N")
+            })?;
+            limits::RANKS.check(ranks as u64)
+        }
+    }
+}
+
+/// The members of each communicator.
+fn groups(ranks: usize, assumed: &Assumed) -> Result<Vec<Vec<Rank>>> {
+    let (size, stride) =
+        (assumed.comm_size.map_or(ranks, usize::from), assumed.comm_stride.map_or(1, usize::from));
+    let Some(span) = size.checked_mul(stride).filter(|&span| ranks.is_multiple_of(span)) else {
+        let cause =
+            format!("{ranks} ranks do not divide into communicators of {size} that are {stride} apart");
+        return Err(Error::new(
+            cause,
+            "give a --comm-size that, times --comm-stride, divides the number of ranks",
+        ));
+    };
+    let firsts = (0..ranks).filter(|rank| rank % span < stride);
+    Ok(firsts.map(|first| (0..size).map(|member| Rank::at(first + member * stride)).collect()).collect())
+}
+
+fn pattern(profile: &Profile, assumed: &Assumed) -> Result<Pattern> {
+    let has_traffic = profile.traffic.keys().any(|pair| pair.0 == Channel::Collective);
+    match assumed.pattern {
+        Some(Pattern::Measured) if !has_traffic => Err(Error::new(
+            "it holds no collective traffic by pair for --pattern measured",
+            "choose another pattern",
+        )),
+        given => Ok(given.unwrap_or(if has_traffic { Pattern::Measured } else { Pattern::Uniform })),
+    }
+}
+
+fn steps(
+    profile: &Profile,
+    options: &Options,
+    run: &mut RunBuilder,
+    caveats: &mut Caveats,
+) -> Result<Vec<Step>> {
+    let assumed = &options.assumed;
+    let ranks = ranks(profile, assumed)?;
+    let (groups, pattern) = (groups(ranks, assumed)?, pattern(profile, assumed)?);
+    let classes = Reading { profile, assumed, ranks, members: groups[0].len() }.classes(caveats)?;
+    let mut steps = Vec::new();
+    for class in &classes {
+        let mut calls = Vec::new();
+        for (at, members) in groups.iter().enumerate() {
+            let filling = Filling {
+                profile,
+                members,
+                block: class.block,
+                weights: class.weights.as_deref(),
+                seed: options.seed.unwrap_or(0),
+            };
+            let matrix = if class.op == Op::Alltoallv { pattern } else { Pattern::Uniform }
+                .matrix(&filling, &mut run.matrices)?;
+            let label = if groups.len() == 1 { "world".to_owned() } else { format!("group{at}") };
+            calls.push((run.comm(&label, members.clone())?, Some(matrix)));
+        }
+        steps.push(Step {
+            op: class.op,
+            repeats: class.calls,
+            calls,
+            timings: vec![Timing::default(); ranks],
+        });
+    }
+    if !classes.is_empty() {
+        let members = match (groups.len(), assumed.comm_stride.map_or(1, usize::from)) {
+            (1, _) => format!("all {ranks} ranks"),
+            (count, 1) => format!("{count} communicators of {} consecutive ranks", ranks / count),
+            (count, stride) => {
+                format!("{count} communicators of {} ranks that are {stride} apart", ranks / count)
+            }
+        };
+        let flags = if assumed.comm_size.is_some() {
+            "as the flags say"
+        } else {
+            "since a profile does not say (--comm-size, --comm-stride)"
+        };
+        caveats.assume(format!("The all-to-alls are on {members}, {flags}."));
+    }
+    if classes.iter().any(|class| class.op == Op::Alltoallv) {
+        caveats.assume(format!("A rank's bytes in an alltoallv are spread {pattern} (--pattern)."));
+    }
+    match RankTimes::of(profile, ranks) {
+        Some(times) => add_times(profile, times, &classes, &mut steps, run, caveats)?,
+        None if steps.is_empty() => {
+            return Err(Error::new(
+                "it shows no all-to-all and no time in MPI, so there is nothing to replay",
+                "if the job makes all-to-alls, give --exchanges and --block-size",
+            ));
+        }
+        None => run.info.timeline = false,
+    }
+    Ok(steps)
+}
+
+/// The host of each rank, or none if nothing tells.
+fn hosts(profile: &Profile, ranks: usize, options: &Options, caveats: &mut Caveats) -> Result<Vec<HostName>> {
+    if let Some(own) = profile.placement() {
+        return Ok(own);
+    }
+    let stated = profile
+        .stated_hosts
+        .filter(|&hosts| hosts > 0)
+        .map(|hosts| (ranks.div_ceil(hosts), "by the number of hosts that it states"));
+    let given = options.ranks_per_host.map(|each| (each.get(), "as --ranks-per-host says"));
+    let Some((each, reason)) =
+        given.or(stated).filter(|_| !options.placement.as_ref().is_some_and(|path| path.exists()))
+    else {
+        return Ok(Vec::new());
+    };
+    let numbered = (1..=ranks.div_ceil(each)).map(|number| format!("node{number:02}")).collect_vec();
+    let cluster = options.cluster_spec()?.or_hosts(numbered.iter().map(String::as_str)).build()?;
+    let names =
+        cluster.hosts.iter().map(|host| HostName::from(&*host.name)).take(numbered.len()).collect_vec();
+    if names.len() < numbered.len() {
+        let cause = format!(
+            "its {ranks} ranks need {} at {each} to a host, and the cluster has {}",
+            counted(numbered.len(), "host"),
+            names.len()
+        );
+        return Err(Error::new(cause, "give a larger cluster, or --ranks-per-host").in_file(&profile.source));
+    }
+    caveats.assume(format!(
+        "The profile does not give every rank's host. Ranks fill {} in order, {each} to a host, {reason}.",
+        hostlist::compress(names.iter().map(|name| &**name))
+    ));
+    Ok((0..ranks).map(|rank| names[rank / each].clone()).collect())
+}

@@ -1,0 +1,69 @@
+//! The order of an estimate's calls, which no profile records.
+
+use alltoallsim_results::caveats::Caveats;
+use alltoallsim_traces::number::rounded;
+use alltoallsim_traces::{CallId, CommId, MatrixId, Op, Result, RunBuilder, Timing, limits};
+use itertools::Itertools;
+
+use crate::setup::Options;
+
+/// Unless `--calls` asks for more, the workload stops at about so many messages or rank-calls.
+const MESSAGES: u64 = 30_000_000;
+pub(super) const RANK_CALLS: u64 = 4_000_000;
+
+/// Calls that are made again and again, side by side on some communicators.
+pub(super) struct Step {
+    pub op: Op,
+    pub repeats: u64,
+    pub calls: Vec<(CommId, Option<MatrixId>)>,
+    /// For each world rank.
+    pub timings: Vec<Timing>,
+}
+
+/// Deals out the steps, each evenly among the others.
+pub(super) fn repeat(
+    steps: &[Step],
+    options: &Options,
+    run: &mut RunBuilder,
+    caveats: &mut Caveats,
+) -> Result<()> {
+    let sum =
+        |each: &dyn Fn(&Step) -> f64| steps.iter().map(|step| step.repeats as f64 * each(step)).sum::<f64>();
+    let members = |step: &Step| if step.op.is_exchange() { step.timings.len() / step.calls.len() } else { 0 };
+    let (calls, rows) = (sum(&|step| step.calls.len() as f64), sum(&|step| step.timings.len() as f64));
+    let messages = sum(&|step| (step.timings.len() * members(step)) as f64);
+    let share = match options.calls.as_ref().and_then(|calls| calls.max()) {
+        Some(last) => (last as f64 + 1.0) / calls,
+        None => (MESSAGES as f64 / messages).min(RANK_CALLS as f64 / rows),
+    };
+    limits::RANK_CALLS
+        .check((rows * share.min(1.0)) as u64)
+        .map_err(|error| error.or_else("ask for fewer with --calls"))?;
+    let (mut done, mut next, mut has_exchange) = (vec![0; steps.len()], 0, false);
+    let progress = |done: &[u64], at: usize| (done[at] as f64 + 0.5) / steps[at].repeats as f64;
+    while let Some(at) = (0..steps.len())
+        .filter(|&at| done[at] < steps[at].repeats)
+        .min_by(|&a, &b| progress(&done, a).total_cmp(&progress(&done, b)))
+    {
+        if next as f64 >= share * calls && (has_exchange || !steps[0].op.is_exchange()) {
+            break;
+        }
+        (done[at], has_exchange) = (done[at] + 1, has_exchange || steps[at].op.is_exchange());
+        for &(comm, matrix) in &steps[at].calls {
+            let call = run.call(CallId(next), steps[at].op, comm, matrix)?;
+            run.time(
+                &call,
+                run.members(comm).iter().map(|rank| steps[at].timings[rank.index()]).collect_vec(),
+            );
+            next += 1;
+        }
+    }
+    if options.calls.is_none() && (next as f64) < calls {
+        caveats.warn(format!(
+            "Only the first {next} of the job's {calls} calls are replayed, since the rest repeat them. The makespan is {}% of the \
+             job's, and relative changes hold for all of it. --calls 0-N replays more.",
+            rounded(100.0 * next as f64 / calls, 3)
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,141 @@
+//! A few calls that stand for a whole workload, for studies that replay it many times.
+
+use std::ops::Range;
+
+use alltoallsim_engine::{Workload, message_count};
+use alltoallsim_models::Scenario;
+use alltoallsim_models::cluster::Sharing;
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Call, Result, Run};
+use itertools::Itertools;
+
+use crate::Progress;
+
+/// A message that moves through queues as packets costs about as much as this many that do not.
+const FIFO_COST: u64 = 2;
+/// A sample has a round of each kind, if there are no more kinds than this.
+const FEW_KINDS: usize = 8;
+/// What a unit of [`Work`] takes on one core of a recent server, to within a factor of about three.
+const SECONDS_EACH: f64 = 3e-7;
+const LONG_SECONDS: f64 = 60.0;
+/// With fewer rounds than this, each is too much of the whole to be left out.
+const FEWEST_TO_SPLIT: usize = 8;
+const HELD_OUT_EVERY: usize = 4;
+
+/// How long a replay takes, in messages among 16 ranks under fair share. Each costs more among more ranks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Work(pub u64);
+
+impl Work {
+    pub fn of(workload: &Workload, scenario: &Scenario) -> Result<Self> {
+        let cost = if scenario.cluster.spec.network.sharing == Some(Sharing::Fifo) { FIFO_COST } else { 1 };
+        let fixed = workload.run().rows() + scenario.cluster.channels.len() / 8;
+        let doublings = u64::from(workload.run().ranks().ilog2().max(4));
+        Ok(Self(message_count(workload, scenario)? * cost * doublings.pow(2) / 16 + fixed as u64))
+    }
+
+    /// Says how long so many replays of a workload will take, if that is long, and how to take less.
+    pub fn foretell(self, replays: u64, workload: &Workload, progress: &dyn Progress) {
+        let side_by_side =
+            if workload.has_timeline() { replays } else { replays * workload.run().calls.len() as u64 };
+        let seconds = (self.0 * replays) as f64 * SECONDS_EACH
+            / side_by_side.min(rayon::current_num_threads() as u64) as f64;
+        if seconds > LONG_SECONDS {
+            let (size, unit) = if seconds < 7200.0 { (60.0, "minute") } else { (3600.0, "hour") };
+            let length = counted((seconds / size).round() as usize, unit);
+            let rounds = workload.run().round_bounds(|call| call.op.is_exchange()).len() - 1;
+            let cure = if rounds > 4 {
+                format!(
+                    " To replay a random part of its {rounds} calls for each rank, give --sample {}.",
+                    (rounds / 10).clamp(4, 200)
+                )
+            } else {
+                String::new()
+            };
+            progress.note(&format!("this will take roughly {length}.{cure}"));
+        }
+    }
+}
+
+/// Some rounds of a workload, in an order in which those with the same communicators and counts stand together.
+pub(crate) struct Rounds<'a> {
+    workload: &'a Workload,
+    rounds: Vec<Range<usize>>,
+    each: Work,
+    kinds: usize,
+}
+
+impl<'a> Rounds<'a> {
+    pub fn of(workload: &'a Workload, scenario: &Scenario) -> Result<Self> {
+        let run = workload.run();
+        let bounds = run.round_bounds(|call| call.op.is_exchange());
+        let kind = |round: &Range<usize>| {
+            let calls = run.calls[round.clone()].iter().filter(|call| call.op.is_exchange());
+            calls.map(|call| (call.comm, call.matrix)).unzip::<_, _, Vec<_>, Vec<_>>()
+        };
+        let rounds = bounds.windows(2).map(|pair| pair[0]..pair[1]).sorted_by_cached_key(kind).collect_vec();
+        let each = Work(Work::of(workload, scenario)?.0.div_ceil(rounds.len() as u64));
+        let kinds = rounds.iter().map(kind).dedup().count();
+        Ok(Self { workload, rounds, each, kinds })
+    }
+
+    /// Takes out a quarter of each kind, if there are enough.
+    pub fn hold_out(&mut self) -> Option<Self> {
+        if self.rounds.len() < FEWEST_TO_SPLIT {
+            return None;
+        }
+        let mut at = 0;
+        let rounds = self.rounds.extract_if(.., |_| {
+            at += 1;
+            at % HELD_OUT_EVERY == HELD_OUT_EVERY / 2
+        });
+        Some(Self { rounds: rounds.collect(), ..*self })
+    }
+
+    /// As many as take about `most`, spread evenly over the kinds. Of many kinds there are at least two, since
+    /// a program often alternates between two communicators.
+    pub fn sample(&self, most: Work) -> Workload {
+        let (all, calls) = (self.rounds.len(), &self.workload.run().calls);
+        let count = ((most.0 / self.each.0.max(1)) as usize)
+            .max(if self.kinds <= FEW_KINDS { self.kinds } else { 2 })
+            .min(all);
+        let picks = (0..count).map(|pick| self.rounds[(2 * pick + 1) * all / (2 * count)].clone());
+        let kept = picks.flatten().map(|at| calls[at].id).sorted().collect_vec();
+        self.workload.filter(|call| kept.binary_search(&call.id).is_ok())
+    }
+}
+
+/// Some timed calls of a run, with about so many messages and at most so many calls, and never its first alone.
+///
+/// With a timeline they are consecutive, so that skew carries. With none, each matrix gives its share in turn.
+pub fn sample(run: &Run, messages: usize, calls: usize) -> Run {
+    let timed = |call: &&Call| call.rows().any(|row| run.times.execution.get(row).is_some());
+    let mut order = run.exchanges().filter(timed).collect_vec();
+    if order.len() > 1 && order[0].id.0 == 0 {
+        order.remove(0);
+    }
+    if !run.info.timeline {
+        let groups = order.iter().copied().into_group_map_by(|call| (call.comm, call.matrix));
+        let turns = groups.into_values().flat_map(|group| {
+            // Steps of a golden section spread any number of picks evenly over the run.
+            let place = |at: usize| ((at + 1) as f64 * 0.618_033_988_749_895).fract();
+            let spread =
+                group.into_iter().enumerate().sorted_by(move |a, b| place(a.0).total_cmp(&place(b.0)));
+            spread.map(|pick| pick.1).enumerate()
+        });
+        order = turns.sorted_by_key(|&(turn, call)| (turn, call.id)).map(|pick| pick.1).collect();
+    }
+    let mut spent = 0;
+    let within = order.iter().take(calls).take_while_inclusive(|call| {
+        spent += call.size() * call.size();
+        spent < messages
+    });
+    let kept = within.map(|call| call.id).sorted().collect_vec();
+    match (kept.first(), kept.last()) {
+        (Some(&first), Some(&last)) if run.info.timeline => {
+            run.filter(|call| (first..=last).contains(&call.id))
+        }
+        (Some(_), _) => run.filter(|call| kept.binary_search(&call.id).is_ok()),
+        _ => run.clone(),
+    }
+}
