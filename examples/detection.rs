@@ -10,8 +10,8 @@ use std::error::Error;
 use std::path::Path;
 use std::time::Instant;
 
+use alltoallsim_base::scramble;
 use alltoallsim_engine::replay;
-use alltoallsim_models::scramble;
 use alltoallsim_results::diagnosis::Kind;
 use alltoallsim_studies::diagnose::diagnose;
 use alltoallsim_studies::setup::{Options, Setup};

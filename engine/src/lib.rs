@@ -1,4 +1,6 @@
-//! The event loop and link sharing: a workload and a scenario go in, and a run comes out.
+//! MPI on a machine: ranks run programs, whose messages become flows on a network.
+//!
+//! [`execute`] runs any [`Programs`]. [`replay`] runs those of a [`Workload`], and gives a predicted run.
 //!
 //! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
 //!
@@ -6,20 +8,21 @@
 //!
 //! Time is an integer number of picoseconds. At one instant:
 //!
-//! 1. Ranks enter calls or refill their windows, by ascending rank.
-//! 2. Messages end, then messages start in the order in which they were posted, then rates are solved.
+//! 1. Ranks post, start collectives and refill their windows, by ascending rank.
+//! 2. Flows end, then flows start in the order in which they were sent, then rates are solved.
 //!
-//! A rank whose requests all have known ends goes on at once, on its own clock, before the next event. It only
-//! ever posts at or after the current time, so this changes no result.
+//! A collective whose messages all have known ends goes on to its next phase at once, on its own clock, before the
+//! next event. It only ever posts at or after the current time, so this changes no result.
 
-mod network;
-mod observer;
+mod program;
 mod replay;
-mod routes;
+mod router;
 mod simulation;
-mod slab;
+mod size;
+mod solver;
 mod workload;
 
-pub use observer::Observer;
-pub use replay::{message_count, replay, replay_observed, replay_with_progress};
-pub use workload::{Chaining, Workload};
+pub use program::{CallMember, Compute, Handle, Operation, Post, Programs, Resumed};
+pub use replay::{execute, replay, replay_metered, replay_with_progress};
+pub use size::message_count;
+pub use workload::{Chaining, GapSource, Workload};

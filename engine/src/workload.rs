@@ -1,9 +1,20 @@
 //! What a replay takes from a run: its calls, and the time before each.
+//!
+//! Whether the trace has a timeline is settled here, once. It decides the gaps, which calls are simulated together,
+//! and what the prediction's times count from.
+
+mod prediction;
+mod programs;
 
 use std::ops::Range;
 
 use alltoallsim_models::{Faults, Placement};
 use alltoallsim_traces::{Call, Gap, Run, Span, Time};
+
+pub(crate) use self::programs::{CallTimes, TracedPrograms};
+
+/// An arrival offset counts from no real zero, so noise may make it earlier than that, by up to a second.
+const ROOM_FOR_NOISE: Span = Span(1_000_000_000_000);
 
 /// What turns the independent calls of a trace with no timeline into one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,37 +25,44 @@ pub struct Chaining {
     pub realign: bool,
 }
 
+/// Where the time between a workload's calls comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GapSource {
+    /// The trace's own timeline.
+    Traced,
+    /// The user, since the trace has no timeline.
+    Supplied(Chaining),
+    /// Nowhere. Calls are independent, and each starts with its members' measured arrival offsets.
+    None,
+}
+
 /// A run, prepared for any number of replays.
 #[derive(Clone, Debug)]
 pub struct Workload {
     run: Run,
     /// For each row, the gap, or the arrival offset if calls are independent.
     gaps: Vec<Gap>,
-    chaining: Option<Chaining>,
+    gap_source: GapSource,
 }
 
 impl Workload {
     /// The workload of `run`. `chaining` matters only if it has no timeline.
     pub fn new(run: Run, chaining: Option<Chaining>) -> Self {
-        let chaining = chaining.filter(|_| !run.info.timeline);
-        let gaps = run.gaps().unwrap_or_else(|| {
-            let base = chaining.map_or(Span::ZERO, |chaining| chaining.compute);
-            let mut gaps = Vec::with_capacity(run.rows());
-            for call in run.calls.iter() {
-                let first = call.rows().filter_map(|row| run.times.entered(row)).min().unwrap_or(Time::START);
-                let offsets = call.rows().map(|row| run.times.entered(row).unwrap_or(first) - first);
-                gaps.extend(offsets.map(|offset| Gap { compute: base + offset, other_mpi: Span::ZERO }));
+        let (gaps, gap_source) = match (run.gaps(), chaining) {
+            (Some(gaps), _) => (gaps, GapSource::Traced),
+            (None, Some(chaining)) => {
+                (arrival_offsets(&run, chaining.compute), GapSource::Supplied(chaining))
             }
-            gaps
-        });
-        Self { run, gaps, chaining }
+            (None, None) => (arrival_offsets(&run, Span::ZERO), GapSource::None),
+        };
+        Self { run, gaps, gap_source }
     }
 
     /// The calls that `keep` accepts, one straight after another, each with the gaps that it has here.
     #[must_use]
     pub fn filter(&self, keep: impl Fn(&Call) -> bool) -> Self {
         let gaps = self.run.calls.iter().filter(|call| keep(call)).flat_map(|call| &self.gaps[call.rows()]);
-        Self { gaps: gaps.copied().collect(), run: self.run.filter(&keep), chaining: self.chaining }
+        Self { gaps: gaps.copied().collect(), run: self.run.filter(&keep), gap_source: self.gap_source }
     }
 
     /// The run that it was made from.
@@ -52,14 +70,19 @@ impl Workload {
         &self.run
     }
 
+    /// Where the time between its calls comes from.
+    pub fn gap_source(&self) -> GapSource {
+        self.gap_source
+    }
+
     /// What chains its calls, if the trace does not.
     pub fn chaining(&self) -> Option<Chaining> {
-        self.chaining
+        if let GapSource::Supplied(chaining) = self.gap_source { Some(chaining) } else { None }
     }
 
     /// Whether its calls follow one another on one clock, so that arrivals are predicted.
     pub fn has_timeline(&self) -> bool {
-        self.run.info.timeline || self.chaining.is_some()
+        self.gap_source != GapSource::None
     }
 
     /// The gap before each row, or its arrival offset if calls are independent.
@@ -76,21 +99,35 @@ impl Workload {
     pub fn remove(&mut self, faults: &Faults, placement: &Placement) {
         for call in self.run.calls.iter() {
             for (gap, &rank) in self.gaps[call.rows()].iter_mut().zip(self.run.members(call)) {
-                let (second, delay) =
-                    faults.stretch(call.id, rank, placement.host(rank), Span::from_seconds(1.0));
-                gap.compute = (gap.compute - delay).scaled(1.0 / second.seconds());
+                let one_second = faults.stretch(call.id, rank, placement.host(rank), Span::from_seconds(1.0));
+                gap.compute = (gap.compute - one_second.delay).scaled(1.0 / one_second.compute.seconds());
             }
         }
     }
 
-    pub(crate) fn realigns(&self) -> bool {
-        self.chaining.is_some_and(|chaining| chaining.realign)
-    }
-
-    /// The stretches of calls that are simulated together. With no timeline, those are neighbouring calls that
-    /// have no rank in common, since they ran side by side.
-    pub(crate) fn rounds(&self) -> Vec<Range<usize>> {
-        let starts = self.run.round_bounds(|_| !self.has_timeline());
+    /// The stretches of calls that are simulated together, each from the start of time. Among independent calls,
+    /// those are neighbours that have no rank in common, since they ran side by side.
+    pub fn rounds(&self) -> Vec<Range<usize>> {
+        let starts = self.run.round_bounds(|_| self.gap_source == GapSource::None);
         starts.windows(2).map(|pair| pair[0]..pair[1]).filter(|round| !round.is_empty()).collect()
     }
+
+    fn realigns(&self) -> bool {
+        self.chaining().is_some_and(|chaining| chaining.realign)
+    }
+
+    fn room_for_noise(&self) -> Span {
+        if self.gap_source == GapSource::None { ROOM_FOR_NOISE } else { Span::ZERO }
+    }
+}
+
+/// For each row, `base` plus the time from its call's first enter to its own.
+fn arrival_offsets(run: &Run, base: Span) -> Vec<Gap> {
+    let mut gaps = Vec::with_capacity(run.rows());
+    for call in run.calls.iter() {
+        let first = call.rows().filter_map(|row| run.times.entered(row)).min().unwrap_or(Time::START);
+        let offsets = call.rows().map(|row| run.times.entered(row).unwrap_or(first) - first);
+        gaps.extend(offsets.map(|offset| Gap { compute: base + offset, other_mpi: Span::ZERO }));
+    }
+    gaps
 }

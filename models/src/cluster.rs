@@ -1,7 +1,8 @@
-//! A cluster: hosts and switches, the cables between them, and the channels that messages share.
+//! A cluster: hosts and switches, the cables between them, and the resources that messages share.
 
 mod build;
-mod figures;
+mod host;
+mod parameters;
 mod presets;
 mod routing;
 mod simgrid;
@@ -9,10 +10,12 @@ mod site;
 mod spec;
 mod topology;
 
-use alltoallsim_traces::{Error, HostName, Rate, Result, Span, hostlist, index_type, suggestion};
+use alltoallsim_network::{Resource, ResourceId};
+use alltoallsim_traces::{Error, Rate, Result, hostlist, index_type, suggestion};
 use rustc_hash::FxHashMap;
 
-pub use figures::{Network, Node, Protocol, Routing, Share, Sharing};
+pub use host::{Bridge, Endpoint, EndpointId, Host};
+pub use parameters::{NetworkSpec, NodeSpec, Protocol, Routing, Share, Sharing};
 pub use presets::{DEFAULT_PRESET, preset_names};
 pub use site::Missing;
 pub use spec::{ClusterSpec, Fit, HostGroup, LinkSpec, Mpi};
@@ -30,31 +33,6 @@ index_type!(
     /// A cable of a [`Cluster`].
     CableId
 );
-index_type!(
-    /// A capacity that messages share: one direction of a link, a backplane, or a host's memory.
-    ChannelId
-);
-
-/// A host.
-#[derive(Clone, Debug)]
-pub struct Host {
-    /// Its name.
-    pub name: HostName,
-    /// The most ranks that it takes, if that is known.
-    pub slots: Option<u32>,
-    /// The rate at which one of its cores copies.
-    pub copy_rate: Rate,
-    /// The top rate of one message on its cable.
-    pub stream_rate: Rate,
-    /// The switch that it hangs on.
-    pub switch: SwitchId,
-    /// The cable to that switch, with all its adapters as one.
-    pub cable: CableId,
-    /// Its memory, which all copies within it share.
-    pub memory: ChannelId,
-    /// The limit on both directions of its cable together, if there is one.
-    pub duplex: Option<ChannelId>,
-}
 
 /// One end of a cable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,24 +43,15 @@ pub enum End {
     Switch(SwitchId),
 }
 
-/// A cable. Pooled cables add their rates to the same channels.
+/// A cable. Pooled cables add their rates to the same resources.
 #[derive(Clone, Debug)]
 pub struct Cable {
     /// What it joins. A host comes first.
     pub ends: [End; 2],
     /// The payload that it carries each way.
     pub rate: Rate,
-    /// The channels out of its first end and out of its second.
-    pub channels: [ChannelId; 2],
-}
-
-/// A capacity that messages share.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Channel {
-    /// The payload that it carries.
-    pub capacity: Rate,
-    /// The time that it adds to each message.
-    pub latency: Span,
+    /// The resources out of its first end and out of its second.
+    pub resources: [ResourceId; 2],
 }
 
 /// A checked cluster, made by [`ClusterSpec::build`].
@@ -96,13 +65,19 @@ pub struct Cluster {
     pub switches: Vec<String>,
     /// The cables.
     pub cables: Vec<Cable>,
-    /// The channels, with no faults.
-    pub channels: Vec<Channel>,
+    /// All that messages cross, in hosts and between them, with no faults.
+    pub resources: Vec<Resource>,
     by_name: FxHashMap<String, Option<HostId>>,
     router: routing::Router,
 }
 
 impl Cluster {
+    /// Adds a resource, which is on no route until a cable, an endpoint or a bridge names it.
+    pub fn add_resource(&mut self, resource: Resource) -> ResourceId {
+        self.resources.push(resource);
+        ResourceId::at(self.resources.len() - 1)
+    }
+
     /// The host with this name, in any letter case, with or without its domain.
     pub fn find(&self, name: &str) -> Option<HostId> {
         let name = name.to_lowercase();
@@ -140,13 +115,13 @@ impl Cluster {
         }
     }
 
-    /// Appends the channels from `src` to `dst` over the network. `lane` matters only to hashed routing.
-    pub fn route(&self, src: HostId, dst: HostId, lane: u32, path: &mut Vec<ChannelId>) {
+    /// Appends the resources from the cable of `src` to that of `dst`, both included. `lane` matters only to hashed routing.
+    pub fn route(&self, src: HostId, dst: HostId, lane: u32, path: &mut Vec<ResourceId>) {
         let (from, to) = (&self.hosts[src.index()], &self.hosts[dst.index()]);
-        path.push(self.cables[from.cable.index()].channels[0]);
+        path.push(self.cables[from.cable.index()].resources[0]);
         path.extend(from.duplex);
-        self.router.cross(from.switch, to.switch, routing::Flow { src, dst, lane }, path);
+        self.router.cross(from.switch, to.switch, routing::Choice { src, dst, lane }, path);
         path.extend(to.duplex);
-        path.push(self.cables[to.cable.index()].channels[1]);
+        path.push(self.cables[to.cable.index()].resources[1]);
     }
 }

@@ -1,16 +1,17 @@
-//! Faults, matched with a cluster, and what they do to gaps and channels.
+//! Faults, matched with a cluster, and what they do to gaps and resources.
 
 mod syntax;
 
+use alltoallsim_network::Resource;
 use alltoallsim_traces::{CallId, Error, Ranges, Rank, Rate, Result, Span, Time, hostlist, suggestion};
 use itertools::Itertools;
 
 pub use syntax::{Effect, Fault, Taken};
 
-use crate::cluster::{CableId, Channel, End};
+use crate::cluster::{CableId, End};
 use crate::{Cluster, HostId};
 
-/// No fault leaves a channel less than this share of its capacity.
+/// No fault leaves a resource less than this share of its capacity.
 const LEAST_SHARE: f64 = 1e-6;
 
 #[derive(Clone, Debug)]
@@ -19,8 +20,15 @@ struct Matched {
     /// Ascending.
     hosts: Vec<HostId>,
     ranks: Option<Ranges>,
-    /// Each with the end that the subject names first.
-    cables: Vec<(CableId, usize)>,
+    cables: Vec<NamedCable>,
+}
+
+/// A cable that a fault names.
+#[derive(Clone, Copy, Debug)]
+struct NamedCable {
+    id: CableId,
+    /// Which of its two ends the fault names first. `in` and `out` are as seen from there.
+    near_end: usize,
 }
 
 impl Matched {
@@ -28,10 +36,19 @@ impl Matched {
         self.fault.calls.as_ref().is_none_or(|calls| calls.contains(call.0))
     }
 
-    fn strikes(&self, call: CallId, rank: Rank, host: HostId) -> bool {
+    fn applies_to(&self, call: CallId, rank: Rank, host: HostId) -> bool {
         let named = self.ranks.as_ref().is_some_and(|ranks| ranks.contains(rank.0.into()));
         (named || self.hosts.binary_search(&host).is_ok()) && self.during(call)
     }
+}
+
+/// Compute on a faulty host or rank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stretched {
+    /// How long it takes.
+    pub compute: Span,
+    /// The delay that is added to it.
+    pub delay: Span,
 }
 
 /// The faults of a scenario. Factors on one subject multiply, and times add.
@@ -65,23 +82,23 @@ impl Faults {
         self.0.iter().filter(idle).map(|matched| &matched.fault)
     }
 
-    /// How long `compute` takes before this call of this rank, and the delay that is added to it.
+    /// What becomes of `compute` before this call of this rank.
     #[inline]
-    pub fn stretch(&self, call: CallId, rank: Rank, host: HostId, mut compute: Span) -> (Span, Span) {
+    pub fn stretch(&self, call: CallId, rank: Rank, host: HostId, mut compute: Span) -> Stretched {
         let mut delay = Span::ZERO;
-        for matched in self.0.iter().filter(|matched| matched.strikes(call, rank, host)) {
+        for matched in self.0.iter().filter(|matched| matched.applies_to(call, rank, host)) {
             match matched.fault.effect {
                 Effect::Compute(factor) | Effect::Rank(factor) => compute = compute.scaled(factor),
                 Effect::Delay(span) => delay += span,
                 _ => {}
             }
         }
-        (compute, delay)
+        Stretched { compute, delay }
     }
 
     /// When `work` that starts at `start` ends, given the pauses of its host.
     pub fn after_pauses(&self, call: CallId, rank: Rank, host: HostId, start: Time, mut work: Span) -> Time {
-        for matched in self.0.iter().filter(|matched| matched.strikes(call, rank, host)) {
+        for matched in self.0.iter().filter(|matched| matched.applies_to(call, rank, host)) {
             if let Effect::Pause { length, period } = matched.fault.effect {
                 // Hosts pause out of step with one another, each a golden section of the period after the last.
                 let shift = period.scaled((f64::from(host.0 + 1) * 0.618_033_988_749_895).fract());
@@ -100,38 +117,27 @@ impl Faults {
         self.iter().any(|fault| matches!(fault.effect, Effect::Pause { .. }))
     }
 
-    /// Whether the channels may differ between these two calls.
+    /// Whether the resources may differ between these two calls.
     pub fn change_between(&self, a: CallId, b: CallId) -> bool {
         self.0.iter().any(|matched| matched.during(a) != matched.during(b))
     }
 
-    /// The factor by which a host's copies are slowed during a call.
-    pub fn memory_factor(&self, call: CallId, host: HostId) -> f64 {
-        let on_host = self
-            .0
-            .iter()
-            .filter(|matched| matched.during(call) && matched.hosts.binary_search(&host).is_ok());
-        on_host
-            .map(|matched| if let Effect::Memory(factor) = matched.fault.effect { factor } else { 1.0 })
-            .product()
-    }
-
-    /// The cluster's channels during a call.
-    pub fn channels(&self, cluster: &Cluster, call: CallId) -> Vec<Channel> {
-        let mut channels = cluster.channels.clone();
+    /// The cluster's resources, as the faults change them during a call.
+    pub fn resources(&self, cluster: &Cluster, call: CallId) -> Vec<Resource> {
+        let mut resources = cluster.resources.clone();
         let mut rates = std::collections::BTreeMap::new();
         for matched in self.0.iter().filter(|matched| matched.during(call)) {
             let effect = matched.fault.effect;
             if let Effect::Memory(factor) = effect {
-                matched.hosts.iter().for_each(|host| {
-                    channels[cluster.hosts[host.index()].memory.index()].capacity.0 /= factor
-                });
+                let endpoints = matched.hosts.iter().flat_map(|host| &cluster.hosts[host.index()].endpoints);
+                let ids = endpoints.flat_map(|endpoint| [endpoint.core, endpoint.memory]);
+                ids.unique().for_each(|id| resources[id.index()].capacity.0 /= factor);
             }
             if let Effect::Latency(extra) = effect {
-                let ids = matched.cables.iter().flat_map(|(cable, _)| cluster.cables[cable.index()].channels);
-                ids.unique().for_each(|id| channels[id.index()].latency += extra);
+                let ids = matched.cables.iter().flat_map(|cable| cluster.cables[cable.id.index()].resources);
+                ids.unique().for_each(|id| resources[id.index()].latency += extra);
             }
-            for &(cable, near) in &matched.cables {
+            for &NamedCable { id: cable, near_end: near } in &matched.cables {
                 let whole = cluster.cables[cable.index()].rate;
                 let left = rates.entry(cable).or_insert([whole; 2]);
                 left[near] = effect.leaves(left[near], true);
@@ -141,15 +147,15 @@ impl Faults {
         for (cable, left) in rates {
             let cable = &cluster.cables[cable.index()];
             let left = left.map(|rate| rate.0.max(cable.rate.0 * LEAST_SHARE));
-            for (id, left) in cable.channels.iter().zip(left).dedup_by(|a, b| a.0 == b.0) {
-                let capacity = &mut channels[id.index()].capacity;
+            for (id, left) in cable.resources.iter().zip(left).dedup_by(|a, b| a.0 == b.0) {
+                let capacity = &mut resources[id.index()].capacity;
                 *capacity = Rate(capacity.0 - cable.rate.0 + left);
             }
             if let Some(both) = host_of(cable.ends[0]).and_then(|host| cluster.hosts[host.index()].duplex) {
-                channels[both.index()].capacity.0 *= (left[0] + left[1]) / (2.0 * cable.rate.0);
+                resources[both.index()].capacity.0 *= (left[0] + left[1]) / (2.0 * cable.rate.0);
             }
         }
-        channels
+        resources
     }
 }
 
@@ -185,21 +191,26 @@ fn match_subject(fault: &Fault, cluster: &Cluster, world: usize) -> Result<Match
     }
     matched.hosts = matched.hosts.into_iter().sorted().dedup().collect();
     if on_links {
-        matched.cables.extend(matched.hosts.iter().map(|host| (cluster.hosts[host.index()].cable, 0)));
+        matched.cables.extend(
+            matched
+                .hosts
+                .iter()
+                .map(|host| NamedCable { id: cluster.hosts[host.index()].cable, near_end: 0 }),
+        );
     }
-    if matched.cables.iter().any(|(cable, _)| cluster.cables[cable.index()].rate == Rate::UNLIMITED) {
+    if matched.cables.iter().any(|cable| cluster.cables[cable.id.index()].rate == Rate::UNLIMITED) {
         return Err(Error::new("that link has no limit in this cluster", "name a link between two switches"));
     }
     Ok(matched)
 }
 
 /// The cables between the two switches that `name` joins with a hyphen.
-fn trunk(name: &str, cluster: &Cluster) -> Result<Vec<(CableId, usize)>> {
+fn trunk(name: &str, cluster: &Cluster) -> Result<Vec<NamedCable>> {
     let named = cluster.cables.iter().enumerate().filter_map(|(at, cable)| {
         let [a, b] = cable.ends.map(|end| cluster.end_name(end));
         let near =
             [(a, b), (b, a)].iter().position(|(a, b)| format!("{a}-{b}").eq_ignore_ascii_case(name))?;
-        Some((CableId::at(at), near))
+        Some(NamedCable { id: CableId::at(at), near_end: near })
     });
     let cables = named.collect_vec();
     if cables.is_empty() {

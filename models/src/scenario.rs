@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
+use crate::cluster::EndpointId;
 use crate::{Algorithm, Cluster, Draws, Faults, Noise, Placement};
 
 /// How closely link sharing is solved.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Precision {
-    /// With no approximation, by the plain solver.
+    /// With no approximation, by the reference solver.
     Exact,
     /// Rates may be stale for up to this share of a message's time on the wire. The whole of it is used only
     /// where each rank sends hundreds of messages in a call, so that errors cancel.
-    Step(f64),
+    Approximate(f64),
 }
 
 impl Default for Precision {
     fn default() -> Self {
-        Self::Step(1.0)
+        Self::Approximate(1.0)
     }
 }
 
@@ -27,6 +28,8 @@ pub struct Scenario {
     pub cluster: Arc<Cluster>,
     /// The host of each rank.
     pub placement: Placement,
+    /// The endpoint of each rank, within its host. A rank that is not listed sits on the first.
+    pub binding: Vec<EndpointId>,
     /// The schedule of each call.
     pub algorithm: Algorithm,
     /// What is slow.
@@ -42,7 +45,7 @@ pub struct Scenario {
 impl Scenario {
     /// A healthy scenario with no noise.
     pub fn new(cluster: Arc<Cluster>, placement: Placement, algorithm: Algorithm) -> Self {
-        let (faults, noise, draws, precision) = Default::default();
-        Self { cluster, placement, algorithm, faults, noise, draws, precision }
+        let (binding, faults, noise, draws, precision) = Default::default();
+        Self { cluster, placement, binding, algorithm, faults, noise, draws, precision }
     }
 }

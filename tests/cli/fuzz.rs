@@ -5,8 +5,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use alltoallsim_base::scramble;
+use alltoallsim_models::ClusterSpec;
 use alltoallsim_models::placement::Written;
-use alltoallsim_models::{ClusterSpec, scramble};
 use alltoallsim_results::overview::Overview;
 use alltoallsim_studies::setup::{Options, Setup};
 use alltoallsim_studies::sweep::Study;

@@ -1,16 +1,14 @@
-//! Units, ids, the [`Run`] and [`Profile`] types, and a reader or writer for each trace format.
+//! Ids, the [`Run`] and [`Profile`] types, and a reader or writer for each trace format.
 //!
 //! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
 
 mod compressed;
-mod error;
 pub mod export;
 pub mod formats;
 pub mod hostlist;
 mod ids;
 pub mod limits;
 mod matrix;
-pub mod number;
 pub mod output;
 pub mod profile;
 mod ranges;
@@ -19,9 +17,8 @@ mod store;
 mod table;
 pub mod terms;
 pub mod text;
-mod units;
 
-pub use error::{Error, Result, suggestion};
+pub use alltoallsim_base::{Bytes, Error, Rate, Result, Span, Time, index_type, number, suggestion};
 pub use ids::{CallId, CommId, HostName, MatrixId, Rank};
 pub use matrix::{Matrix, Row};
 pub use profile::Profile;
@@ -30,4 +27,3 @@ pub use run::{
     Call, CallDetail, Column, Comm, Detail, Gap, Info, Op, Origin, Run, RunBuilder, Times, Timing,
 };
 pub use store::MatrixStore;
-pub use units::{Bytes, Rate, Span, Time};

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 
 use self::line_ends::LineFeeds;
+pub use alltoallsim_base::excerpt;
+
 use crate::{Error, Result, compressed, limits, suggestion};
 
 /// Opens a file, which may be compressed, as UTF-8 text whose lines end in LF.
@@ -34,13 +36,6 @@ pub fn read(path: &Path) -> Result<String> {
     let text = head(path, limits::TEXT_BYTES.most + 1)?;
     limits::TEXT_BYTES.check(text.len() as u64).map_err(|error| error.in_file(path))?;
     Ok(text)
-}
-
-/// The start of `text`, short and printable enough for a message.
-pub fn excerpt(text: &str) -> String {
-    const MOST: usize = 48;
-    let shown = text.chars().take(MOST).map(|c| if c.is_control() { '?' } else { c });
-    shown.chain(text.chars().nth(MOST).map(|_| '…')).collect()
 }
 
 /// `1 call`, `2 calls`.

@@ -1,72 +1,77 @@
-//! Phases that keep only a few requests open, and post another whenever one ends.
+//! Phases that keep only a few sends and receives open, and post another whenever one ends.
 
-use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 
 use alltoallsim_models::schedule::Step;
+use alltoallsim_network::{Meter, Network};
 use alltoallsim_traces::{Rank, Result, Time};
 
-use super::{Alarm, RankState, Simulation};
-use crate::Observer;
-use crate::network::Network;
+use super::Simulation;
+use super::state::{Alarm, Request, RequestId, Side};
 
-/// The two kinds of request, each of which has its own window.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Side {
-    Receive,
-    Send,
+/// The steps that are not posted yet, the next one last.
+#[derive(Default)]
+pub(super) struct Backlog {
+    receives: Vec<Step>,
+    sends: Vec<Step>,
 }
 
-/// The steps of each side that are not posted yet, the next one last.
-pub(super) type Backlog = [Vec<Step>; 2];
+impl Backlog {
+    fn is_empty(&self) -> bool {
+        self.receives.is_empty() && self.sends.is_empty()
+    }
+}
 
-impl<N: Network, O: Observer> Simulation<'_, N, O> {
+impl<N: Network, M: Meter> Simulation<'_, N, M> {
     /// Leaves in `steps` the first `width` of each side, and keeps the rest for later.
-    pub(super) fn hold_back(&mut self, rank: Rank, width: NonZeroUsize, steps: &mut Vec<Step>) {
-        let (mut backlog, mut seen) = (Backlog::default(), [0; 2]);
+    pub(super) fn hold_back(&mut self, id: RequestId, width: NonZeroUsize, steps: &mut Vec<Step>) {
+        let (mut backlog, mut receives, mut sends) = (Backlog::default(), 0, 0);
         steps.retain(|&step| {
-            let side = match step {
-                Step::Receive { .. } => Side::Receive,
-                Step::Send { .. } => Side::Send,
+            let (seen, held) = match step {
+                Step::Receive { .. } => (&mut receives, &mut backlog.receives),
+                Step::Send { .. } => (&mut sends, &mut backlog.sends),
                 Step::Copy(_) => return true,
-            } as usize;
-            seen[side] += 1;
-            backlog[side].extend((seen[side] > width.get()).then_some(step));
-            seen[side] <= width.get()
+            };
+            *seen += 1;
+            held.extend((*seen > width.get()).then_some(step));
+            *seen <= width.get()
         });
-        if backlog.iter().any(|side| !side.is_empty()) {
-            backlog.iter_mut().for_each(|side| side.reverse());
-            self.ranks[rank.index()].backlogged = true;
-            self.backlogs.insert(rank, backlog);
+        if !backlog.is_empty() {
+            backlog.receives.reverse();
+            backlog.sends.reverse();
+            self.requests[id.0].has_backlog = true;
+            self.backlogs.insert(id, backlog);
         }
     }
 
-    /// Notes the end of a send or a receive. Ends become known out of order, so a rank that has more to post hears
-    /// of each only when its time has come.
+    /// Notes the end of a send or a receive. Ends become known out of order, so a request that has more to post
+    /// hears of each only when its time has come.
     #[inline]
-    pub(super) fn end_request(&mut self, rank: Rank, side: Side, at: Time, peer: Rank) {
-        if self.ranks[rank.index()].backlogged {
-            self.alarms.push(Reverse((at, rank, Alarm::Admit(side, peer))));
+    pub(super) fn end_side(&mut self, id: RequestId, side: Side, at: Time, peer: Rank) {
+        let Request { rank, has_backlog, .. } = self.requests[id.0];
+        if has_backlog {
+            self.set_alarm(at, rank, Alarm::RefillWindow { side, peer, request: id });
         } else {
-            self.complete(rank, at, peer);
+            self.end_step(id, at, peer);
         }
     }
 
-    /// Posts the next step of a side whose request with `peer` ends `now`.
-    pub(super) fn admit(&mut self, rank: Rank, side: Side, peer: Rank, now: Time) -> Result<()> {
-        let RankState { seat, open, posted, .. } = self.ranks[rank.index()];
-        let step = self.backlogs.get_mut(&rank).and_then(|backlog| backlog[side as usize].pop());
-        if let (Some(step), Some(seat)) = (step, seat) {
-            if self.backlogs[&rank].iter().all(Vec::is_empty) {
-                self.backlogs.remove(&rank);
-                self.ranks[rank.index()].backlogged = false;
+    /// Posts the next step of the side on which a message with `peer` ends `now`.
+    pub(super) fn refill_window(&mut self, id: RequestId, side: Side, peer: Rank, now: Time) -> Result<()> {
+        let next = self.backlogs.get_mut(&id).and_then(|backlog| match side {
+            Side::Receive => backlog.receives.pop(),
+            Side::Send => backlog.sends.pop(),
+        });
+        if let (Some(step), Some(in_call)) = (next, self.requests[id.0].in_call) {
+            if self.backlogs[&id].is_empty() {
+                self.backlogs.remove(&id);
+                self.requests[id.0].has_backlog = false;
             }
-            let call = self.call(seat);
-            let clock = self.wake(rank, call.id, peer, posted, now);
-            let members = self.workload.run().members(call);
-            self.ranks[rank.index()].posted = self.post_all(rank, open, members, &[step], clock)?;
+            let clock = self.wait_until(id, now, peer);
+            let members = self.run.members(self.call(in_call.member));
+            self.requests[id.0].posted = self.post_steps(id, members, &[step], clock)?;
         }
-        self.complete(rank, now, peer);
+        self.end_step(id, now, peer);
         Ok(())
     }
 }

@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod closed_form;
+mod programs;
 mod properties;
 mod queues;
+mod sockets;
 mod support;

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use alltoallsim_engine::{Observer, Workload, replay, replay_observed};
-use alltoallsim_models::{ChannelId, Precision, Scenario};
+use alltoallsim_engine::{Workload, replay, replay_metered};
+use alltoallsim_models::{Precision, Scenario};
+use alltoallsim_network::{Meter, ResourceId};
 use alltoallsim_traces::{Op, Run, Time};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
@@ -66,19 +67,19 @@ fn scenarios_with(sharing: &'static str) -> impl Strategy<Value = Scenario> {
 }
 
 fn both(scenario: &Scenario) -> [Scenario; 3] {
-    // The last step is so coarse that even these small cases are approximated.
-    [Precision::Exact, Precision::default(), Precision::Step(200.0)]
+    // The last is so coarse that even these small cases are approximated.
+    [Precision::Exact, Precision::default(), Precision::Approximate(200.0)]
         .map(|precision| Scenario { precision, ..scenario.clone() })
 }
 
-/// For each channel, the bytes that it carried, and each change of its rate.
+/// For each resource, the bytes that it carried, and each change of its rate.
 #[derive(Default)]
-struct Meter(BTreeMap<ChannelId, (f64, BTreeMap<Time, f64>)>);
+struct Loads(BTreeMap<ResourceId, (f64, BTreeMap<Time, f64>)>);
 
-impl Observer for Meter {
-    fn carried(&mut self, channels: &[ChannelId], from: Time, to: Time, bytes: f64) {
-        for &channel in channels {
-            let (total, changes) = self.0.entry(channel).or_default();
+impl Meter for Loads {
+    fn carried(&mut self, resources: &[ResourceId], from: Time, to: Time, bytes: f64) {
+        for &resource in resources {
+            let (total, changes) = self.0.entry(resource).or_default();
             *total += bytes;
             *changes.entry(from).or_default() += bytes / (to - from).seconds();
             *changes.entry(to).or_default() -= bytes / (to - from).seconds();
@@ -102,25 +103,25 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 96, rng_seed: prop::test_runner::RngSeed::Fixed(2), ..Default::default() })]
 
     #[test]
-    fn bytes_are_conserved_and_no_channel_is_over_its_capacity(steps in steps(), scenario in scenarios()) {
+    fn bytes_are_conserved_and_no_resource_is_over_its_capacity(steps in steps(), scenario in scenarios()) {
         let (workload, cluster) = (Workload::new(run(RANKS, &steps), None), &scenario.cluster);
-        let mut expected = BTreeMap::<ChannelId, f64>::new();
+        let mut expected = BTreeMap::<ResourceId, f64>::new();
         for (_, [from, to], bytes) in blocks(workload.run(), &scenario) {
-            let link = |host: usize, way: usize| cluster.cables[cluster.hosts[host].cable.index()].channels[way];
-            let ends = if from == to { vec![cluster.hosts[from].memory] } else { vec![link(from, 0), link(to, 1)] };
-            ends.into_iter().for_each(|channel| *expected.entry(channel).or_default() += bytes);
+            let link = |host: usize, way: usize| cluster.cables[cluster.hosts[host].cable.index()].resources[way];
+            let ends = if from == to { vec![cluster.hosts[from].endpoints[0].memory] } else { vec![link(from, 0), link(to, 1)] };
+            ends.into_iter().for_each(|resource| *expected.entry(resource).or_default() += bytes);
         }
         for scenario in both(&scenario) {
-            let mut meter = Meter::default();
-            replay_observed(&workload, &scenario, &mut meter).unwrap();
-            for (channel, bytes) in &expected {
+            let mut meter = Loads::default();
+            replay_metered(&workload, &scenario, &mut meter).unwrap();
+            for (resource, bytes) in &expected {
                 // A block that is passed on crosses more links than its own two.
-                let surplus = meter.0[channel].0 - bytes;
-                prop_assert!(surplus > -1.0 && (surplus < 1.0 || scenario.algorithm.relays_in(workload.run())), "{} of {bytes} bytes", meter.0[channel].0);
+                let surplus = meter.0[resource].0 - bytes;
+                prop_assert!(surplus > -1.0 && (surplus < 1.0 || scenario.algorithm.relays_in(workload.run())), "{} of {bytes} bytes", meter.0[resource].0);
             }
-            for (channel, (_, changes)) in &meter.0 {
+            for (resource, (_, changes)) in &meter.0 {
                 let peak = changes.values().scan(0.0, |rate, change| { *rate += change; Some(*rate) }).fold(0.0, f64::max);
-                prop_assert!(peak <= cluster.channels[channel.index()].capacity.0 * (1.0 + 1e-6));
+                prop_assert!(peak <= cluster.resources[resource.index()].capacity.0 * (1.0 + 1e-6));
             }
         }
     }
@@ -158,19 +159,19 @@ proptest! {
         source.info.timeline = false;
         let workload = Workload::new(source, None);
         for scenario in both(&scenario) {
-            prop_assert_eq!(replay(&workload, &scenario).unwrap().times, replay_observed(&workload, &scenario, &mut ()).unwrap().times);
+            prop_assert_eq!(replay(&workload, &scenario).unwrap().times, replay_metered(&workload, &scenario, &mut ()).unwrap().times);
         }
     }
 
     #[test]
-    fn the_fast_solver_agrees_with_the_plain_one(steps in steps(), scenario in scenarios_with("")) {
+    fn the_approximate_solver_agrees_with_the_exact_one(steps in steps(), scenario in scenarios_with("")) {
         let workload = Workload::new(run(RANKS, &steps), None);
         let with = |precision| replay(&workload, &Scenario { precision, ..scenario.clone() }).unwrap();
-        let (plain, unstepped, fast) = (with(Precision::Exact), with(Precision::Step(0.0)), with(Precision::default()));
+        let (plain, never_stale, fast) = (with(Precision::Exact), with(Precision::Approximate(0.0)), with(Precision::default()));
         let makespan = plain.makespan().unwrap().seconds();
         for row in 0..plain.rows() {
             let apart = |other: &Run| (other.times.exit(row).unwrap().elapsed().seconds() - plain.times.exit(row).unwrap().elapsed().seconds()).abs();
-            prop_assert!(apart(&unstepped) < 1e-9, "{} s", apart(&unstepped));
+            prop_assert!(apart(&never_stale) < 1e-9, "{} s", apart(&never_stale));
             prop_assert!(apart(&fast) < 0.02 * makespan + 1e-9, "{} of {makespan} s", apart(&fast));
         }
     }

@@ -1,5 +1,6 @@
 //! Checks a [`ClusterSpec`] and wires it into a [`Cluster`].
 
+use alltoallsim_network::{Resource, ResourceId, Scope};
 use alltoallsim_traces::{Error, Rate, Result, Span, hostlist, limits};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -7,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::routing::Router;
 use super::topology::{self, Fabric, Trunk};
 use super::{
-    Cable, CableId, Channel, ChannelId, Cluster, ClusterSpec, End, Host, HostGroup, HostId, Routing, SwitchId,
+    Cable, CableId, Cluster, ClusterSpec, End, Endpoint, Host, HostGroup, HostId, Routing, SwitchId,
 };
 
 impl ClusterSpec {
@@ -38,7 +39,7 @@ impl ClusterSpec {
             hosts: Vec::new(),
             switches: fabric.switches,
             cables: Vec::new(),
-            channels: Vec::new(),
+            resources: Vec::new(),
         };
         for ((name, group), &switch) in hosts.iter().zip(&fabric.leaves) {
             cluster.add_host(name, group, switch).map_err(|error| error.near_line(group.line))?;
@@ -99,9 +100,8 @@ fn index(hosts: &[(String, &HostGroup)]) -> Result<FxHashMap<String, Option<Host
 }
 
 impl Cluster {
-    fn add_channel(&mut self, capacity: Rate, latency: Span) -> ChannelId {
-        self.channels.push(Channel { capacity, latency });
-        ChannelId::at(self.channels.len() - 1)
+    fn add_shared(&mut self, capacity: Rate, latency: Span) -> ResourceId {
+        self.add_resource(Resource { capacity, latency, scope: Scope::Shared })
     }
 
     /// The payload rate of a cable that has this rate of its own, or none.
@@ -113,59 +113,76 @@ impl Cluster {
         Ok(Rate(rate.0 * network.efficiency.0))
     }
 
-    fn add_directions(&mut self, rate: Rate, latency: Option<Span>) -> [ChannelId; 2] {
+    fn add_directions(&mut self, rate: Rate, latency: Option<Span>) -> [ResourceId; 2] {
         let latency = latency.unwrap_or(self.spec.network.latency);
-        let out = self.add_channel(rate, latency);
-        [out, if self.spec.network.half_duplex { out } else { self.add_channel(rate, latency) }]
+        let out = self.add_shared(rate, latency);
+        [out, if self.spec.network.half_duplex { out } else { self.add_shared(rate, latency) }]
     }
 
     fn add_host(&mut self, name: &str, group: &HostGroup, switch: SwitchId) -> Result<()> {
-        let network = &self.spec.network;
-        let (one, adapters) =
-            (self.payload(group.bandwidth)?, group.adapters.unwrap_or(network.adapters).get());
-        let rate = Rate(one.0 * f64::from(adapters));
-        let stream_rate = Rate(network.stream_bandwidth.0.min(if adapters > 1 && !network.striping {
-            one.0
-        } else {
-            f64::INFINITY
-        }));
+        let adapter_rate = self.payload(group.bandwidth)?;
+        let rate = Rate(adapter_rate.0 * f64::from(self.adapters(group)));
         let ends = [End::Host(HostId::at(self.hosts.len())), End::Switch(switch)];
-        let channels = self.add_directions(rate, group.latency);
+        let resources = self.add_directions(rate, group.latency);
         let both_ways = self.spec.network.duplex.0;
         let host = Host {
             name: name.into(),
             slots: group.slots.map(u32::from),
-            copy_rate: group.copy_rate.unwrap_or(self.spec.node.copy_rate),
-            stream_rate,
             switch,
             cable: CableId::at(self.cables.len()),
-            memory: self
-                .add_channel(group.memory_bandwidth.unwrap_or(self.spec.node.memory_bandwidth), Span::ZERO),
-            duplex: (both_ways < 1.0).then(|| self.add_channel(Rate(2.0 * both_ways * rate.0), Span::ZERO)),
+            endpoints: vec![self.add_endpoint(group, adapter_rate)],
+            bridges: Vec::new(),
+            duplex: (both_ways < 1.0).then(|| self.add_shared(Rate(2.0 * both_ways * rate.0), Span::ZERO)),
         };
-        self.cables.push(Cable { ends, rate, channels });
+        self.cables.push(Cable { ends, rate, resources });
         self.hosts.push(host);
         Ok(())
+    }
+
+    fn adapters(&self, group: &HostGroup) -> u32 {
+        group.adapters.unwrap_or(self.spec.network.adapters).get()
+    }
+
+    /// All the cores of a host, with their memory.
+    fn add_endpoint(&mut self, group: &HostGroup, adapter_rate: Rate) -> Endpoint {
+        let (network, node) = (&self.spec.network, &self.spec.node);
+        let mut stream_rate = network.stream_bandwidth;
+        if self.adapters(group) > 1 && !network.striping {
+            stream_rate.0 = stream_rate.0.min(adapter_rate.0);
+        }
+        let stream = Resource { capacity: stream_rate, latency: Span::ZERO, scope: Scope::EachFlow };
+        let core = Resource {
+            capacity: group.copy_rate.unwrap_or(node.copy_rate),
+            latency: Span::ZERO,
+            scope: if node.parallel_copies { Scope::EachFlow } else { Scope::EachRoute },
+        };
+        let memory = self.add_shared(group.memory_bandwidth.unwrap_or(node.memory_bandwidth), Span::ZERO);
+        let adapter = Vec::from_iter((stream_rate != Rate::UNLIMITED).then(|| self.add_resource(stream)));
+        Endpoint { core: self.add_resource(core), memory, to_cable: adapter.clone(), from_cable: adapter }
     }
 
     fn add_trunk(&mut self, trunk: &Trunk) -> Result<()> {
         let ([a, b], rate) = (trunk.ends, self.payload(trunk.bandwidth)?);
         for _ in 0..trunk.count {
-            let pool =
-                self.router.channels(a, b).first().copied().zip(self.router.channels(b, a).first().copied());
-            let channels = match pool.filter(|_| self.spec.network.routing == Routing::Pooled) {
+            let pool = self
+                .router
+                .resources(a, b)
+                .first()
+                .copied()
+                .zip(self.router.resources(b, a).first().copied());
+            let resources = match pool.filter(|_| self.spec.network.routing == Routing::Pooled) {
                 Some((out, back)) => {
-                    [out, back].iter().dedup().for_each(|id| self.channels[id.index()].capacity.0 += rate.0);
+                    [out, back].iter().dedup().for_each(|id| self.resources[id.index()].capacity.0 += rate.0);
                     [out, back]
                 }
                 None => {
-                    let channels = self.add_directions(rate, trunk.latency);
-                    self.router.channels(a, b).push(channels[0]);
-                    self.router.channels(b, a).push(channels[1]);
-                    channels
+                    let resources = self.add_directions(rate, trunk.latency);
+                    self.router.resources(a, b).push(resources[0]);
+                    self.router.resources(b, a).push(resources[1]);
+                    resources
                 }
             };
-            self.cables.push(Cable { ends: [End::Switch(a), End::Switch(b)], rate, channels });
+            self.cables.push(Cable { ends: [End::Switch(a), End::Switch(b)], rate, resources });
         }
         Ok(())
     }
@@ -177,8 +194,8 @@ impl Cluster {
         }
         for switch in (0..self.switches.len()).map(SwitchId::at) {
             match *self.router.backplane(switch) {
-                Some(pool) => self.channels[pool.index()].capacity.0 += rate.0,
-                None => *self.router.backplane(switch) = Some(self.add_channel(rate, latency)),
+                Some(pool) => self.resources[pool.index()].capacity.0 += rate.0,
+                None => *self.router.backplane(switch) = Some(self.add_shared(rate, latency)),
             }
         }
     }

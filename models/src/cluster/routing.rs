@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use alltoallsim_base::scramble;
+use alltoallsim_network::ResourceId;
 use itertools::Itertools;
 use petgraph::algo::dijkstra;
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
@@ -9,14 +11,13 @@ use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
 use super::topology::{Fabric, NextHop};
-use super::{ChannelId, HostId, Routing, SwitchId};
-use crate::scramble;
+use super::{HostId, Routing, SwitchId};
 
 const UNREACHED: u32 = u32::MAX;
 
 /// What a choice among equal routes may depend on.
 #[derive(Clone, Copy, Debug, Hash)]
-pub(super) struct Flow {
+pub(super) struct Choice {
     pub src: HostId,
     pub dst: HostId,
     pub lane: u32,
@@ -25,8 +26,8 @@ pub(super) struct Flow {
 /// The graph of switches, in which switches that are pooled are one node.
 #[derive(Debug)]
 pub(super) struct Router {
-    /// A node holds its backplane, and an edge the channels of its parallel cables.
-    graph: DiGraph<Option<ChannelId>, Vec<ChannelId>>,
+    /// A node holds its backplane, and an edge the resources of its parallel cables.
+    graph: DiGraph<Option<ResourceId>, Vec<ResourceId>>,
     node_of: Vec<NodeIndex>,
     /// The graph finds an edge only by going through all those of a node.
     edges: FxHashMap<(NodeIndex, NodeIndex), EdgeIndex>,
@@ -56,12 +57,12 @@ impl Router {
     }
 
     /// The place for a switch's backplane.
-    pub fn backplane(&mut self, switch: SwitchId) -> &mut Option<ChannelId> {
+    pub fn backplane(&mut self, switch: SwitchId) -> &mut Option<ResourceId> {
         &mut self.graph[self.node_of[switch.index()]]
     }
 
-    /// The channels from one switch to another.
-    pub fn channels(&mut self, from: SwitchId, to: SwitchId) -> &mut Vec<ChannelId> {
+    /// The resources from one switch to another.
+    pub fn resources(&mut self, from: SwitchId, to: SwitchId) -> &mut Vec<ResourceId> {
         let (from, to) = (self.node_of[from.index()], self.node_of[to.index()]);
         let edge = *self.edges.entry((from, to)).or_insert_with(|| self.graph.add_edge(from, to, Vec::new()));
         &mut self.graph[edge]
@@ -79,10 +80,10 @@ impl Router {
         })
     }
 
-    /// Appends the channels from switch `from` to switch `to`, with the backplanes of both.
-    pub fn cross(&self, from: SwitchId, to: SwitchId, flow: Flow, path: &mut Vec<ChannelId>) {
+    /// Appends the resources from switch `from` to switch `to`, with the backplanes of both.
+    pub fn cross(&self, from: SwitchId, to: SwitchId, choice: Choice, path: &mut Vec<ResourceId>) {
         let (mut at, to) = (self.node_of[from.index()], self.node_of[to.index()]);
-        let mut key = flow.dst.index();
+        let mut key = choice.dst.index();
         let mut ways = Vec::new();
         path.extend(self.graph[at]);
         while at != to {
@@ -98,12 +99,12 @@ impl Router {
                 ways.sort_unstable_by_key(EdgeRef::target);
             }
             if self.routing == Routing::Hashed {
-                key = scramble([flow.src.0, flow.dst.0, flow.lane, at.index() as u32]) as usize;
+                key = scramble([choice.src.0, choice.dst.0, choice.lane, at.index() as u32]) as usize;
             }
             let way = ways[key % ways.len()];
             key /= ways.len();
             let going_down = self.down_by_source && way.target() < at;
-            let cable = if going_down { flow.src.index() } else { key };
+            let cable = if going_down { choice.src.index() } else { key };
             path.push(way.weight()[cable % way.weight().len()]);
             at = way.target();
             path.extend(self.graph[at]);

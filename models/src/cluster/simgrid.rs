@@ -8,7 +8,7 @@ use itertools::Itertools;
 use roxmltree::{Document, ParsingOptions};
 
 use super::topology::{Dragonfly, FatTree, Torus};
-use super::{ClusterSpec, HostGroup, Network, Node, Protocol, Routing, Share, Topology};
+use super::{ClusterSpec, HostGroup, NetworkSpec, NodeSpec, Protocol, Routing, Share, Topology};
 
 /// SimGrid's sends return at once below 65,536 bytes.
 const EAGER_LIMIT: Bytes = Bytes(65_535);
@@ -63,7 +63,7 @@ fn convert(cluster: &Element) -> Result<ClusterSpec> {
         ..Default::default()
     };
     cluster.text("bw").and(cluster.text("lat"))?;
-    let mut network = Network {
+    let mut network = NetworkSpec {
         bandwidth: cluster.quantity("bw", "Bps")?,
         latency: cluster.quantity("lat", "s")?.unwrap_or_default(),
         half_duplex: match cluster.0.attribute("sharing_policy") {
@@ -79,7 +79,7 @@ fn convert(cluster: &Element) -> Result<ClusterSpec> {
     };
     let topology = topology(cluster, &mut hosts, &mut network)?;
     let loopback = cluster.quantity("loopback_bw", "Bps")?;
-    let node = Node {
+    let node = NodeSpec {
         latency: cluster.quantity("loopback_lat", "s")?.unwrap_or_default(),
         overhead: Span::ZERO,
         copy_rate: loopback.unwrap_or(Rate::UNLIMITED),
@@ -99,7 +99,7 @@ fn convert(cluster: &Element) -> Result<ClusterSpec> {
     })
 }
 
-fn topology(cluster: &Element, hosts: &mut HostGroup, network: &mut Network) -> Result<Topology> {
+fn topology(cluster: &Element, hosts: &mut HostGroup, network: &mut NetworkSpec) -> Result<Topology> {
     let limiter: Option<Rate> = cluster.quantity("limiter_link", "Bps")?;
     let kind = cluster.0.attribute("topology").unwrap_or("FLAT");
     // A limiter bounds all that passes through a host and, where there are switches or routers, through each.

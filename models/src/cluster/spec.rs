@@ -7,7 +7,7 @@ use alltoallsim_traces::{Error, Rate, Result, Span, hostlist, suggestion, text};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Missing, Network, Node, Topology, presets, simgrid, site};
+use super::{Missing, NetworkSpec, NodeSpec, Topology, presets, simgrid, site};
 
 /// The version that is written, and the newest that is read.
 const FORMAT: u32 = 1;
@@ -98,9 +98,9 @@ pub struct ClusterSpec {
     /// A generator of switches and cables, in place of listed ones.
     pub topology: Option<Topology>,
     /// Messages between hosts.
-    pub network: Network,
+    pub network: NetworkSpec,
     /// Messages within a host.
-    pub node: Node,
+    pub node: NodeSpec,
     /// The MPI library.
     pub mpi: Mpi,
     /// How well it was fitted, if it was.

@@ -6,10 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use alltoallsim_base::scramble;
 use alltoallsim_traces::{Bytes, Error, Matrix, Result, Row};
 
 use super::{Block, Exchange, Schedule, Step, Steps, Tag};
-use crate::{HostId, scramble};
+use crate::HostId;
 
 /// A schedule with more phases than this, for each member of the call, is taken never to end.
 const MOST_PHASES: usize = 1000;

@@ -1,7 +1,8 @@
 //! Cluster files and routes.
 
 use alltoallsim_models::cluster::preset_names;
-use alltoallsim_models::{ChannelId, Cluster, ClusterSpec, Faults, HostId};
+use alltoallsim_models::{Cluster, ClusterSpec, Faults, HostId};
+use alltoallsim_network::ResourceId;
 use alltoallsim_traces::CallId;
 use itertools::Itertools;
 
@@ -12,7 +13,7 @@ fn generated(hosts: u32, routing: &str, topology: &str) -> Cluster {
     ClusterSpec::parse(&text).unwrap().build().unwrap()
 }
 
-fn route(cluster: &Cluster, src: u32, dst: u32, lane: u32) -> Vec<ChannelId> {
+fn route(cluster: &Cluster, src: u32, dst: u32, lane: u32) -> Vec<ResourceId> {
     let mut path = Vec::new();
     cluster.route(HostId(src), HostId(dst), lane, &mut path);
     path
@@ -20,15 +21,15 @@ fn route(cluster: &Cluster, src: u32, dst: u32, lane: u32) -> Vec<ChannelId> {
 
 /// The ends that a route passes.
 fn stops(cluster: &Cluster, src: u32, dst: u32) -> String {
-    let far_end = |channel| {
+    let far_end = |resource| {
         cluster
             .cables
             .iter()
-            .find_map(|cable| Some(cable.ends[1 - cable.channels.iter().position(|&c| c == channel)?]))
+            .find_map(|cable| Some(cable.ends[1 - cable.resources.iter().position(|&c| c == resource)?]))
     };
     route(cluster, src, dst, 0)
         .into_iter()
-        .map(|channel| cluster.end_name(far_end(channel).unwrap()))
+        .map(|resource| cluster.end_name(far_end(resource).unwrap()))
         .join(" ")
 }
 
@@ -52,11 +53,11 @@ fn hashing_uses_every_uplink_and_pooling_makes_them_one() {
     assert_eq!((0..64).map(|lane| route(&hashed, 0, 47, lane)[1]).unique().count(), 4);
     let path = route(&pooled, 0, 47, 0);
     assert_eq!(
-        path.iter().map(|id| pooled.channels[id.index()].capacity.0 / 1e9).collect_vec(),
+        path.iter().map(|id| pooled.resources[id.index()].capacity.0 / 1e9).collect_vec(),
         [1.0, 4.0, 16.0, 16.0, 4.0, 1.0]
     );
     let faults = Faults::new(&["leaf1-spine2:link=2".parse().unwrap()], &pooled, 1).unwrap();
-    assert_eq!(faults.channels(&pooled, CallId(0))[path[1].index()].capacity.0, 3.5e9);
+    assert_eq!(faults.resources(&pooled, CallId(0))[path[1].index()].capacity.0, 3.5e9);
 }
 
 #[test]

@@ -17,10 +17,10 @@ fn cluster(text: &str) -> Cluster {
 fn route(cluster: &Cluster, from: &str, to: &str) -> Vec<u32> {
     let mut path = Vec::new();
     cluster.route(cluster.host(from).unwrap(), cluster.host(to).unwrap(), 0, &mut path);
-    let links = path.iter().filter(|id| cluster.cables.iter().any(|cable| cable.channels.contains(id)));
+    let links = path.iter().filter(|id| cluster.cables.iter().any(|cable| cable.resources.contains(id)));
     links
         .map(|id| {
-            (cluster.channels[id.index()].capacity.0 / cluster.spec.network.efficiency.0 / 125e6).round()
+            (cluster.resources[id.index()].capacity.0 / cluster.spec.network.efficiency.0 / 125e6).round()
                 as u32
         })
         .collect()

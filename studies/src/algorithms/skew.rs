@@ -1,7 +1,8 @@
 //! How the ranking shifts when ranks arrive more or less together than they did.
 
+use alltoallsim_base::scramble;
 use alltoallsim_engine::Workload;
-use alltoallsim_models::{Algorithm, Scenario, scramble};
+use alltoallsim_models::{Algorithm, Scenario};
 use alltoallsim_results::ranking::{SkewLevel, Timed};
 use alltoallsim_traces::{Gap, Result, Span, number};
 use rayon::prelude::*;

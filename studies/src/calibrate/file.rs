@@ -1,7 +1,7 @@
 //! A fitted cluster as a file that a person can read and edit.
 
 use alltoallsim_models::ClusterSpec;
-use alltoallsim_models::cluster::{Network, Node, Sharing};
+use alltoallsim_models::cluster::{NetworkSpec, NodeSpec, Sharing};
 use alltoallsim_results::calibration::Calibration;
 use alltoallsim_traces::{Error, Result};
 
@@ -49,8 +49,11 @@ pub fn cluster_file(calibration: &Calibration) -> Result<String> {
         toml::to_string(spec).map_err(|error| Error::new(error.to_string(), "check the cluster's figures"))
     };
     let spec = ClusterSpec { format: Some(1), preset: None, ..calibration.spec.clone() };
-    let defaults =
-        text(&ClusterSpec { network: Network::default(), node: Node::default(), ..ClusterSpec::default() })?;
+    let defaults = text(&ClusterSpec {
+        network: NetworkSpec::default(),
+        node: NodeSpec::default(),
+        ..ClusterSpec::default()
+    })?;
     let mut out = String::from(
         "# Fitted by `alltoallsim calibrate`. You may edit any figure; remove [fit] if you do.\n",
     );

@@ -3,7 +3,7 @@
 mod descent;
 
 use alltoallsim_models::ClusterSpec;
-use alltoallsim_models::cluster::{Network, Protocol, Sharing};
+use alltoallsim_models::cluster::{NetworkSpec, Protocol, Sharing};
 use alltoallsim_results::calibration::Estimate;
 use alltoallsim_results::caveats::Caveats;
 use alltoallsim_results::samples::Samples;
@@ -116,17 +116,18 @@ fn free(start: &ClusterSpec, spec: &ClusterSpec) -> Vec<&'static Parameter> {
 
 /// The start under each discipline that it may have. A preset's queues come with TCP's protocol.
 fn candidates(start: &ClusterSpec, told: Option<Sharing>) -> Result<Vec<ClusterSpec>> {
-    let with = |network: Network, sharing| ClusterSpec {
-        network: Network { sharing: Some(sharing), ..network },
+    let with = |network: NetworkSpec, sharing| ClusterSpec {
+        network: NetworkSpec { sharing: Some(sharing), ..network },
         ..start.clone()
     };
     let mut all = vec![with(start.network.clone(), Sharing::Fair)];
     if start.source.is_some() {
         all.push(with(start.network.clone(), Sharing::Fifo));
     } else {
-        let tcp = Network { bandwidth: start.network.bandwidth, ..ClusterSpec::preset("tcp")?.network };
+        let tcp = NetworkSpec { bandwidth: start.network.bandwidth, ..ClusterSpec::preset("tcp")?.network };
         all.extend(
-            [tcp.packet, Bytes(8948)].map(|packet| with(Network { packet, ..tcp.clone() }, Sharing::Fifo)),
+            [tcp.packet, Bytes(8948)]
+                .map(|packet| with(NetworkSpec { packet, ..tcp.clone() }, Sharing::Fifo)),
         );
     }
     all.retain(|spec| told.is_none() || spec.network.sharing == told);

@@ -8,6 +8,7 @@
 //! - All that ranks receive from other hosts must pass through the links of the hosts.
 
 use alltoallsim_engine::Workload;
+use alltoallsim_models::faults::Stretched;
 use alltoallsim_results::placement::Objective;
 use alltoallsim_traces::{Bytes, Matrix, Result};
 use itertools::Itertools;
@@ -64,7 +65,9 @@ pub(super) fn lower_bound(workload: &Workload, pool: &Pool, judge: &Judge) -> Re
     let best = Best {
         link: links[0],
         copy: hosts()
-            .map(|host| if node.parallel_copies { f64::INFINITY } else { host.copy_rate.0 })
+            .flat_map(|host| &host.endpoints)
+            .map(|endpoint| cluster.resources[endpoint.core.index()].capacity.0)
+            .map(|rate| if node.parallel_copies { f64::INFINITY } else { rate })
             .fold(0.0, f64::max),
         mates: pool.sites.iter().map(|site| site.room - 1).max().unwrap_or(0),
         eager: network.eager_limit.max(node.eager_limit),
@@ -80,7 +83,7 @@ pub(super) fn lower_bound(workload: &Workload, pool: &Pool, judge: &Judge) -> Re
         }
         for (member, (gap, &rank)) in workload.gaps()[call.rows()].iter().zip(run.members(call)).enumerate() {
             let (seconds, bytes) = call.matrix.map_or((0.0, 0.0), |id| known[&id][member]);
-            let (compute, _) = judge.scenario.faults.stretch(
+            let Stretched { compute, .. } = judge.scenario.faults.stretch(
                 call.id,
                 rank,
                 alltoallsim_models::HostId(u32::MAX),

@@ -31,7 +31,7 @@ pub(super) struct Site {
     pub copy: f64,
     /// What a fault does to the gaps of its ranks: a factor, and seconds added to each.
     pub stretch: (f64, f64),
-    /// How many channels lie between it and the site before it.
+    /// How many resources lie between it and the site before it.
     pub step: usize,
 }
 
@@ -134,24 +134,25 @@ impl Pool {
         let leaves = chain(cluster, leaves, 0, usize::MAX);
 
         let call = workload.run().calls[workload.run().calls.len() - 1].id;
-        let channels = scenario.faults.channels(cluster, call);
+        let resources = scenario.faults.resources(cluster, call);
         let mut sites: Vec<Site> = Vec::new();
         for (leaf, &id) in
             leaves.iter().enumerate().flat_map(|(at, hosts)| hosts.iter().map(move |host| (at, host)))
         {
             let host = &cluster.hosts[id.index()];
             // No fault names this rank, so only the host's own count.
-            let (second, delay) = scenario.faults.stretch(call, Rank(u32::MAX), id, Span::from_seconds(1.0));
-            let cores = host.copy_rate.0 / scenario.faults.memory_factor(call, id) * room(id) as f64;
+            let one_second = scenario.faults.stretch(call, Rank(u32::MAX), id, Span::from_seconds(1.0));
+            let endpoint = &host.endpoints[0];
+            let cores = resources[endpoint.core.index()].capacity.0 * room(id) as f64;
             sites.push(Site {
                 host: id,
                 room: room(id),
                 leaf,
                 link: cluster.cables[host.cable.index()]
-                    .channels
-                    .map(|channel| channels[channel.index()].capacity.0),
-                copy: channels[host.memory.index()].capacity.0.min(cores),
-                stretch: (second.seconds(), delay.seconds()),
+                    .resources
+                    .map(|resource| resources[resource.index()].capacity.0),
+                copy: resources[endpoint.memory.index()].capacity.0.min(cores),
+                stretch: (one_second.compute.seconds(), one_second.delay.seconds()),
                 step: sites.last().map_or(0, |before| distance(cluster, before.host, id)),
             });
         }
@@ -159,7 +160,7 @@ impl Pool {
             let leaf = End::Switch(cluster.hosts[hosts[0].index()].switch);
             let trunks =
                 cluster.cables[cluster.hosts.len()..].iter().filter(|cable| cable.ends.contains(&leaf));
-            trunks.map(|cable| cable.channels[0]).unique().map(|id| channels[id.index()].capacity.0).sum()
+            trunks.map(|cable| cable.resources[0]).unique().map(|id| resources[id.index()].capacity.0).sum()
         });
         let pool = Self {
             uplinks: uplinks.collect(),

@@ -67,10 +67,9 @@ impl Traffic {
         for call in run.calls.iter() {
             for (gap, &rank) in workload.gaps()[call.rows()].iter().zip(run.members(call)) {
                 // No fault names this host, so only the rank's own count.
-                let (stretched, delay) =
-                    scenario.faults.stretch(call.id, rank, HostId(u32::MAX), gap.compute);
+                let stretched = scenario.faults.stretch(call.id, rank, HostId(u32::MAX), gap.compute);
                 let sums = &mut compute[rank.index()];
-                *sums = (sums.0 + (stretched + delay).seconds(), sums.1 + 1.0);
+                *sums = (sums.0 + (stretched.compute + stretched.delay).seconds(), sums.1 + 1.0);
             }
         }
         Ok(Self { edges, rest, compute })

@@ -1,8 +1,10 @@
 //! The bytes on each link and switch: by watching a replay, or by routing the counts.
 
-use alltoallsim_engine::{Observer, Workload, message_count, replay_observed};
+use alltoallsim_engine::{Workload, message_count, replay_metered};
 use alltoallsim_models::cluster::{End, Routing};
-use alltoallsim_models::{ChannelId, Cluster, ClusterSpec, Fault, Faults, HostId, Scenario};
+use alltoallsim_models::machine::LANES;
+use alltoallsim_models::{Cluster, ClusterSpec, Fault, Faults, HostId, Scenario};
+use alltoallsim_network::{Meter, ResourceId};
 use alltoallsim_results::report::{Load, Loads};
 use alltoallsim_traces::{CallId, Result, Run, Time, hostlist};
 use itertools::Itertools;
@@ -10,15 +12,13 @@ use rustc_hash::FxHashMap;
 
 /// A replay with more messages is not repeated to watch its links.
 const WATCHED: u64 = 30_000_000;
-/// Hashed routing spreads the traffic of two hosts over this many routes.
-const LANES: u32 = 64;
 
-/// The bytes on each channel.
+/// The bytes on each resource.
 struct Carried(Vec<f64>);
 
-impl Observer for Carried {
-    fn carried(&mut self, channels: &[ChannelId], _: Time, _: Time, bytes: f64) {
-        channels.iter().for_each(|id| self.0[id.index()] += bytes);
+impl Meter for Carried {
+    fn carried(&mut self, resources: &[ResourceId], _: Time, _: Time, bytes: f64) {
+        resources.iter().for_each(|id| self.0[id.index()] += bytes);
     }
 }
 
@@ -28,9 +28,9 @@ pub(super) fn in_replay(run: &Run, workload: &Workload, scenario: &Scenario) -> 
     let mut loads = if message_count(workload, scenario)? > WATCHED {
         routed(run, cluster, faults)?
     } else {
-        let mut carried = Carried(vec![0.0; cluster.channels.len()]);
-        replay_observed(workload, scenario, &mut carried)?;
-        Loads { is_predicted: true, ..of_channels(cluster, faults, run, &carried) }
+        let mut carried = Carried(vec![0.0; cluster.resources.len()]);
+        replay_metered(workload, scenario, &mut carried)?;
+        Loads { is_predicted: true, ..of_resources(cluster, faults, run, &carried) }
     };
     if run.calls.iter().any(|call| faults.change_between(first_call(run), call.id)) {
         let before = loads.assumption.map_or(String::new(), |text| text + " ");
@@ -51,7 +51,7 @@ pub(super) fn on_cluster(run: &Run, spec: &ClusterSpec, found: &[Fault]) -> Resu
 /// The loads if each block goes straight to its receiver.
 fn routed(run: &Run, cluster: &Cluster, faults: &Faults) -> Result<Loads> {
     let lanes = if cluster.spec.network.routing == Routing::Hashed { LANES } else { 1 };
-    let (mut carried, mut path) = (Carried(vec![0.0; cluster.channels.len()]), Vec::new());
+    let (mut carried, mut path) = (Carried(vec![0.0; cluster.resources.len()]), Vec::new());
     for ((from, to), bytes) in between_hosts(run, cluster)? {
         path.clear();
         (0..lanes).for_each(|lane| cluster.route(from, to, lane, &mut path));
@@ -61,7 +61,7 @@ fn routed(run: &Run, cluster: &Cluster, faults: &Faults) -> Result<Loads> {
         "Loads take each block of an all-to-all straight to its receiver, over the routes and at the rates of {}.",
         cluster.spec.label()
     );
-    Ok(Loads { assumption: Some(assumption), ..of_channels(cluster, faults, run, &carried) })
+    Ok(Loads { assumption: Some(assumption), ..of_resources(cluster, faults, run, &carried) })
 }
 
 /// The bytes that a run's all-to-alls move from each host to each other host, in the order of the hosts.
@@ -87,9 +87,9 @@ fn first_call(run: &Run) -> CallId {
     run.calls.first().map_or(CallId(0), |call| call.id)
 }
 
-/// Names what the channels carried. Their rates are those of the run's first call.
-fn of_channels(cluster: &Cluster, faults: &Faults, run: &Run, Carried(bytes): &Carried) -> Loads {
-    let channels = faults.channels(cluster, first_call(run));
+/// Names what the resources carried. Their rates are those of the run's first call.
+fn of_resources(cluster: &Cluster, faults: &Faults, run: &Run, Carried(bytes): &Carried) -> Loads {
+    let resources = faults.resources(cluster, first_call(run));
     let shorten = cluster.hosts.iter().map(|host| hostlist::short(&host.name)).all_unique();
     let name_of = |end| match end {
         End::Host(_) if shorten => hostlist::short(cluster.end_name(end)),
@@ -100,17 +100,17 @@ fn of_channels(cluster: &Cluster, faults: &Faults, run: &Run, Carried(bytes): &C
         .cables
         .iter()
         .flat_map(|cable| [(cable, 0), (cable, 1)])
-        .unique_by(|(cable, way)| cable.channels[*way]);
+        .unique_by(|(cable, way)| cable.resources[*way]);
     let links = ways.map(|(cable, way)| {
-        let (id, [from, to]) = (cable.channels[way].index(), [cable.ends[way], cable.ends[1 - way]]);
-        let is_shared = cable.channels[0] == cable.channels[1];
+        let (id, [from, to]) = (cable.resources[way].index(), [cable.ends[way], cable.ends[1 - way]]);
+        let is_shared = cable.resources[0] == cable.resources[1];
         for end in if is_shared { vec![(from, 0.5), (to, 0.5)] } else { vec![(to, 1.0)] } {
             if let (End::Switch(switch), share) = end {
                 through[switch.index()] += share * bytes[id];
             }
         }
         let name = format!("{} {} {}", name_of(from), if is_shared { "and" } else { "→" }, name_of(to));
-        Load { name, bytes: bytes[id], seconds: Some(bytes[id] / channels[id].capacity.0) }
+        Load { name, bytes: bytes[id], seconds: Some(bytes[id] / resources[id].capacity.0) }
     });
     let links = Load::busiest_first(links);
     let switches = cluster.switches.iter().zip(through).map(|(name, bytes)| Load {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use alltoallsim_engine::{Workload, message_count};
 use alltoallsim_models::Scenario;
 use alltoallsim_models::cluster::Sharing;
+use alltoallsim_network::Scope;
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Call, Result, Run};
 use itertools::Itertools;
@@ -29,7 +30,8 @@ pub(crate) struct Work(pub u64);
 impl Work {
     pub fn of(workload: &Workload, scenario: &Scenario) -> Result<Self> {
         let cost = if scenario.cluster.spec.network.sharing == Some(Sharing::Fifo) { FIFO_COST } else { 1 };
-        let fixed = workload.run().rows() + scenario.cluster.channels.len() / 8;
+        let shared = scenario.cluster.resources.iter().filter(|resource| resource.scope == Scope::Shared);
+        let fixed = workload.run().rows() + shared.count() / 8;
         let doublings = u64::from(workload.run().ranks().ilog2().max(4));
         Ok(Self(message_count(workload, scenario)? * cost * doublings.pow(2) / 16 + fixed as u64))
     }

@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 /// Values by number. A freed value stays in place, so that its allocations serve the next one.
 #[derive(Debug)]
-pub(crate) struct Slab<T> {
+pub struct Slab<T> {
     values: Vec<T>,
     free: Vec<u32>,
 }
@@ -25,6 +25,7 @@ impl<T> Slab<T> {
         })
     }
 
+    /// Puts a value in a free place, and gives its number.
     #[inline]
     pub fn insert(&mut self, value: T) -> u32
     where
@@ -35,6 +36,7 @@ impl<T> Slab<T> {
         id
     }
 
+    /// Frees a place.
     #[inline]
     pub fn release(&mut self, id: u32) {
         self.free.push(id);

@@ -1,4 +1,4 @@
-//! The figures of the network and of a node: the `[network]` and `[node]` tables of a cluster file.
+//! The parameters of the network and of a node: the `[network]` and `[node]` tables of a cluster file.
 
 use std::num::NonZeroU32;
 
@@ -60,10 +60,10 @@ pub enum Protocol {
     Simgrid,
 }
 
-/// The figures of messages between hosts.
+/// The parameters of messages between hosts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Network {
+pub struct NetworkSpec {
     /// The rate of a link each way, unless the link gives its own.
     pub bandwidth: Option<Rate>,
     /// How many links a host has to its switch, unless it gives its own number.
@@ -114,7 +114,7 @@ pub struct Network {
     pub routing: Routing,
 }
 
-impl Default for Network {
+impl Default for NetworkSpec {
     fn default() -> Self {
         Self {
             bandwidth: None,
@@ -144,10 +144,10 @@ impl Default for Network {
     }
 }
 
-/// The figures of messages within a host.
+/// The parameters of messages within a host.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Node {
+pub struct NodeSpec {
     /// The time for an empty message to arrive.
     pub latency: Span,
     /// The processor time to post one send or receive.
@@ -164,7 +164,7 @@ pub struct Node {
     pub shared_memory: bool,
 }
 
-impl Default for Node {
+impl Default for NodeSpec {
     fn default() -> Self {
         Self {
             latency: Span::from_seconds(0.3e-6),

@@ -118,7 +118,7 @@ impl Rate {
 
     /// In bytes per picosecond, the unit that goes with [`Span`].
     #[inline]
-    pub fn per_tick(self) -> f64 {
+    pub fn per_picosecond(self) -> f64 {
         self.0 / PER_SECOND as f64
     }
 }

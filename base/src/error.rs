@@ -130,3 +130,10 @@ pub fn suggestion<S: AsRef<str>>(given: &str, known: impl IntoIterator<Item = S>
         }
     }
 }
+
+/// The start of `text`, short and printable enough for a message.
+pub fn excerpt(text: &str) -> String {
+    const MOST: usize = 48;
+    let shown = text.chars().take(MOST).map(|c| if c.is_control() { '?' } else { c });
+    shown.chain(text.chars().nth(MOST).map(|_| '…')).collect()
+}

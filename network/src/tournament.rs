@@ -1,22 +1,22 @@
 //! The earliest of a list of times, any of which may change.
 
-use alltoallsim_traces::Time;
+use alltoallsim_base::Time;
 
 /// A tournament tree. A change costs O(log n) with no unpredictable branch, and the answer is at hand.
 /// Ties go to the lower place.
 #[derive(Debug)]
-pub(super) struct Earliest {
+pub(crate) struct Tournament {
     /// Node 1 is the root, and the second half are the leaves. Each holds a time and its place.
     nodes: Vec<(Time, u32)>,
 }
 
-impl Default for Earliest {
+impl Default for Tournament {
     fn default() -> Self {
         Self { nodes: vec![(Time::NEVER, 0); 2] }
     }
 }
 
-impl Earliest {
+impl Tournament {
     /// The earliest time and its place. A place that was never set holds [`Time::NEVER`].
     #[inline]
     pub fn first(&self) -> (Time, usize) {
@@ -70,7 +70,7 @@ mod tests {
 
         #[test]
         fn it_agrees_with_a_scan(changes in prop::collection::vec((0usize..40, 0u64..9), 1..99)) {
-            let (mut tree, mut plain) = (Earliest::default(), [Time::NEVER; 40]);
+            let (mut tree, mut plain) = (Tournament::default(), [Time::NEVER; 40]);
             for (place, time) in changes {
                 tree.set(place, Time(time));
                 plain[place] = Time(time);

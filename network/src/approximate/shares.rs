@@ -1,24 +1,22 @@
-//! The load on each channel, and the max-min shares of bundles.
+//! The load on each resource, and the max-min shares of bundles.
 //!
 //! Find the rate r(b) of each flow of each bundle b, of n(b) flows, such that
 //!
 //! ```text
-//! sum of n(b) r(b) over the bundles on a channel <= its capacity      r(b) <= top(b)
+//! sum of n(b) r(b) over the bundles on a resource <= its capacity      r(b) <= cap(b)
 //! ```
 //!
-//! and no rate can rise without lowering one that is no larger for its claim. The channel that offers its unsettled flows the
-//! least settles them at that share. That only raises the offers of the others, so old offers serve as lower bounds.
+//! and no rate can rise without lowering one that is no larger for its weight. The resource that offers its
+//! unsettled flows the least is their bottleneck, and settles them at that share. That only raises the offers of the
+//! others, so old offers serve as lower bounds.
 
-use alltoallsim_models::ChannelId;
-use alltoallsim_models::cluster::Channel;
-use alltoallsim_traces::Time;
+use alltoallsim_base::{Slab, Time};
 
 use super::bundle::Bundle;
-use crate::network::earliest::Earliest;
-use crate::routes::Routes;
-use crate::slab::Slab;
+use crate::tournament::Tournament;
+use crate::{Resource, ResourceId, Routes};
 
-/// A channel with less than this share of its capacity to spare is full.
+/// A resource with less than this share of its capacity to spare is full.
 const FULL: f64 = 1e-9;
 const UNSETTLED: f64 = -1.0;
 
@@ -26,50 +24,59 @@ const UNSETTLED: f64 = -1.0;
 struct Load {
     capacity: f64,
     spare: f64,
-    claims: f64,
-    /// While solving, the claims of the flows that have no rate yet.
+    weights: f64,
+    /// While solving, the weights of the flows that have no rate yet.
     unsettled: f64,
+}
+
+/// What a path has for a new flow.
+pub(super) struct Room {
+    /// The rate that all its resources have spare.
+    pub spare: f64,
+    /// The least that any of them would give it, if shared by weight.
+    pub equal_share: f64,
 }
 
 #[derive(Debug)]
 pub(super) struct Shares {
     loads: Vec<Load>,
     bundles_on: Vec<Vec<u32>>,
-    /// The channels that have bundles, and where each stands among them.
-    busy: Vec<ChannelId>,
+    /// The resources that have bundles, and where each stands among them.
+    busy: Vec<ResourceId>,
     place: Vec<u32>,
     granted: Vec<f64>,
-    /// No flow has had a lower top rate for its claim, so no bundle wants less than a share below it.
-    least_top: f64,
-    /// What each busy channel offered when last asked.
-    offers: Earliest,
+    /// No flow has had a lower cap for its weight, so no bundle wants less than a share below it.
+    least_cap: f64,
+    /// What each busy resource offered when last asked.
+    offers: Tournament,
 }
 
 impl Shares {
-    pub fn new(channels: &[Channel]) -> Self {
-        let count = channels.len();
+    pub fn new(resources: &[Resource]) -> Self {
+        let count = resources.len();
         let (busy, granted, offers) = Default::default();
         let (loads, bundles_on, place) =
             (vec![Load::default(); count], vec![Vec::new(); count], vec![0; count]);
-        let mut shares = Self { loads, bundles_on, busy, place, granted, least_top: f64::INFINITY, offers };
-        shares.set_capacities(channels);
+        let mut shares = Self { loads, bundles_on, busy, place, granted, least_cap: f64::INFINITY, offers };
+        shares.set_capacities(resources);
         shares
     }
 
-    /// Notes that top rates may have fallen.
-    pub fn forget_tops(&mut self) {
-        self.least_top = 0.0;
+    /// Notes that caps may have fallen.
+    pub fn forget_caps(&mut self) {
+        self.least_cap = 0.0;
     }
 
-    /// Sets the capacities. Busy channels must then be solved.
-    pub fn set_capacities(&mut self, channels: &[Channel]) {
-        for (load, channel) in self.loads.iter_mut().zip(channels) {
-            (load.capacity, load.spare) = (channel.capacity.per_tick(), channel.capacity.per_tick());
+    /// Sets the capacities. Busy resources must then be solved.
+    pub fn set_capacities(&mut self, resources: &[Resource]) {
+        for (load, resource) in self.loads.iter_mut().zip(resources) {
+            (load.capacity, load.spare) =
+                (resource.capacity.per_picosecond(), resource.capacity.per_picosecond());
         }
     }
 
     #[inline]
-    pub fn add_bundle(&mut self, path: &[ChannelId], bundle: u32) {
+    pub fn add_bundle(&mut self, path: &[ResourceId], bundle: u32) {
         if bundle as usize >= self.granted.len() {
             self.granted.resize(bundle as usize + 1, 0.0);
         }
@@ -83,7 +90,7 @@ impl Shares {
     }
 
     #[inline]
-    pub fn remove_bundle(&mut self, path: &[ChannelId], bundle: u32) {
+    pub fn remove_bundle(&mut self, path: &[ResourceId], bundle: u32) {
         for &id in path {
             let bundles = &mut self.bundles_on[id.index()];
             if let Some(at) = bundles.iter().position(|&other| other == bundle) {
@@ -100,30 +107,33 @@ impl Shares {
         }
     }
 
-    /// Counts a new flow. Gives the rate that its path has spare, and its least equal share of a channel.
+    /// Counts a new flow.
     #[inline]
-    pub fn add_flow(&mut self, path: &[ChannelId], claim: f64, top: f64) -> (f64, f64) {
-        self.least_top = self.least_top.min(top / claim);
-        path.iter().fold((f64::INFINITY, f64::INFINITY), |(spare, share), id| {
+    pub fn add_flow(&mut self, path: &[ResourceId], weight: f64, cap: f64) -> Room {
+        self.least_cap = self.least_cap.min(cap / weight);
+        path.iter().fold(Room { spare: f64::INFINITY, equal_share: f64::INFINITY }, |room, id| {
             let load = &mut self.loads[id.index()];
-            load.claims += claim;
-            (spare.min(load.spare.max(0.0)), share.min(load.capacity * claim / load.claims))
+            load.weights += weight;
+            Room {
+                spare: room.spare.min(load.spare.max(0.0)),
+                equal_share: room.equal_share.min(load.capacity * weight / load.weights),
+            }
         })
     }
 
-    /// Counts a flow out. True if it leaves others on a full channel.
+    /// Counts a flow out. True if it leaves others on a full resource.
     #[inline]
-    pub fn remove_flow(&mut self, path: &[ChannelId], claim: f64) -> bool {
+    pub fn remove_flow(&mut self, path: &[ResourceId], weight: f64) -> bool {
         path.iter().fold(false, |contended, id| {
             let load = &mut self.loads[id.index()];
-            load.claims -= claim;
-            contended | (load.claims > 0.0 && load.spare < FULL * load.capacity)
+            load.weights -= weight;
+            contended | (load.weights > 0.0 && load.spare < FULL * load.capacity)
         })
     }
 
     /// Takes a rate from a path, or gives it back if it is negative.
     #[inline]
-    pub fn take(&mut self, path: &[ChannelId], rate: f64) {
+    pub fn take(&mut self, path: &[ResourceId], rate: f64) {
         path.iter().for_each(|id| self.loads[id.index()].spare -= rate);
     }
 
@@ -139,7 +149,7 @@ impl Shares {
         active.iter().for_each(|&id| self.granted[id as usize] = UNSETTLED);
         self.offers.fill(self.busy.iter().map(|&id| {
             let load = &mut self.loads[id.index()];
-            (load.spare, load.unsettled) = (load.capacity, load.claims);
+            (load.spare, load.unsettled) = (load.capacity, load.weights);
             key(load.spare / load.unsettled)
         }));
         let mut unsettled = active.len();
@@ -147,8 +157,8 @@ impl Shares {
             && unsettled > 0
         {
             if offered == Time::NEVER {
-                // These have no channel, only their own top rate.
-                let rest = active.iter().filter(|&&id| routes.path(bundles[id].route).is_empty());
+                // These have no resource, only their own cap.
+                let rest = active.iter().filter(|&&id| routes.contended(bundles[id].route).is_empty());
                 return rest.for_each(|&id| self.granted[id as usize] = bundles[id].wanted());
             }
             let load = self.loads[self.busy[place].index()];
@@ -163,28 +173,28 @@ impl Shares {
         }
     }
 
-    /// Settles the bundles on a channel that want less than `share` a flow, or all of them if none does, and
+    /// Settles the bundles on a resource that want less than `share` a flow, or all of them if none does, and
     /// counts them.
-    fn settle(&mut self, routes: &Routes, bundles: &Slab<Bundle>, channel: ChannelId, share: f64) -> usize {
+    fn settle(&mut self, routes: &Routes, bundles: &Slab<Bundle>, resource: ResourceId, share: f64) -> usize {
         let mut count = 0;
-        for modest_only in [true, false].into_iter().skip(usize::from(share <= self.least_top)) {
-            for &id in &self.bundles_on[channel.index()] {
+        for capped_only in [true, false].into_iter().skip(usize::from(share <= self.least_cap)) {
+            for &id in &self.bundles_on[resource.index()] {
                 if self.granted[id as usize] != UNSETTLED {
                     continue;
                 }
                 let bundle = &bundles[id];
-                let claims = bundle.claim * bundle.count();
-                let (wanted, offered) = (bundle.wanted(), share * claims);
-                if modest_only && wanted >= offered {
+                let weights = bundle.weight * bundle.flows();
+                let (wanted, offered) = (bundle.wanted(), share * weights);
+                if capped_only && wanted >= offered {
                     continue;
                 }
                 count += 1;
                 let granted = if wanted < offered { wanted } else { offered };
                 self.granted[id as usize] = granted;
-                for id in routes.path(bundle.route) {
+                for id in routes.contended(bundle.route) {
                     let load = &mut self.loads[id.index()];
                     load.spare -= granted;
-                    load.unsettled -= claims;
+                    load.unsettled -= weights;
                 }
             }
             if count > 0 {

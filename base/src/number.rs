@@ -19,7 +19,7 @@ pub fn real(text: &str) -> Result<f64> {
         }
         Ok(value) if value.is_finite() => Ok(value.abs()),
         _ => Err(Error::new(
-            format!("`{}` is not a number", crate::text::excerpt(text)),
+            format!("`{}` is not a number", crate::excerpt(text)),
             "write digits, with a point for decimals and no thousands separator",
         )),
     }

@@ -1,0 +1,112 @@
+//! Collective calls. One is open, with its matrix loaded, from when its first member enters until its last leaves.
+
+use alltoallsim_models::schedule::{Exchange, Schedule, Steps};
+use alltoallsim_network::{Meter, Network};
+use alltoallsim_traces::{Bytes, Call, Rank, Result, Span, Time};
+
+use super::Simulation;
+use super::matching::Unmatched;
+use super::state::{InCall, RequestId};
+use crate::CallMember;
+
+/// How the times of a call's members are found.
+pub(super) enum Method<'a> {
+    /// Each member follows a schedule, message by message.
+    Scheduled { exchange: Exchange, schedule: &'a dyn Schedule },
+    /// For the whole call at once, when all have entered. It holds the request of each member that has.
+    Barrier { entered: Vec<Option<RequestId>> },
+}
+
+pub(super) struct OpenCall<'a> {
+    /// None while its place in the table is free.
+    pub method: Option<Method<'a>>,
+    pub unmatched: Unmatched,
+    to_enter: usize,
+    to_leave: usize,
+}
+
+impl OpenCall<'_> {
+    /// Puts the steps of a member's phase in `steps`, and gives its next phase.
+    #[inline]
+    pub fn phase(&self, member: CallMember, phase: u32, steps: &mut Steps) -> Option<u32> {
+        let Some(Method::Scheduled { exchange, schedule }) = &self.method else { return None };
+        schedule.phase(exchange, member.member as usize, phase as usize, steps).map(|next| next as u32)
+    }
+}
+
+impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
+    #[inline]
+    pub(super) fn call(&self, member: CallMember) -> &'a Call {
+        &self.run.calls[member.call as usize]
+    }
+
+    pub(super) fn enter_call(&mut self, id: RequestId, member: CallMember, now: Time) -> Result<()> {
+        let call = self.call(member);
+        let open = match self.open_by_call.get(&member.call) {
+            Some(&open) => open,
+            None => self.open_call(member)?,
+        };
+        if call.id > self.latest_call {
+            self.apply_faults_of(call.id, now);
+        }
+        let (request, open_call) = (&mut self.requests[id.0], &mut self.open_calls[open]);
+        request.in_call = Some(InCall { member, open });
+        open_call.to_enter -= 1;
+        let Some(Method::Barrier { entered }) = &mut open_call.method else {
+            request.next_phase = Some(0);
+            self.runnable_requests.push(id);
+            return Ok(());
+        };
+        request.pending = 1;
+        entered[member.member as usize] = Some(id);
+        if open_call.to_enter == 0 {
+            let (entered, last) = (std::mem::take(entered), request.rank);
+            let exit = now + self.barrier_time(self.run.members(call));
+            entered.into_iter().flatten().for_each(|id| self.end_step(id, exit, last));
+        }
+        Ok(())
+    }
+
+    fn open_call(&mut self, member: CallMember) -> Result<u32> {
+        let (call, matrices) = (self.call(member), &self.run.matrices);
+        let method = match call.matrix {
+            Some(matrix) => {
+                let hosts = self.run.members(call).iter().map(|&rank| self.scenario.placement.host(rank));
+                self.network.expect_size(Bytes(matrices.total(matrix).0 / matrices.blocks(matrix).max(1)));
+                Method::Scheduled {
+                    exchange: Exchange::new(matrices.load(matrix)?, hosts.collect()),
+                    schedule: self.scenario.algorithm.schedule(call.op, call.size(), matrices.total(matrix)),
+                }
+            }
+            None => Method::Barrier { entered: vec![None; call.size()] },
+        };
+        let unused = || OpenCall { method: None, unmatched: Unmatched::default(), to_enter: 0, to_leave: 0 };
+        let open = self.open_calls.claim(unused);
+        let open_call = &mut self.open_calls[open];
+        (open_call.method, open_call.to_enter, open_call.to_leave) = (Some(method), call.size(), call.size());
+        self.open_by_call.insert(member.call, open);
+        Ok(open)
+    }
+
+    /// The cost of a barrier or an allreduce: an exchange of empty messages for each doubling of the members.
+    fn barrier_time(&mut self, members: &[Rank]) -> Span {
+        let (first, host) = (members[0], |rank: Rank| self.scenario.placement.host(rank));
+        let far = members.iter().copied().rfind(|&rank| host(rank) != host(first)).unwrap_or(first);
+        let route = self.router.route_between(first, far);
+        let overhead = self.router.machine.transport(first, far).overhead;
+        let round = self.router.routes.get(route).latency + overhead.scaled(2.0);
+        round.scaled(members.len().next_power_of_two().ilog2().into())
+    }
+
+    pub(super) fn leave_call(&mut self, InCall { member, open }: InCall) {
+        let open_call = &mut self.open_calls[open];
+        open_call.to_leave -= 1;
+        if open_call.to_leave == 0 {
+            open_call.method = None;
+            open_call.unmatched.clear();
+            self.open_calls.release(open);
+            self.open_by_call.remove(&member.call);
+            (self.call_ended)();
+        }
+    }
+}

@@ -1,0 +1,287 @@
+//! The life of a message under the eager and the rendezvous protocols.
+//!
+//! ```text
+//! eager            Eager
+//! get              ReadyToSend, ClearToSend, Data, Fin
+//! put              ReadyToSend, ClearToSend, any Overflow, Data
+//! shared memory    ReadyToSend, Data, Fin
+//! simgrid          Held, Data
+//! ```
+
+use alltoallsim_models::cluster::Protocol;
+use alltoallsim_models::machine::Way;
+use alltoallsim_models::schedule::Step;
+use alltoallsim_network::{Flow, FlowId, Meter, Network, RouteId};
+use alltoallsim_traces::{Bytes, Error, Rank, Result, Span, Time};
+
+use super::Simulation;
+use super::matching::{Envelope, Posted};
+use super::state::{RequestId, Side};
+use crate::router::port;
+
+/// What of a message is on its way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    /// A copy within one rank.
+    Copy,
+    /// Data that was sent without asking.
+    Eager,
+    /// Nothing, until the receive is posted.
+    Held,
+    /// The sender's word that it has data.
+    ReadyToSend,
+    /// The receiver's request for it.
+    ClearToSend,
+    /// The part of the data that must go before the rest fits the sender's buffer.
+    Overflow,
+    /// The data, or the rest of it.
+    Data,
+    /// The receiver's word that it has all.
+    Fin,
+}
+
+/// How far a message is from meeting its receive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Matching {
+    /// Its first stage is on its way, and there is no receive yet.
+    Sent,
+    /// That stage has arrived, and there is still none.
+    Unexpected,
+    Matched,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Message {
+    bytes: Bytes,
+    /// When its first stage arrived, while it is unexpected. Once it is matched, when its receive can be served.
+    since: Time,
+    src: Rank,
+    dst: Rank,
+    route: RouteId,
+    /// The sending request, while `holds_sender`.
+    sender: RequestId,
+    /// The receiving request, once it is matched.
+    receiver: RequestId,
+    stage: Stage,
+    matching: Matching,
+    pub holds_sender: bool,
+}
+
+impl<N: Network, M: Meter> Simulation<'_, N, M> {
+    /// Posts steps from `clock` on, and gives the time at which all are posted. Peers are places in `members`.
+    #[inline]
+    pub(super) fn post_steps(
+        &mut self,
+        id: RequestId,
+        members: &[Rank],
+        steps: &[Step],
+        mut clock: Time,
+    ) -> Result<Time> {
+        let rank = self.requests[id.0].rank;
+        let mut all_posted = clock;
+        for step in steps {
+            if let Step::Send { to: peer, .. } | Step::Receive { from: peer, .. } = *step {
+                let peer = *members.get(peer).ok_or_else(no_such_member)?;
+                all_posted += self.router.machine.transport(rank, peer).overhead;
+            }
+        }
+        for &step in steps {
+            match step {
+                Step::Send { to, bytes, tag } => {
+                    clock += self.router.machine.transport(rank, members[to]).overhead;
+                    self.post_send(id, Envelope::new(rank, members[to], tag), bytes, clock);
+                }
+                Step::Receive { from, tag } => {
+                    clock += self.router.machine.transport(rank, members[from]).overhead;
+                    self.post_receive(id, Envelope::new(members[from], rank, tag), clock, all_posted);
+                }
+                Step::Copy(Bytes(0)) => {}
+                Step::Copy(bytes) => self.post_copy(id, rank, bytes, clock),
+            }
+        }
+        Ok(all_posted)
+    }
+
+    fn post_copy(&mut self, id: RequestId, rank: Rank, bytes: Bytes, at: Time) {
+        let message = self.messages.insert(Message {
+            bytes,
+            since: at,
+            src: rank,
+            dst: rank,
+            route: self.router.route(Way::own_copy(rank)),
+            sender: id,
+            receiver: id,
+            stage: Stage::Copy,
+            matching: Matching::Matched,
+            holds_sender: false,
+        });
+        self.requests[id.0].pending += 1;
+        self.send_stage(message, Stage::Copy, at);
+    }
+
+    #[inline]
+    fn post_send(&mut self, id: RequestId, envelope: Envelope, bytes: Bytes, at: Time) {
+        let (src, dst) = (envelope.src(), envelope.dst());
+        let route = self.router.route_between(src, dst);
+        let transport = self.router.machine.transport(src, dst);
+        let is_eager = bytes <= transport.eager_limit;
+        let stage = match transport.protocol {
+            Protocol::Simgrid => Stage::Held,
+            _ if is_eager => Stage::Eager,
+            _ => Stage::ReadyToSend,
+        };
+        if is_eager && self.requests[id.0].has_backlog {
+            self.requests[id.0].pending += 1;
+            self.end_side(id, Side::Send, at, src);
+        }
+        let unmatched = match self.requests[id.0].in_call {
+            Some(in_call) => &mut self.open_calls[in_call.open].unmatched,
+            None => &mut self.point_to_point,
+        };
+        if stage == Stage::Eager
+            && let Some(arrival) = self.network.uncontended_arrival(&self.router.routes, route, bytes, at)
+        {
+            let receive = unmatched.take_or_keep(envelope, Side::Send, || Posted::Delivered { at: arrival });
+            if let Some(Posted::Receive { request, from }) = receive {
+                self.end_side(request, Side::Receive, arrival.max(from), src);
+            }
+            return;
+        }
+        let (sender, receiver, matching, holds_sender) = (id, id, Matching::Sent, !is_eager);
+        let message = self.messages.insert(Message {
+            bytes,
+            since: at,
+            src,
+            dst,
+            route,
+            sender,
+            receiver,
+            stage,
+            matching,
+            holds_sender,
+        });
+        if let Some(Posted::Receive { request, from }) =
+            unmatched.take_or_keep(envelope, Side::Send, || Posted::Send { message })
+        {
+            self.messages[message].meet(request, from);
+        }
+        self.requests[id.0].pending += u32::from(holds_sender);
+        if stage == Stage::Held { self.arrive(message, at) } else { self.send_stage(message, stage, at) }
+    }
+
+    /// A ready-to-send that the rank has read already is answered `at` once. Any other is answered when the phase is
+    /// `all_posted` and the rank waits.
+    #[inline]
+    fn post_receive(&mut self, id: RequestId, envelope: Envelope, at: Time, all_posted: Time) {
+        let (src, dst) = (envelope.src(), envelope.dst());
+        // Under `put` the answer shares a queue with the rank's own ready-to-sends. A picosecond puts it behind them.
+        let is_put = self.router.machine.transport(src, dst).protocol == Protocol::Put;
+        let when_waiting = all_posted + Span(u64::from(is_put));
+        self.requests[id.0].pending += 1;
+        let unmatched = match self.requests[id.0].in_call {
+            Some(in_call) => &mut self.open_calls[in_call.open].unmatched,
+            None => &mut self.point_to_point,
+        };
+        match unmatched
+            .take_or_keep(envelope, Side::Receive, || Posted::Receive { request: id, from: when_waiting })
+        {
+            None | Some(Posted::Receive { .. }) => {}
+            Some(Posted::Delivered { at: arrival }) => self.end_side(id, Side::Receive, arrival.max(at), src),
+            Some(Posted::Send { message }) => {
+                let Message { matching, since: arrival, .. } = self.messages[message];
+                let has_arrived = matching == Matching::Unexpected;
+                let was_read = has_arrived && arrival <= self.ranks[dst.index()].last_progress;
+                self.messages[message].meet(id, if was_read { at } else { when_waiting });
+                if has_arrived {
+                    self.arrive(message, arrival);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn send_stage(&mut self, id: u32, stage: Stage, at: Time) {
+        let message = &mut self.messages[id];
+        message.stage = stage;
+        let Message { src, dst, route, .. } = *message;
+        let (from, to, route, bytes) = match stage {
+            Stage::Copy | Stage::Eager | Stage::Data => (src, dst, route, message.bytes),
+            Stage::Overflow => {
+                let buffer = self.router.machine.transport(src, dst).send_buffer;
+                let whole = std::mem::replace(&mut message.bytes, buffer);
+                (src, dst, route, Bytes(whole.0 - buffer.0))
+            }
+            Stage::Held | Stage::ReadyToSend => (src, dst, route, Bytes(0)),
+            Stage::ClearToSend | Stage::Fin => (dst, src, self.router.route_between(dst, src), Bytes(0)),
+        };
+        match self.network.uncontended_arrival(&self.router.routes, route, bytes, at) {
+            Some(arrival) => self.arrive(id, arrival),
+            None => {
+                self.in_flight += 1;
+                self.network.send(
+                    &mut self.router,
+                    Flow { id: FlowId(id), route, bytes },
+                    port(from),
+                    port(to),
+                    at,
+                );
+            }
+        }
+    }
+
+    /// Goes on with a message whose stage arrives at `at`.
+    pub(super) fn arrive(&mut self, id: u32, at: Time) {
+        let Message { src, dst, sender, receiver, stage, matching, since, holds_sender, bytes, .. } =
+            self.messages[id];
+        if matching != Matching::Matched {
+            (self.messages[id].since, self.messages[id].matching) = (at, Matching::Unexpected);
+            return;
+        }
+        let (at, transport) = (at.max(since), *self.router.machine.transport(src, dst));
+        let is_buffered = transport.protocol == Protocol::Put && transport.send_buffer.0 > 0;
+        match stage {
+            Stage::ClearToSend if is_buffered && bytes > transport.send_buffer => {
+                return self.send_stage(id, Stage::Overflow, at);
+            }
+            Stage::ClearToSend | Stage::Overflow if is_buffered => {
+                self.messages[id].holds_sender = false;
+                self.end_side(sender, Side::Send, at, dst);
+                return self.send_stage(id, Stage::Data, at);
+            }
+            Stage::ReadyToSend if !transport.is_shared_memory => {
+                return self.send_stage(id, Stage::ClearToSend, at);
+            }
+            Stage::Held | Stage::ReadyToSend | Stage::ClearToSend | Stage::Overflow => {
+                return self.send_stage(id, Stage::Data, at);
+            }
+            Stage::Copy => self.end_step(receiver, at, src),
+            Stage::Eager | Stage::Data => self.end_side(receiver, Side::Receive, at, src),
+            Stage::Fin => {}
+        }
+        let has_fin = match transport.protocol {
+            Protocol::Get => true,
+            Protocol::Put => transport.is_shared_memory,
+            Protocol::Simgrid => false,
+        };
+        if stage == Stage::Data && has_fin {
+            return self.send_stage(id, Stage::Fin, at);
+        }
+        if holds_sender {
+            self.end_side(sender, Side::Send, at, dst);
+        }
+        self.messages.release(id);
+    }
+}
+
+impl Message {
+    /// Matches it with a receive that can be served `from` then on.
+    #[inline]
+    fn meet(&mut self, receiver: RequestId, from: Time) {
+        (self.matching, self.receiver, self.since) = (Matching::Matched, receiver, from);
+    }
+}
+
+#[cold]
+fn no_such_member() -> Error {
+    Error::new("the algorithm's schedule names no member", "mend the schedule")
+}

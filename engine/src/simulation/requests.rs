@@ -1,0 +1,109 @@
+//! The life of a request: it posts the steps of a phase, waits for them all, and goes on to the next.
+
+use alltoallsim_models::schedule::Step;
+use alltoallsim_network::{Meter, Network};
+use alltoallsim_traces::{Rank, Result, Span, Time};
+
+use super::Simulation;
+use super::state::{InCall, Request, RequestId, Status};
+use crate::Post;
+
+impl<N: Network, M: Meter> Simulation<'_, N, M> {
+    /// Starts what a rank's program is posting, and lets the program go on.
+    pub(super) fn start_request(&mut self, rank: Rank, now: Time) -> Result<()> {
+        let Status::Posting(handle, post) = self.ranks[rank.index()].status else { return Ok(()) };
+        let id = RequestId(self.requests.insert(Request {
+            rank,
+            handle,
+            in_call: None,
+            next_phase: None,
+            pending: 0,
+            posted: now,
+            ready: now,
+            last_peer: rank,
+            has_backlog: false,
+            end: None,
+        }));
+        self.by_handle.insert((rank, handle), id);
+        let (peer, step) = match post {
+            Post::Send { to, bytes, tag } => (to, Step::Send { to: 0, bytes, tag }),
+            Post::Receive { from, tag } => (from, Step::Receive { from: 0, tag }),
+            Post::Collective(member) => {
+                self.resume(rank, now);
+                return self.enter_call(id, member, now);
+            }
+        };
+        if self.post_phase(id, &[peer], &[step], now)? {
+            self.runnable_requests.push(id);
+        }
+        self.resume(rank, self.requests[id.0].posted);
+        Ok(())
+    }
+
+    /// Posts the phases of a request whose steps all have known ends, until it must wait for an event or is over.
+    pub(super) fn run_phases(&mut self, id: RequestId) -> Result<()> {
+        loop {
+            let Request { in_call, next_phase, ready, last_peer, .. } = self.requests[id.0];
+            let clock = self.wait_until(id, ready, last_peer);
+            let (Some(InCall { member, open }), Some(phase)) = (in_call, next_phase) else {
+                self.requests[id.0].end = Some(clock);
+                self.notify_rank(id);
+                in_call.into_iter().for_each(|in_call| self.leave_call(in_call));
+                return Ok(());
+            };
+            let mut steps = std::mem::take(&mut self.steps);
+            let next_phase = self.open_calls[open].phase(member, phase, &mut steps);
+            self.requests[id.0].next_phase = next_phase;
+            if let Some(width) = steps.window {
+                self.hold_back(id, width, &mut steps.list);
+            }
+            let all_ends_known =
+                self.post_phase(id, self.run.members(self.call(member)), &steps.list, clock)?;
+            steps.clear();
+            self.steps = steps;
+            if !all_ends_known {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Posts steps whose peers are places in `members`. True if all their ends are known already.
+    #[inline]
+    fn post_phase(&mut self, id: RequestId, members: &[Rank], steps: &[Step], clock: Time) -> Result<bool> {
+        // One more than there are keeps the request from being woken while it posts.
+        self.requests[id.0].pending = 1;
+        let posted = self.post_steps(id, members, steps, clock)?;
+        let request = &mut self.requests[id.0];
+        (request.posted, request.pending) = (posted, request.pending - 1);
+        Ok(request.pending == 0)
+    }
+
+    /// Notes the end of one step of a request.
+    #[inline]
+    pub(super) fn end_step(&mut self, id: RequestId, at: Time, peer: Rank) {
+        let request = &mut self.requests[id.0];
+        if at > request.ready {
+            (request.ready, request.last_peer) = (at, peer);
+        }
+        request.pending -= 1;
+        if request.pending == 0 {
+            self.runnable_requests.push(id);
+        }
+    }
+
+    /// Lets a request wait for a step with `peer` that ends at `ready`, and gives the time at which it goes on.
+    #[inline]
+    pub(super) fn wait_until(&mut self, id: RequestId, ready: Time, peer: Rank) -> Time {
+        let Request { rank, posted, in_call, .. } = self.requests[id.0];
+        if ready > posted && peer != rank {
+            let last_progress = &mut self.ranks[rank.index()].last_progress;
+            *last_progress = ready.max(*last_progress);
+        }
+        let clock = ready.max(posted);
+        if !self.hosts_pause {
+            return clock;
+        }
+        let call = in_call.map_or(self.latest_call, |in_call| self.call(in_call.member).id);
+        self.scenario.faults.after_pauses(call, rank, self.scenario.placement.host(rank), clock, Span::ZERO)
+    }
+}

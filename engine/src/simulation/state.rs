@@ -1,0 +1,86 @@
+//! Ranks, requests and alarms, which all the layers of a simulation share.
+
+use alltoallsim_traces::{Rank, Time, index_type};
+
+use crate::{CallMember, Handle, Post};
+
+index_type!(
+    /// A request that is under way, or has ended and not been waited for.
+    RequestId
+);
+
+/// Where a rank's program stands.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) enum Status {
+    /// It can take its next operation, or is being held to realign.
+    #[default]
+    Running,
+    /// It posts this when the simulation has caught up with its clock.
+    Posting(Handle, Post),
+    Waiting(Handle),
+    WaitingForAny(Vec<Handle>),
+    Finished,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct RankState {
+    pub status: Status,
+    pub clock: Time,
+    /// The request that ended its last operation, if that was a wait.
+    pub completed: Option<Handle>,
+    /// When it last waited for a peer. Only a waiting rank reads what has come for it.
+    pub last_progress: Time,
+}
+
+impl RankState {
+    pub fn is_finished(&self) -> bool {
+        self.status == Status::Finished
+    }
+}
+
+/// A request's part in a collective.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct InCall {
+    pub member: CallMember,
+    /// The call among the open ones.
+    pub open: u32,
+}
+
+/// A program within a rank's program: the phases of a collective's schedule, or one send or receive.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Request {
+    pub rank: Rank,
+    pub handle: Handle,
+    pub in_call: Option<InCall>,
+    /// The phase that it posts next, or none if it ends with this one.
+    pub next_phase: Option<u32>,
+    /// The sends, receives and copies of this phase whose ends are not known yet.
+    pub pending: u32,
+    /// When it had posted the last of them.
+    pub posted: Time,
+    /// The latest known end among them, and the peer of that one.
+    pub ready: Time,
+    pub last_peer: Rank,
+    /// Whether this phase has steps that wait for room in a window.
+    pub has_backlog: bool,
+    /// When it ends, once that is known. It may be later than the simulation's time.
+    pub end: Option<Time>,
+}
+
+/// The two sides of a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Side {
+    Receive,
+    Send,
+}
+
+/// Why a rank acts at a time of its own. Its alarms at one instant go off in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Alarm {
+    /// Its program has reached a post.
+    Post,
+    /// A send or a receive with this peer ends, which makes room in the request's window.
+    RefillWindow { side: Side, peer: Rank, request: RequestId },
+    /// One of the requests that it waits for ends.
+    TestAny,
+}

@@ -1,0 +1,40 @@
+//! The size of a replay, which is checked before it starts.
+
+use alltoallsim_models::Scenario;
+use alltoallsim_models::schedule::Shape;
+use alltoallsim_traces::{Comm, Result, limits};
+use itertools::Itertools;
+
+use crate::Workload;
+
+/// The memory that a message takes while it is on its way.
+const BYTES_PER_MESSAGE: u64 = 128;
+
+/// At most how many messages a replay has, if that is within the limits.
+pub fn message_count(workload: &Workload, scenario: &Scenario) -> Result<u64> {
+    let run = workload.run();
+    let (mut total, mut most_at_once) = (0u64, 0);
+    let hosts_of =
+        |comm: &Comm| comm.members.iter().map(|&rank| scenario.placement.host(rank)).sorted().dedup().count();
+    let hosts = run.comms.iter().map(hosts_of).collect_vec();
+    for call in run.calls.iter() {
+        let Some(matrix) = call.matrix else { continue };
+        let schedule = scenario.algorithm.schedule(call.op, call.size(), run.matrices.total(matrix));
+        let load = schedule.load(Shape {
+            members: call.size() as u64,
+            hosts: hosts[call.comm.index()] as u64,
+            blocks: run.matrices.blocks(matrix),
+        });
+        let checked =
+            limits::OPEN_MESSAGES.check(load.at_once).and(limits::CALL_MESSAGES.check(load.messages));
+        most_at_once = most_at_once.max(load.at_once);
+        total += checked
+            .map_err(|error| error.about(format_args!("call {}", call.id)).in_file(&run.source))?
+            as u64;
+    }
+    let fits = limits::check_memory(
+        most_at_once * BYTES_PER_MESSAGE,
+        "an algorithm that sends fewer messages at once, such as pairwise",
+    );
+    limits::REPLAY_MESSAGES.check(total).and(fits).map(|()| total).map_err(|error| error.in_file(&run.source))
+}

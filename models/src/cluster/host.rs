@@ -1,0 +1,60 @@
+//! The inside of a host.
+
+use alltoallsim_network::ResourceId;
+use alltoallsim_traces::HostName;
+
+use super::{CableId, SwitchId};
+
+/// An [`Endpoint`], by its place in its host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EndpointId(pub u8);
+
+impl EndpointId {
+    /// The position in its host's list.
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+/// A host.
+#[derive(Clone, Debug)]
+pub struct Host {
+    /// Its name.
+    pub name: HostName,
+    /// The most ranks that it takes, if that is known.
+    pub slots: Option<u32>,
+    /// The switch that it hangs on.
+    pub switch: SwitchId,
+    /// The cable to that switch, with all its adapters as one.
+    pub cable: CableId,
+    /// The limit on both directions of its cable together, if there is one.
+    pub duplex: Option<ResourceId>,
+    /// Where its ranks sit. A cluster file gives it one endpoint.
+    pub endpoints: Vec<Endpoint>,
+    /// What lies between its endpoints.
+    pub bridges: Vec<Bridge>,
+}
+
+/// A part of a host whose ranks all have the same resources, such as a NUMA domain.
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    /// The rate at which each of its cores copies.
+    pub core: ResourceId,
+    /// The memory that all its copies share.
+    pub memory: ResourceId,
+    /// What its messages cross on the way to the host's cable, such as an adapter's limit on one message.
+    pub to_cable: Vec<ResourceId>,
+    /// What messages for it cross on the way from there.
+    pub from_cable: Vec<ResourceId>,
+}
+
+/// A resource that messages cross from one endpoint of a host to another, such as a link between sockets.
+#[derive(Clone, Copy, Debug)]
+pub struct Bridge {
+    /// The sender's endpoint.
+    pub from: EndpointId,
+    /// The receiver's.
+    pub to: EndpointId,
+    /// What they cross.
+    pub resource: ResourceId,
+}

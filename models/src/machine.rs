@@ -1,0 +1,219 @@
+//! A scenario as the engine sees it: resources, and which of them lie between two ranks.
+//!
+//! ```text
+//! a rank's own copy    core, memory
+//! within a host        any bridge from the sender's endpoint, then the receiver's core and memory
+//! between hosts        the sender's way to its cable, the fabric, the receiver's way from its cable
+//! ```
+
+use alltoallsim_base::scramble;
+use alltoallsim_network::{Medium, Path, Resource, ResourceId, Scope};
+use alltoallsim_traces::{Bytes, CallId, Rank, Span};
+use rustc_hash::FxHashMap;
+
+use crate::cluster::{Endpoint, EndpointId, Protocol, Routing};
+use crate::{HostId, Scenario};
+
+/// Hashed routing spreads the rank pairs of two hosts over this many routes.
+pub const LANES: u32 = 64;
+/// A route's weight under `favour_near` is this over its latency in picoseconds, as a whole number.
+const WEIGHT_TIMES_LATENCY: u64 = 1 << 40;
+/// A shorter latency counts as this one, about 16 ns, so that weights stay finite.
+const LEAST_LATENCY: Span = Span(1 << 14);
+
+/// How the MPI library sends messages between two ranks.
+#[derive(Clone, Copy, Debug)]
+pub struct Transport {
+    /// The processor time to post one send or receive.
+    pub overhead: Span,
+    /// The largest message that is sent without waiting for its receive.
+    pub eager_limit: Bytes,
+    /// How larger ones are sent.
+    pub protocol: Protocol,
+    /// Under `put`, the most that the sender can hand over and be done with.
+    pub send_buffer: Bytes,
+    /// Whether the receiver copies the data itself, and so has nobody to ask for it.
+    pub is_shared_memory: bool,
+}
+
+/// Where a rank sits.
+#[derive(Clone, Copy, Debug)]
+struct Location {
+    host: HostId,
+    endpoint: EndpointId,
+}
+
+impl Location {
+    /// In 28 bits.
+    #[inline]
+    fn key(self) -> u64 {
+        u64::from(self.host.0) << 8 | u64::from(self.endpoint.0)
+    }
+}
+
+/// What the resources of a message depend on. Messages that go the same way share a route.
+#[derive(Clone, Copy, Debug)]
+pub struct Way(Kind);
+
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    OwnCopy(Rank),
+    SharedMemory { from: EndpointId, to: Rank },
+    Fabric { from: Location, to: Location, lane: u32 },
+}
+
+impl Way {
+    /// The way of the copies that a rank makes in its own memory.
+    pub fn own_copy(rank: Rank) -> Self {
+        Self(Kind::OwnCopy(rank))
+    }
+
+    /// A number that is the same only for equal ways.
+    #[inline]
+    pub fn key(self) -> u64 {
+        let (from, to, lane) = match self.0 {
+            Kind::OwnCopy(rank) => (0, rank.0.into(), LANES),
+            Kind::SharedMemory { from, to } => (from.0.into(), to.0.into(), LANES + 1),
+            Kind::Fabric { from, to, lane } => (from.key(), to.key(), lane),
+        };
+        from << 36 | to << 8 | u64::from(lane)
+    }
+}
+
+/// A cluster with ranks on its endpoints.
+#[derive(Debug)]
+pub struct Machine<'a> {
+    scenario: &'a Scenario,
+    locations: Vec<Location>,
+    shared_memory: Transport,
+    fabric: Transport,
+    /// On a host with several endpoints, several routes end in one core. It is then a resource of its own, numbered
+    /// after the cluster's.
+    own_cores: FxHashMap<Rank, ResourceId>,
+}
+
+impl<'a> Machine<'a> {
+    /// Puts a scenario's ranks on its cluster.
+    pub fn new(scenario: &'a Scenario) -> Self {
+        let (cluster, ranks) = (&scenario.cluster, (0..scenario.placement.0.len()).map(Rank::at));
+        let location = |rank: Rank| Location {
+            host: scenario.placement.host(rank),
+            endpoint: scenario.binding.get(rank.index()).copied().unwrap_or_default(),
+        };
+        let (network, node) = (&cluster.spec.network, &cluster.spec.node);
+        let fabric = Transport {
+            overhead: network.overhead,
+            eager_limit: network.eager_limit,
+            protocol: network.protocol,
+            send_buffer: network.send_buffer,
+            is_shared_memory: false,
+        };
+        let shared_memory = Transport {
+            overhead: node.overhead,
+            eager_limit: node.eager_limit,
+            is_shared_memory: true,
+            ..fabric
+        };
+        let needs_own_core = |rank: &Rank| cluster.hosts[location(*rank).host.index()].endpoints.len() > 1;
+        let own_cores =
+            ranks.clone().filter(needs_own_core).zip((cluster.resources.len()..).map(ResourceId::at));
+        Self {
+            scenario,
+            locations: ranks.map(location).collect(),
+            shared_memory,
+            fabric,
+            own_cores: own_cores.collect(),
+        }
+    }
+
+    /// The number of ranks.
+    pub fn ranks(&self) -> usize {
+        self.locations.len()
+    }
+
+    /// The resources, with the faults that are in force during a call.
+    pub fn resources(&self, call: CallId) -> Vec<Resource> {
+        let mut resources = self.scenario.faults.resources(&self.scenario.cluster, call);
+        resources.resize(resources.len() + self.own_cores.len(), resources[0]);
+        for (rank, id) in &self.own_cores {
+            let core = resources[self.endpoint(self.locations[rank.index()]).core.index()];
+            let scope = if core.scope == Scope::EachRoute { Scope::Shared } else { core.scope };
+            resources[id.index()] = Resource { scope, ..core };
+        }
+        resources
+    }
+
+    /// The mean time that a rank takes to notice a message from the fabric.
+    pub fn polling_delay(&self) -> Span {
+        self.scenario.cluster.spec.network.polling.scaled((self.ranks() - 1) as f64)
+    }
+
+    #[inline]
+    fn share_memory(&self, a: Rank, b: Rank) -> bool {
+        self.locations[a.index()].host == self.locations[b.index()].host
+            && self.scenario.cluster.spec.node.shared_memory
+    }
+
+    /// How two ranks send to each other.
+    #[inline]
+    pub fn transport(&self, a: Rank, b: Rank) -> &Transport {
+        if self.share_memory(a, b) { &self.shared_memory } else { &self.fabric }
+    }
+
+    /// The way of a message.
+    #[inline]
+    pub fn way(&self, src: Rank, dst: Rank) -> Way {
+        let (from, to) = (self.locations[src.index()], self.locations[dst.index()]);
+        if self.share_memory(src, dst) {
+            return Way(Kind::SharedMemory { from: from.endpoint, to: dst });
+        }
+        let is_hashed = self.scenario.cluster.spec.network.routing == Routing::Hashed;
+        Way(Kind::Fabric { from, to, lane: if is_hashed { scramble([src.0, dst.0]) % LANES } else { 0 } })
+    }
+
+    /// The resources on a way.
+    pub fn path(&self, way: Way) -> Path {
+        let (cluster, mut resources) = (&self.scenario.cluster, Vec::new());
+        let (medium, delay) = match way.0 {
+            Kind::OwnCopy(rank) => {
+                resources.extend(self.copying(rank));
+                (Medium::Memory, Span::ZERO)
+            }
+            Kind::SharedMemory { from, to } => {
+                let Location { host, endpoint } = self.locations[to.index()];
+                let bridges = cluster.hosts[host.index()].bridges.iter();
+                let crossed = bridges.filter(|bridge| bridge.from == from && bridge.to == endpoint);
+                resources.extend(crossed.map(|bridge| bridge.resource).chain(self.copying(to)));
+                (Medium::Memory, cluster.spec.node.latency)
+            }
+            Kind::Fabric { from, to, lane } => {
+                resources.extend(&self.endpoint(from).to_cable);
+                cluster.route(from.host, to.host, lane, &mut resources);
+                resources.extend(&self.endpoint(to).from_cable);
+                (Medium::Packets, self.polling_delay())
+            }
+        };
+        Path { weight: self.weight(&resources), resources, medium, delay }
+    }
+
+    fn endpoint(&self, location: Location) -> &'a Endpoint {
+        &self.scenario.cluster.hosts[location.host.index()].endpoints[location.endpoint.index()]
+    }
+
+    /// The core and the memory with which a rank copies.
+    fn copying(&self, rank: Rank) -> [ResourceId; 2] {
+        let endpoint = self.endpoint(self.locations[rank.index()]);
+        [self.own_cores.get(&rank).copied().unwrap_or(endpoint.core), endpoint.memory]
+    }
+
+    /// A route's claim on fair shares. No fault changes it.
+    fn weight(&self, path: &[ResourceId]) -> f64 {
+        let cluster = &self.scenario.cluster;
+        if !cluster.spec.network.favour_near {
+            return 1.0;
+        }
+        let latency: Span =
+            path.iter().filter_map(|id| cluster.resources.get(id.index())).map(|it| it.latency).sum();
+        (WEIGHT_TIMES_LATENCY / latency.max(LEAST_LATENCY).0).max(1) as f64
+    }
+}
