@@ -8,55 +8,15 @@ pub mod layout;
 mod profiler;
 mod profiles;
 mod simgrid;
+pub(crate) mod source;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use itertools::Itertools;
 
-use crate::{Error, Profile, Result, Run, RunBuilder, Span, compressed, text};
-
-/// What a reader needs that some formats do not hold.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct ReadOptions {
-    /// Floating-point operations per second, for traces that give compute as a number of them.
-    pub flops: Option<f64>,
-    /// The length of one count, for profiles that do not name their metric.
-    pub time_unit: Option<Span>,
-}
-
-/// What a file or folder holds.
-#[derive(Clone, Debug)]
-pub enum Input {
-    /// Calls, one by one.
-    Run(Box<Run>),
-    /// Totals only.
-    Profile(Box<Profile>),
-}
-
-impl Input {
-    /// The file or folder that it was read from.
-    pub fn source(&self) -> &Path {
-        match self {
-            Self::Run(run) => &run.source,
-            Self::Profile(profile) => &profile.source,
-        }
-    }
-
-    /// The run, if it is one.
-    pub fn run(&self) -> Option<&Run> {
-        if let Self::Run(run) = self { Some(run) } else { None }
-    }
-}
-
-/// A file or folder that may hold a run.
-pub(crate) struct Source {
-    /// The path as given.
-    pub path: PathBuf,
-    /// The path if it is a folder, else the folder that holds it.
-    pub folder: PathBuf,
-    /// The names in the folder, sorted, or the file's own name. Those of compressed files lack that ending.
-    pub names: Vec<String>,
-}
+use self::source::Source;
+pub use self::source::{Input, ReadOptions};
+use crate::{Error, Result, Run, RunBuilder};
 
 struct Format {
     name: &'static str,
@@ -71,43 +31,8 @@ const FORMATS: [Format; 4] = [
     Format { name: "SimGrid trace", recognises: simgrid::recognises, read: simgrid::read },
 ];
 
-impl Source {
-    fn open(path: &Path) -> Result<Self> {
-        if path.metadata().map_err(|error| Error::reading(path, error))?.is_dir() {
-            return Self::folder(path);
-        }
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self {
-            path: path.to_owned(),
-            folder: path.parent().unwrap_or(path).to_owned(),
-            names: vec![compressed::plain_name(&name).to_owned()],
-        })
-    }
-
-    /// Lists a folder. The empty path is the current one.
-    pub(crate) fn folder(path: &Path) -> Result<Self> {
-        let entries = Path::new(".").join(path).read_dir().map_err(|error| Error::reading(path, error))?;
-        let names = entries
-            .flatten()
-            .map(|entry| compressed::plain_name(&entry.file_name().to_string_lossy()).to_owned())
-            .sorted()
-            .dedup();
-        Ok(Self { path: path.to_owned(), folder: path.to_owned(), names: names.collect() })
-    }
-
-    /// The file with this name, in any letter case.
-    pub(crate) fn find(&self, name: &str) -> Option<PathBuf> {
-        self.names.iter().find(|known| known.eq_ignore_ascii_case(name)).map(|name| self.folder.join(name))
-    }
-
-    /// The regular files among the names.
-    pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.names.iter().map(|name| self.folder.join(name)).filter(|path| text::exists(path))
-    }
-
-    fn format(&self) -> Option<&'static Format> {
-        FORMATS.iter().find(|format| (format.recognises)(self))
-    }
+fn format_of(source: &Source) -> Option<&'static Format> {
+    FORMATS.iter().find(|format| (format.recognises)(source))
 }
 
 /// Reads the run or the profile in a file, folder or archive of any known format.
@@ -127,7 +52,7 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
 
 fn open_in_place(path: &Path, options: &ReadOptions) -> Result<Input> {
     let source = Source::open(path)?;
-    let input = if let Some(format) = source.format() {
+    let input = if let Some(format) = format_of(&source) {
         let mut run = RunBuilder::new(path, format.name);
         (format.read)(&source, options, &mut run)
             .and_then(|()| run.finish())
@@ -157,7 +82,8 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Run> {
 pub fn is_run(path: &Path) -> bool {
     archive::is_archive(path)
         || (path.is_dir() || path.is_file())
-            && Source::open(path).is_ok_and(|source| source.format().is_some() || dumpi::recognises(&source))
+            && Source::open(path)
+                .is_ok_and(|source| format_of(&source).is_some() || dumpi::recognises(&source))
 }
 
 /// Whether `path` holds a profile in a known format.

@@ -9,6 +9,7 @@ pub mod hostlist;
 mod ids;
 pub mod limits;
 mod matrix;
+mod op;
 pub mod output;
 pub mod profile;
 mod ranges;
@@ -21,9 +22,9 @@ pub mod text;
 pub use alltoallsim_base::{Bytes, Error, Rate, Result, Span, Time, index_type, number, suggestion};
 pub use ids::{CallId, CommId, HostName, MatrixId, Rank};
 pub use matrix::{Matrix, Row};
+pub use op::Op;
 pub use profile::Profile;
 pub use ranges::Ranges;
-pub use run::{
-    Call, CallDetail, Column, Comm, Detail, Gap, Info, Op, Origin, Run, RunBuilder, Times, Timing,
-};
+pub use run::builder::RunBuilder;
+pub use run::{Call, CallDetail, Column, Comm, Detail, Gap, Info, Origin, Run, Times, Timing};
 pub use store::MatrixStore;

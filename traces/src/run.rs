@@ -1,180 +1,23 @@
 //! A run, measured or predicted: calls, their matrices, and each member's times.
 
-mod builder;
+pub(crate) mod builder;
+mod call;
 mod detail;
+mod info;
 mod select;
 mod times;
 
-use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
-pub use builder::RunBuilder;
+pub use call::{Call, Comm};
 pub use detail::{CallDetail, Detail};
+pub use info::{Info, Origin};
 pub use times::{Column, Gap, Times, Timing};
 
-use crate::{Bytes, CallId, CommId, Error, HostName, MatrixId, MatrixStore, Rank, Span, hostlist};
-
-/// The kind of a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Op {
-    /// `MPI_Alltoallv`.
-    Alltoallv,
-    /// `MPI_Alltoall`.
-    Alltoall,
-    /// `MPI_Allreduce`, or another collective that no member leaves before all have entered.
-    Allreduce,
-    /// `MPI_Barrier`.
-    Barrier,
-    /// A blocking send and its receive.
-    Send,
-}
-
-impl Op {
-    const ALL: [Self; 5] = [Self::Alltoallv, Self::Alltoall, Self::Allreduce, Self::Barrier, Self::Send];
-
-    /// Its name in `calls.csv`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Alltoallv => "alltoallv",
-            Self::Alltoall => "alltoall",
-            Self::Allreduce => "allreduce",
-            Self::Barrier => "barrier",
-            Self::Send => "send",
-        }
-    }
-
-    /// Whether it is an all-to-all, the kind of call that statistics cover.
-    pub fn is_exchange(self) -> bool {
-        matches!(self, Self::Alltoallv | Self::Alltoall)
-    }
-
-    /// Whether it has a matrix.
-    pub fn has_messages(self) -> bool {
-        self.is_exchange() || self == Self::Send
-    }
-}
-
-impl std::str::FromStr for Op {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let name = crate::text::after(text, "MPI_").unwrap_or(text);
-        Self::ALL.into_iter().find(|op| op.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let known = Self::ALL.map(Self::name).join(", ");
-            Error::new(
-                format!("`{}` is not a call that can be replayed", crate::text::excerpt(text)),
-                format!("use one of {known}"),
-            )
-        })
-    }
-}
-
-/// A communicator.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Comm {
-    /// Its label. Two communicators may share one.
-    pub label: String,
-    /// The world rank of each member, in communicator order.
-    pub members: Vec<Rank>,
-}
-
-/// One call of a collective, by all the members of a communicator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Call {
-    /// Its number.
-    pub id: CallId,
-    /// Its kind.
-    pub op: Op,
-    /// Its communicator.
-    pub comm: CommId,
-    /// Its blocks, if its kind has any.
-    pub matrix: Option<MatrixId>,
-    first_row: u32,
-    size: u32,
-}
-
-impl Call {
-    /// The number of members.
-    #[inline]
-    pub fn size(&self) -> usize {
-        self.size as usize
-    }
-
-    /// Where its members' times stand in the run's columns, in communicator order.
-    #[inline]
-    pub fn rows(&self) -> Range<usize> {
-        self.first_row as usize..(self.first_row + self.size) as usize
-    }
-}
-
-/// Where a run's times come from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Origin {
-    /// A real application, by way of any trace format.
-    #[default]
-    Measured,
-    /// A replay.
-    Predicted,
-}
-
-/// What is known of a run besides its calls. The run layout keeps it in `run.toml`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Info {
-    /// Measured or predicted.
-    pub origin: Origin,
-    /// Whether all calls are on one clock. If not, times count from each call's first enter.
-    pub timeline: bool,
-    /// The MPI library and its version.
-    pub mpi: Option<String>,
-    /// The alltoallv algorithm, as `--algorithm` takes it.
-    pub algorithm: Option<String>,
-    /// The alltoall algorithm, if one was forced: `linear`, `pairwise`, `bruck` or `scattered`.
-    pub alltoall_algorithm: Option<String>,
-    /// The most by which the difference of two ranks' times may be wrong.
-    pub clock_uncertainty_s: Option<f64>,
-    /// The quantities of a prediction that were taken from the trace.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub inputs: Vec<String>,
-    /// What was missing or inconsistent in the trace, and what was done about it.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
-    /// The scenario of a prediction, by flag.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub scenario: BTreeMap<String, String>,
-    /// Whether its calls were made up from a profile's totals, under the assumptions in its notes.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub estimate: bool,
-    /// What only some formats tell. The run layout does not keep it.
-    #[serde(skip)]
-    pub detail: Arc<Detail>,
-}
-
-impl Default for Info {
-    fn default() -> Self {
-        let (mpi, algorithm, alltoall_algorithm, clock_uncertainty_s, inputs, notes, scenario) =
-            Default::default();
-        Self {
-            origin: Origin::Measured,
-            timeline: true,
-            mpi,
-            algorithm,
-            alltoall_algorithm,
-            clock_uncertainty_s,
-            inputs,
-            notes,
-            scenario,
-            estimate: false,
-            detail: Arc::default(),
-        }
-    }
-}
+use crate::{Bytes, HostName, MatrixStore, Profile, Rank, Span, Time, hostlist};
 
 /// A run. Cloning it copies the times and shares the rest.
 #[derive(Clone, Debug)]
@@ -282,6 +125,28 @@ impl Run {
 
     /// The gap before each row, or `None` if the run has no timeline. An unknown gap is zero.
     pub fn gaps(&self) -> Option<Vec<Gap>> {
-        self.info.timeline.then(|| times::gaps(self))
+        self.info.timeline.then(|| gaps(self))
     }
+
+    /// The totals that were traced with it, unless it is a prediction or only some of its calls.
+    pub fn traced_totals(&self) -> Option<&Profile> {
+        let detail = &self.info.detail;
+        let is_as_traced = self.info.origin == Origin::Measured && self.calls.len() == detail.calls.len();
+        detail.totals.as_ref().filter(|_| is_as_traced)
+    }
+}
+
+fn gaps(run: &Run) -> Vec<Gap> {
+    let mut last_exit = vec![Some(Time::START); run.ranks()];
+    let mut gaps = Vec::with_capacity(run.rows());
+    for call in run.calls.iter() {
+        for (row, rank) in call.rows().zip(run.members(call)) {
+            let timing = run.times.get(row);
+            let before = std::mem::replace(&mut last_exit[rank.index()], run.times.exit(row));
+            let total = timing.gap.or_else(|| Some(timing.enter? - before?)).unwrap_or_default();
+            let other_mpi = timing.other_mpi.unwrap_or_default().min(total);
+            gaps.push(Gap { compute: total - other_mpi, other_mpi });
+        }
+    }
+    gaps
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{ReadOptions, Source};
+use super::source::{ReadOptions, Source};
 use crate::text::counted;
 use crate::{Error, Ranges, Result, RunBuilder};
 

@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{Input, Source, profiles};
+use super::profiles::common::finish;
+use super::source::{Input, Source};
 use crate::profile::Tool;
 use crate::text::{self, after};
 use crate::{Error, Profile, Ranges, Rank, Result, RunBuilder, limits, number};
@@ -80,7 +81,7 @@ pub(super) fn read(source: &Source) -> Result<Input> {
         let cause = format!("{} and {} are both of rank {}", a.path.display(), b.path.display(), a.rank);
         return Err(Error::new(cause, "keep one job's files in the folder, or name one file of the job"));
     }
-    profiles::finish(&mut profile);
+    finish(&mut profile);
     let missing =
         (0..profile.ranks.unwrap_or(0)).map(Rank::at).filter(|&rank| profile.wall.of(rank).is_none());
     let missing: Ranges = missing.map(|rank| u64::from(rank.0)).collect();

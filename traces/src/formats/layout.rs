@@ -10,7 +10,7 @@ mod write;
 pub use files::Form;
 pub use write::Destination;
 
-use super::{ReadOptions, Source};
+use super::source::{ReadOptions, Source};
 use crate::{Error, Result, RunBuilder};
 
 /// The key, in a run's scenario, of the recipe that it was generated from.

@@ -3,6 +3,7 @@
 mod backtraces;
 mod counts;
 mod files;
+mod header;
 mod locations;
 mod order;
 mod timings;
@@ -12,25 +13,15 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{ReadOptions, Source};
+use super::source::{ReadOptions, Source};
 use crate::text::counted;
 use crate::{
-    CallDetail, CallId, CommId, Detail, Error, Op, Ranges, Rank, Result, RunBuilder, Span, Time, Timing,
-    limits,
+    CallDetail, CallId, CommId, Detail, Ranges, Rank, Result, RunBuilder, Span, Time, Timing, limits,
 };
 use files::{Files, Kind};
+use header::Key;
 use locations::Locations;
 use timings::Timings;
-
-/// The newest `FORMAT_VERSION`, and the oldest with the same timing and location files.
-const VERSIONS: std::ops::RangeInclusive<u64> = 7..=9;
-
-/// A call as the profiler names it: the world rank of its lead, and the lead's own number for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Key {
-    lead: Rank,
-    number: u64,
-}
 
 pub(super) fn recognises(source: &Source) -> bool {
     source.names.iter().any(|name| files::is_known(name))
@@ -135,25 +126,4 @@ fn find_comms(
         ));
     }
     Ok(comms)
-}
-
-/// Checks a `FORMAT_VERSION` line, and says whether `line` is one.
-fn is_version(line: &str) -> Result<bool> {
-    let Some(version) = crate::text::after(line, "FORMAT_VERSION:") else { return Ok(false) };
-    if VERSIONS.contains(&crate::number::whole(version)?) {
-        return Ok(true);
-    }
-    Err(Error::new(
-        format!("collective_profiler's format version {version} is not read"),
-        format!("capture with a profiler that writes version {} to {}", VERSIONS.start(), VERSIONS.end()),
-    ))
-}
-
-/// The kind of call that a collective's name stands for.
-fn collective(name: &str) -> Result<Op> {
-    name.parse().ok().filter(|op: &Op| op.is_exchange()).ok_or_else(|| {
-        let cause =
-            format!("it holds {} calls, which cannot be replayed", crate::text::excerpt(name).to_lowercase());
-        Error::new(cause, "give a capture of alltoallv or alltoall")
-    })
 }

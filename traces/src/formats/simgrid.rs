@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-use super::{ReadOptions, Source};
+use super::source::{ReadOptions, Source};
 use crate::text::{self, Lines};
 use crate::{Error, Result, RunBuilder, limits, number};
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Call, Comm, Info, Op, Run, Times, Timing};
-use crate::{CallId, CommId, Error, HostName, MatrixId, MatrixStore, Rank, Result, limits};
+use super::{Call, Comm, Info, Run, Times, Timing};
+use crate::{CallId, CommId, Error, HostName, MatrixId, MatrixStore, Op, Rank, Result, limits};
 
 /// A run being read or made.
 ///

@@ -34,13 +34,3 @@ impl Detail {
         self.calls.binary_search_by_key(&id, |call| call.id).ok().map(|at| &self.calls[at])
     }
 }
-
-impl super::Run {
-    /// The totals that were traced with it, unless it is a prediction or only some of its calls.
-    pub fn traced_totals(&self) -> Option<&Profile> {
-        let detail = &self.info.detail;
-        let is_as_traced =
-            self.info.origin == super::Origin::Measured && self.calls.len() == detail.calls.len();
-        detail.totals.as_ref().filter(|_| is_as_traced)
-    }
-}

@@ -1,6 +1,7 @@
 //! The times of a run, in columns with a row for each member of each call.
 
-use crate::{Call, Run, Span, Time};
+use super::call::Call;
+use crate::{Span, Time};
 
 /// A span for each row, any of which may be unknown. Unknown rows at the end take no memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -111,19 +112,4 @@ impl Gap {
     pub fn total(self) -> Span {
         self.compute + self.other_mpi
     }
-}
-
-pub(super) fn gaps(run: &Run) -> Vec<Gap> {
-    let mut last_exit = vec![Some(Time::START); run.ranks()];
-    let mut gaps = Vec::with_capacity(run.rows());
-    for call in run.calls.iter() {
-        for (row, rank) in call.rows().zip(run.members(call)) {
-            let timing = run.times.get(row);
-            let before = std::mem::replace(&mut last_exit[rank.index()], run.times.exit(row));
-            let total = timing.gap.or_else(|| Some(timing.enter? - before?)).unwrap_or_default();
-            let other_mpi = timing.other_mpi.unwrap_or_default().min(total);
-            gaps.push(Gap { compute: total - other_mpi, other_mpi });
-        }
-    }
-    gaps
 }

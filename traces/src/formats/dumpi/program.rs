@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::datatypes::Datatypes;
 use super::groups::{CommRule, GroupRule};
 use super::record::{Handle, Nanoseconds, Record};
-use crate::formats::profiles::rank;
+use crate::formats::profiles::common::rank;
 use crate::profile::{Channel, Extremes, SizeClass, Volume};
 use crate::store::RowId;
 use crate::text::Lines;

@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::formats::Source;
+use crate::formats::source::Source;
 use crate::{Error, Result, compressed};
 
 pub(super) const MANIFEST: &str = "run.toml";

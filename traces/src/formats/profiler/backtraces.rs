@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Key;
 use super::files::{Files, Kind};
+use super::header::Key;
 use crate::text::{Lines, after};
 use crate::{Ranges, Result, RunBuilder, limits};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::files::{File, Files, Kind};
-use super::{Key, collective};
+use super::header::{Key, collective};
 use crate::matrix::Checksum;
 use crate::store::RowId;
 use crate::text::{Lines, after, counted, excerpt};

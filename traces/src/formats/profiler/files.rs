@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex_lite::Regex;
 
-use crate::formats::Source;
+use crate::formats::source::Source;
 use crate::text::{self, Lines};
 use crate::{Error, Op, Rank, Result, RunBuilder, limits, number};
 
@@ -114,7 +114,7 @@ impl Files {
                 self.0
                     .iter()
                     .filter_map(|file| file.collective.as_deref())
-                    .try_for_each(|name| super::collective(name).map(drop))?;
+                    .try_for_each(|name| super::header::collective(name).map(drop))?;
                 return Err(Error::new(
                     "it has collective_profiler files, but no send counts",
                     "add send-counters.job*.rank*.txt or counts.rank*_call*.md from a run with the counts library",

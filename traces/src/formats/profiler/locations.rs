@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::files::{File, Files, Kind};
-use super::{Key, is_version};
+use super::header::{Key, is_version};
 use crate::text::{Lines, after};
 use crate::{Error, Ranges, Rank, Result, RunBuilder, limits, number};
 

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::Key;
+use super::header::Key;
 use crate::{CommId, RunBuilder};
 
 /// The positions in `keys`, which ascend, in an order that every member can follow.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::files::{File, Files, Kind};
-use super::{Key, is_version};
+use super::header::{Key, is_version};
 use crate::text::{Lines, after, counted};
 use crate::{Error, Ranges, Result, RunBuilder, Span, number};
 

@@ -4,7 +4,7 @@ pub(super) mod banner;
 pub(super) mod html;
 pub(super) mod xml;
 
-use super::count;
+use super::common::count;
 use super::words::{pattern, required};
 use crate::{Error, Op, Profile, Result};
 

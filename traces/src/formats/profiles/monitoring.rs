@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::rank;
-use crate::formats::{ReadOptions, Source};
+use super::common::rank;
+use crate::formats::source::{ReadOptions, Source};
 use crate::profile::{Channel, SizeClass, Volume};
 use crate::text::{Lines, counted, excerpt};
 use crate::{Bytes, Error, Profile, Ranges, Rank, Result, number};

@@ -7,7 +7,7 @@ pub(super) mod summary;
 
 use indexmap::IndexMap;
 
-use super::rank;
+use super::common::rank;
 use super::words::{required, value};
 use crate::profile::Efficiency;
 use crate::{Profile, Ranges, Result, limits};

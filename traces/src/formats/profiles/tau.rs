@@ -5,8 +5,8 @@ pub(super) mod pprof;
 
 use itertools::Itertools;
 
-use super::rank;
-use crate::formats::ReadOptions;
+use super::common::rank;
+use crate::formats::source::ReadOptions;
 use crate::profile::{Channel, Figure, Volume};
 use crate::text::after;
 use crate::{Profile, Rank, Result, number};

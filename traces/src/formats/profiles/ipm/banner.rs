@@ -5,9 +5,9 @@ use std::path::Path;
 use itertools::Itertools;
 use regex_lite::Regex;
 
-use crate::formats::ReadOptions;
-use crate::formats::profiles::CUT_OFF;
+use crate::formats::profiles::common::CUT_OFF;
 use crate::formats::profiles::words::{Row, for_each_line, is_number, misfit, pattern, value};
+use crate::formats::source::ReadOptions;
 use crate::profile::{Figure, Spread};
 use crate::text::{after, counted};
 use crate::{Profile, Result};

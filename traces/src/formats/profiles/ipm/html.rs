@@ -4,9 +4,10 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use crate::formats::ReadOptions;
+use crate::formats::profiles::common::{CUT_OFF, rank};
+use crate::formats::profiles::markup;
 use crate::formats::profiles::words::{self, Row, is_number, line_of, misfit, pattern, rows, value};
-use crate::formats::profiles::{CUT_OFF, markup, rank};
+use crate::formats::source::ReadOptions;
 use crate::profile::{SizeClass, Spread};
 use crate::{Bytes, Profile, Ranges, Result, limits, number};
 

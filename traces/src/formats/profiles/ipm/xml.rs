@@ -4,10 +4,10 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use crate::formats::ReadOptions;
+use crate::formats::profiles::common::{CUT_OFF, count, rank};
 use crate::formats::profiles::markup::{Tag, for_each_tag, unescape};
 use crate::formats::profiles::words::{required, value};
-use crate::formats::profiles::{CUT_OFF, count, rank};
+use crate::formats::source::ReadOptions;
 use crate::profile::{Channel, Figure, SizeClass, Volume};
 use crate::{Bytes, Error, Profile, Rank, Result, number};
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::Report;
-use crate::formats::profiles::rank;
+use super::report::Report;
+use crate::formats::profiles::common::rank;
 use crate::formats::profiles::words::{self, Row, misfit, required};
 use crate::profile::{Event, Figure, Timer};
 use crate::{Profile, Result, number};

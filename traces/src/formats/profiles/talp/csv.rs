@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{ALIASES, COUNTERS, OTHER_EFFICIENCIES, OTHER_TIMES, Record, Records};
-use crate::formats::ReadOptions;
-use crate::formats::profiles::CUT_OFF;
+use crate::formats::profiles::common::CUT_OFF;
+use crate::formats::source::ReadOptions;
 use crate::table::Table;
 use crate::{Profile, Result, text};
 

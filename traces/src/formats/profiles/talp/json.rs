@@ -5,9 +5,9 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{Record, Records};
-use crate::formats::ReadOptions;
-use crate::formats::profiles::CUT_OFF;
+use crate::formats::profiles::common::CUT_OFF;
 use crate::formats::profiles::words::{self, pattern};
+use crate::formats::source::ReadOptions;
 use crate::{Error, Profile, Result};
 
 fn record(object: &Value, name: Option<&str>) -> Record {

@@ -5,9 +5,10 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::{NANOSECOND, Record, Records};
-use crate::formats::ReadOptions;
+use crate::formats::profiles::common::CUT_OFF;
+use crate::formats::profiles::markup;
 use crate::formats::profiles::words::{self, is_number, line_of, misfit, pattern, rows, value};
-use crate::formats::profiles::{CUT_OFF, markup};
+use crate::formats::source::ReadOptions;
 use crate::{Profile, Result};
 
 const COLUMN: &str = "(Average IPC|Parallel Efficiency|Communication Efficiency|Load Balance|LB In|LB Out)";

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::{NANOSECOND, Record, Records, plain};
-use crate::formats::ReadOptions;
-use crate::formats::profiles::CUT_OFF;
+use crate::formats::profiles::common::CUT_OFF;
 use crate::formats::profiles::words::{for_each_line, required};
+use crate::formats::source::ReadOptions;
 use crate::{Error, Profile, Result};
 
 /// One block, while it is read.

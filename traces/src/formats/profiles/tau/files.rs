@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::{EventRow, Owner, TimerRow, tidy};
+use crate::formats::profiles::common::rank;
 use crate::formats::profiles::markup::unescape;
-use crate::formats::profiles::rank;
 use crate::formats::profiles::words::{plain, required};
-use crate::formats::{ReadOptions, Source};
+use crate::formats::source::{ReadOptions, Source};
 use crate::text::{Lines, after, excerpt};
 use crate::{Error, Profile, Result, number};
 

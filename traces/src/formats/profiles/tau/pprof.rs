@@ -5,9 +5,9 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::{EventRow, Owner, TimerRow};
-use crate::formats::ReadOptions;
+use crate::formats::profiles::common::{CUT_OFF, rank};
 use crate::formats::profiles::words::{self, line_of, offset, pattern, rows, value};
-use crate::formats::profiles::{CUT_OFF, rank};
+use crate::formats::source::ReadOptions;
 use crate::{Error, Profile, Result, limits, number};
 
 const HEADING: &str = r"(?<events>USER EVENTS Profile\s*:\s*)?NODE (?<node>\d+)\s*[;,]\s*CONTEXT (?<context>\d+)\s*[;,]\s*THREAD (?<thread>\d+):?|FUNCTION SUMMARY \((?<summary>\w+)\):?";

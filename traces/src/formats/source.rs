@@ -1,0 +1,85 @@
+//! What every reader is given, and what it gives back.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use crate::{Error, Profile, Result, Run, Span, compressed, text};
+
+/// What a reader needs that some formats do not hold.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ReadOptions {
+    /// Floating-point operations per second, for traces that give compute as a number of them.
+    pub flops: Option<f64>,
+    /// The length of one count, for profiles that do not name their metric.
+    pub time_unit: Option<Span>,
+}
+
+/// What a file or folder holds.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// Calls, one by one.
+    Run(Box<Run>),
+    /// Totals only.
+    Profile(Box<Profile>),
+}
+
+impl Input {
+    /// The file or folder that it was read from.
+    pub fn source(&self) -> &Path {
+        match self {
+            Self::Run(run) => &run.source,
+            Self::Profile(profile) => &profile.source,
+        }
+    }
+
+    /// The run, if it is one.
+    pub fn run(&self) -> Option<&Run> {
+        if let Self::Run(run) = self { Some(run) } else { None }
+    }
+}
+
+/// A file or folder that may hold a run.
+pub(crate) struct Source {
+    /// The path as given.
+    pub path: PathBuf,
+    /// The path if it is a folder, else the folder that holds it.
+    pub folder: PathBuf,
+    /// The names in the folder, sorted, or the file's own name. Those of compressed files lack that ending.
+    pub names: Vec<String>,
+}
+
+impl Source {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        if path.metadata().map_err(|error| Error::reading(path, error))?.is_dir() {
+            return Self::folder(path);
+        }
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self {
+            path: path.to_owned(),
+            folder: path.parent().unwrap_or(path).to_owned(),
+            names: vec![compressed::plain_name(&name).to_owned()],
+        })
+    }
+
+    /// Lists a folder. The empty path is the current one.
+    pub(crate) fn folder(path: &Path) -> Result<Self> {
+        let entries = Path::new(".").join(path).read_dir().map_err(|error| Error::reading(path, error))?;
+        let names = entries
+            .flatten()
+            .map(|entry| compressed::plain_name(&entry.file_name().to_string_lossy()).to_owned())
+            .sorted()
+            .dedup();
+        Ok(Self { path: path.to_owned(), folder: path.to_owned(), names: names.collect() })
+    }
+
+    /// The file with this name, in any letter case.
+    pub(crate) fn find(&self, name: &str) -> Option<PathBuf> {
+        self.names.iter().find(|known| known.eq_ignore_ascii_case(name)).map(|name| self.folder.join(name))
+    }
+
+    /// The regular files among the names.
+    pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.names.iter().map(|name| self.folder.join(name)).filter(|path| text::exists(path))
+    }
+}

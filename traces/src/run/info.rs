@@ -1,0 +1,72 @@
+//! What is known of a run besides its calls.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::detail::Detail;
+
+/// Where a run's times come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// A real application, by way of any trace format.
+    #[default]
+    Measured,
+    /// A replay.
+    Predicted,
+}
+
+/// What is known of a run besides its calls. The run layout keeps it in `run.toml`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Info {
+    /// Measured or predicted.
+    pub origin: Origin,
+    /// Whether all calls are on one clock. If not, times count from each call's first enter.
+    pub timeline: bool,
+    /// The MPI library and its version.
+    pub mpi: Option<String>,
+    /// The alltoallv algorithm, as `--algorithm` takes it.
+    pub algorithm: Option<String>,
+    /// The alltoall algorithm, if one was forced: `linear`, `pairwise`, `bruck` or `scattered`.
+    pub alltoall_algorithm: Option<String>,
+    /// The most by which the difference of two ranks' times may be wrong.
+    pub clock_uncertainty_s: Option<f64>,
+    /// The quantities of a prediction that were taken from the trace.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<String>,
+    /// What was missing or inconsistent in the trace, and what was done about it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The scenario of a prediction, by flag.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub scenario: BTreeMap<String, String>,
+    /// Whether its calls were made up from a profile's totals, under the assumptions in its notes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub estimate: bool,
+    /// What only some formats tell. The run layout does not keep it.
+    #[serde(skip)]
+    pub detail: Arc<Detail>,
+}
+
+impl Default for Info {
+    fn default() -> Self {
+        let (mpi, algorithm, alltoall_algorithm, clock_uncertainty_s, inputs, notes, scenario) =
+            Default::default();
+        Self {
+            origin: Origin::Measured,
+            timeline: true,
+            mpi,
+            algorithm,
+            alltoall_algorithm,
+            clock_uncertainty_s,
+            inputs,
+            notes,
+            scenario,
+            estimate: false,
+            detail: Arc::default(),
+        }
+    }
+}
