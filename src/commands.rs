@@ -19,7 +19,6 @@ mod report;
 mod shell;
 mod sweep;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use alltoallsim_traces::{Result, output, terms};
@@ -92,15 +91,6 @@ impl Cli {
         }
         .map(|()| ExitCode::SUCCESS)
     }
-}
-
-/// Runs with the files in their folders, but for cluster files and host files that a user keeps there.
-fn files_of<'a>(runs: impl Iterator<Item = &'a PathBuf> + Clone) -> Vec<PathBuf> {
-    let inside = runs.clone().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    let is_trace = |path: &PathBuf| {
-        path.ends_with("run.toml") || path.extension().is_none_or(|end| end != "toml" && end != "hosts")
-    };
-    inside.filter(is_trace).chain(runs.cloned()).collect()
 }
 
 fn glossary() -> String {

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use alltoallsim_results::samples::{Quantity, Samples};
 use alltoallsim_studies::setup::Options;
-use alltoallsim_traces::formats::layout::{Destination, Form};
+use alltoallsim_traces::formats::layout::Form;
+use alltoallsim_traces::output::Outputs;
 
 use crate::Error;
 
@@ -39,7 +40,7 @@ impl Run {
 
     /// Writes it in the run layout, but never over the trace that it came from.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<(), Error> {
-        let destination = Destination::new(folder.as_ref(), self.0.info.origin, [self.0.source.as_path()]);
+        let destination = Outputs::new([&self.0.source]).run(folder.as_ref(), self.0.info.origin);
         destination.and_then(|destination| destination.write(&self.0, Form::Csv)).map_err(Error)
     }
 

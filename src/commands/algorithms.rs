@@ -8,7 +8,7 @@ use alltoallsim_studies::setup::Setup;
 use alltoallsim_traces::Result;
 
 use super::console::Console;
-use super::flags::ScenarioFlags;
+use super::flags::{self, ScenarioFlags};
 use super::report::PageFlags;
 
 /// Rank the algorithms on a trace, and say how to select the best one
@@ -29,7 +29,7 @@ pub struct Algorithms {
 impl Algorithms {
     pub fn run(self, console: &Console) -> Result<()> {
         let options = self.scenario.into_options()?;
-        let page = self.page.open([&self.run], &options)?;
+        let page = self.page.open(flags::outputs([&self.run], &options))?;
         let run = options.read(&self.run)?;
         let ranking = rank(Setup::new(&run, &options)?, &self.only, console)?;
         page.write(|| alltoallsim_report::html::ranking(&ranking, &without_cluster(&run)?))?;

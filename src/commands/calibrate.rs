@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use alltoallsim_models::cluster::Sharing;
 use alltoallsim_studies::calibrate::{Benchmark, Hosts, calibrate, cluster_file};
 use alltoallsim_traces::Result;
-use alltoallsim_traces::output::{Draft, check_not_input};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::console::Console;
-use super::flags::ScenarioFlags;
+use super::flags::{self, ScenarioFlags};
 
 /// Fit a cluster file to measured runs or benchmark output
 ///
@@ -50,10 +49,8 @@ impl Calibrate {
             ..given
         };
         let benchmarks: Vec<Benchmark> = self.benchmark.into_iter().map(complete).collect();
-        let inputs =
-            super::files_of(self.runs.iter().chain(benchmarks.iter().map(|benchmark| &benchmark.path)));
-        check_not_input(&self.out, inputs.iter().map(PathBuf::as_path).chain(options.inputs()))?;
-        let draft = Draft::new(&self.out)?;
+        let inputs = self.runs.iter().chain(benchmarks.iter().map(|benchmark| &benchmark.path));
+        let draft = flags::outputs(inputs, &options).file(&self.out)?;
         let runs = self.runs.iter().map(|path| options.read(path)).collect::<Result<Vec<_>>>()?;
         let calibration = calibrate(&runs, &benchmarks, self.sharing, &options, console)?;
         let text = cluster_file(&calibration)?;

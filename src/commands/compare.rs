@@ -9,7 +9,7 @@ use alltoallsim_studies::setup::Options;
 use alltoallsim_traces::{Ranges, Result};
 
 use super::console::Console;
-use super::flags::UnitFlag;
+use super::flags::{self, UnitFlag};
 use super::report::PageFlags;
 
 /// Show how one run or profile differs from another
@@ -32,7 +32,7 @@ pub struct Compare {
 impl Compare {
     pub fn run(self, console: &Console) -> Result<()> {
         let options = Options { calls: self.calls, time_unit: self.unit.time_unit, ..Options::default() };
-        let page = self.page.open([&self.first, &self.second], &options)?;
+        let page = self.page.open(flags::outputs([&self.first, &self.second], &options))?;
         let inputs = [options.open_selected(&self.first)?, options.open_selected(&self.second)?];
         let [first, second] = &inputs;
         let names = [&self.first, &self.second].map(|path| path.to_string_lossy());

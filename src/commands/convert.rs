@@ -8,15 +8,14 @@ use alltoallsim_models::placement::Written;
 use alltoallsim_models::placement::launcher::Allocation;
 use alltoallsim_models::{ClusterSpec, Library};
 use alltoallsim_report::printable;
-use alltoallsim_traces::formats::layout::Destination;
-use alltoallsim_traces::output::{Draft, check_not_input};
+use alltoallsim_traces::output::Draft;
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Result};
 use serde_json::json;
 
 use self::site::SiteFlags;
 use super::console::{Console, complain};
-use super::flags::{FormFlag, JobFlags};
+use super::flags::{self, FormFlag, JobFlags};
 use super::inspect::Trace;
 use super::launchers::LauncherFlags;
 
@@ -49,38 +48,31 @@ pub struct Convert {
 impl Convert {
     pub fn run(self, console: &Console) -> Result<()> {
         let input = &self.trace.run;
+        let options = self.trace.options(self.job.clone().into_options());
+        let mut outputs = flags::outputs([input], &options);
         if self.launcher.are_given() {
-            return self.placement(console);
+            return self.placement(allocation(input)?, outputs.file(&self.out)?, console);
         }
         if let Some(spec) = ClusterSpec::of_site(input, &self.site.missing())? {
-            return self.cluster(&spec, console);
+            return self.cluster(&spec, outputs.file(&self.out)?, console);
         }
         if self.site.are_given() {
             let cause = "it is neither Slurm's topology nor the output of ibnetdiscover";
             return Err(Error::new(cause, "leave out --preset, --taper and --slots").in_file(input));
         }
-        let options = self.trace.options(self.job.into_options());
         let whole = options.read(input)?;
         let run = options.calls.as_ref().map(|calls| whole.select(calls)).transpose()?.unwrap_or(whole);
-        Destination::new(&self.out, run.info.origin, [input.as_path()])?.write(&run, self.form.form())?;
+        outputs.run(&self.out, run.info.origin)?.write(&run, self.form.form())?;
         run.info.notes.iter().for_each(|note| complain("note", note));
         console.wrote(&run, &self.out)
     }
 
-    fn draft(&self) -> Result<Draft> {
-        check_not_input(
-            &self.out,
-            super::files_of([&self.trace.run].into_iter()).iter().map(PathBuf::as_path),
-        )?;
-        Draft::new(&self.out)
-    }
-
-    fn cluster(&self, spec: &ClusterSpec, console: &Console) -> Result<()> {
+    fn cluster(&self, spec: &ClusterSpec, draft: Draft, console: &Console) -> Result<()> {
         let cluster = (!spec.hosts.is_empty()).then(|| spec.build()).transpose()?;
         let (hosts, switches) =
             cluster.map_or((0, 1), |cluster| (cluster.hosts.len(), cluster.switches.len()));
         let text = spec.to_toml()?;
-        self.draft()?.fill(|out| out.write_all(text.as_bytes()))?.publish()?;
+        draft.fill(|out| out.write_all(text.as_bytes()))?.publish()?;
         spec.notes.iter().for_each(|note| complain("note", note));
         let result = json!({ "out": self.out.to_string_lossy(), "hosts": hosts, "switches": switches, "notes": spec.notes });
         let switches = if switches == 1 { "one switch".to_owned() } else { format!("{switches} switches") };
@@ -89,10 +81,9 @@ impl Convert {
         })
     }
 
-    fn placement(&self, console: &Console) -> Result<()> {
-        let allocation = allocation(&self.trace.run)?;
+    fn placement(&self, allocation: Allocation, draft: Draft, console: &Console) -> Result<()> {
         let ranks = allocation.ranks();
-        let launch = self.launcher.write(allocation, self.draft()?, &self.out, Library::default())?;
+        let launch = self.launcher.write(allocation, draft, &self.out, Library::default())?;
         let result = json!({ "out": self.out.to_string_lossy(), "ranks": ranks, "launch": launch });
         let lines: String = launch.iter().map(|line| format!("  {line} ./program\n")).collect();
         console.print(&result, &[], |_| {

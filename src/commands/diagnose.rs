@@ -9,7 +9,7 @@ use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::{Error, Result};
 
 use super::console::Console;
-use super::flags::ScenarioFlags;
+use super::flags::{self, ScenarioFlags};
 use super::report::{PageFlags, named_cluster};
 
 /// The exit status of `--check` when something was found.
@@ -43,8 +43,9 @@ impl Diagnose {
     pub fn run(self, console: &Console) -> Result<ExitCode> {
         let options = self.scenario.into_options()?;
         let paths = || self.runs.iter().chain(&self.baseline);
-        let page = self.page.open(paths(), &options)?;
-        let draft = self.next.as_deref().map(|next| page.draft(next)).transpose()?;
+        let mut outputs = flags::outputs(paths(), &options);
+        let draft = self.next.as_deref().map(|next| outputs.file(next)).transpose()?;
+        let page = self.page.open(outputs)?;
         let inputs = paths().map(|path| options.open(path)).collect::<Result<Vec<_>>>()?;
         let (runs, baseline) = inputs.split_at(self.runs.len());
         let diagnosis = diagnose_inputs(runs, baseline.first(), &options, console)?;

@@ -1,12 +1,13 @@
 //! The flags that every command which simulates takes.
 
 use std::num::{NonZeroU64, NonZeroUsize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use alltoallsim_models::cluster::{DEFAULT_PRESET, preset_names};
 use alltoallsim_models::{Algorithm, Fault, Library};
 use alltoallsim_studies::setup::{Assumed, Options, Pattern, time_unit};
 use alltoallsim_traces::formats::layout::Form;
+use alltoallsim_traces::output::Outputs;
 use alltoallsim_traces::{Bytes, Ranges, Result, Span};
 use clap::{ArgGroup, Args};
 
@@ -81,7 +82,7 @@ pub struct ScenarioFlags {
 }
 
 /// The unit of a profile's times.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct UnitFlag {
     /// The length of one count, for a TAU profile that does not name its metric, as in us or 0.4ns
     #[arg(long, value_name = "UNIT", value_parser = time_unit)]
@@ -89,7 +90,7 @@ pub struct UnitFlag {
 }
 
 /// What a profile does not say of its job.
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "From a profile")]
 pub struct JobFlags {
     #[command(flatten)]
@@ -135,6 +136,11 @@ impl FormFlag {
     pub fn form(&self) -> Form {
         if self.parquet { Form::Parquet } else { Form::Csv }
     }
+}
+
+/// The outputs of a command that reads these runs, and the files that its scenario flags name.
+pub fn outputs<'a>(runs: impl IntoIterator<Item = &'a PathBuf>, options: &'a Options) -> Outputs {
+    Outputs::new(runs.into_iter().map(Path::new).chain(options.inputs()))
 }
 
 fn cluster_help() -> String {

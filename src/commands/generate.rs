@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use alltoallsim_studies::generate::{Arrival, Pattern, Recipe};
-use alltoallsim_traces::formats::layout::Destination;
+use alltoallsim_traces::output::Outputs;
 use alltoallsim_traces::{Bytes, Origin, Result, Span};
 
 use super::console::Console;
@@ -60,7 +60,7 @@ impl Generate {
             Recipe { pattern, ranks, bytes, calls, compute, arrival, skew, ranks_per_host, shuffle, seed };
         recipe.check()?;
         // Like a prediction, it never takes the place of a measurement.
-        let destination = Destination::new(&self.out, Origin::Predicted, [])?;
+        let destination = Outputs::without_inputs().run(&self.out, Origin::Predicted)?;
         let run = recipe.run()?;
         destination.write(&run, self.form.form())?;
         console.wrote(&run, &self.out)

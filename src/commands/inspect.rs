@@ -9,13 +9,13 @@ use alltoallsim_results::table::{Table, by_name};
 use alltoallsim_studies::inspect::{inspect, scaling};
 use alltoallsim_studies::setup::Options;
 use alltoallsim_traces::export::write_csv;
-use alltoallsim_traces::output::{Draft, Filled, check_not_input};
+use alltoallsim_traces::output::Filled;
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Bytes, Ranges, Result};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use super::console::{Console, complain};
-use super::flags::UnitFlag;
+use super::flags::{self, UnitFlag};
 
 /// A trace, or some of its calls.
 #[derive(clap::Args)]
@@ -79,7 +79,7 @@ impl Inspect {
             let table = scaling(&inputs, self.scaling)?;
             self.export
                 .iter()
-                .try_for_each(|folder| self.write(folder, std::slice::from_ref(&table.runs)))?;
+                .try_for_each(|folder| self.write(folder, &options, std::slice::from_ref(&table.runs)))?;
             return console.print(&table, &table.warnings, analysis::scaling);
         }
         let input = options.open_selected(&self.trace.run)?;
@@ -90,7 +90,7 @@ impl Inspect {
         };
         if let Some(folder) = &self.export {
             let all = inspect(&input, &request(Wanted::All))?.analysis;
-            self.write(folder, &all.tables)?;
+            self.write(folder, &options, &all.tables)?;
             for name in all.long_tables {
                 complain(
                     "warning",
@@ -115,13 +115,9 @@ impl Inspect {
     }
 
     /// No file is put in place until all are written.
-    fn write(&self, folder: &Path, tables: &[Table]) -> Result<()> {
-        let inputs = super::files_of(self.paths());
-        let draft = |name: String| {
-            let path = folder.join(name);
-            check_not_input(&path, inputs.iter().map(PathBuf::as_path))?;
-            Draft::new(&path)
-        };
+    fn write(&self, folder: &Path, options: &Options, tables: &[Table]) -> Result<()> {
+        let mut outputs = flags::outputs(self.paths(), options);
+        let mut draft = |name: String| outputs.file(&folder.join(name));
         let as_csv = |table: &Table| {
             draft(format!("{}.csv", table.name))?.fill(|out| write_csv(out, &table.columns, &table.rows))
         };

@@ -9,12 +9,11 @@ use alltoallsim_results::placement::Placed;
 use alltoallsim_studies::place::{Request, place};
 use alltoallsim_studies::report::placement_runs;
 use alltoallsim_studies::setup::{Options, Setup};
-use alltoallsim_traces::output::{Draft, check_not_input};
 use alltoallsim_traces::{Result, Span};
 use serde::Serialize;
 
 use super::console::Console;
-use super::flags::ScenarioFlags;
+use super::flags::{self, ScenarioFlags};
 use super::launchers::LauncherFlags;
 use super::report::PageFlags;
 
@@ -68,10 +67,10 @@ struct Written<'a> {
 impl Place {
     pub fn run(self, console: &Console) -> Result<()> {
         let options = self.scenario.into_options()?;
-        let inputs = super::files_of([&self.run].into_iter());
-        check_not_input(&self.out, inputs.iter().map(PathBuf::as_path).chain(options.inputs()))?;
-        let (onto, draft) = (self.launcher.check()?.and_then(NonZeroUsize::new), Draft::new(&self.out)?);
-        let page = self.page.open([&self.run, &self.out], &options)?;
+        let onto = self.launcher.check()?.and_then(NonZeroUsize::new);
+        let mut outputs = flags::outputs([&self.run], &options);
+        let draft = outputs.file(&self.out)?;
+        let page = self.page.open(outputs)?;
         let request = Request {
             hosts: self.hosts,
             exclude: self.exclude,

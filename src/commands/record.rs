@@ -8,8 +8,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use alltoallsim_traces::formats::layout::{Destination, Form};
+use alltoallsim_traces::formats::layout::Form;
 use alltoallsim_traces::formats::{self, ReadOptions, capture};
+use alltoallsim_traces::output::Outputs;
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Origin, Ranges, Result, Run};
 use clap::ArgGroup;
@@ -71,7 +72,8 @@ impl Record {
         let earlier = formats::is_run(&self.out);
         let library =
             Library::build(&self.mpicc.clone().unwrap_or_else(|| build::compiler_for(self.command.first())))?;
-        let preload = Destination::new(&self.out, Origin::Measured, [])
+        let preload = Outputs::without_inputs()
+            .run(&self.out, Origin::Measured)
             .and_then(|_| Preload::install(&library, &self.out, self.calls));
         if self.build {
             let preload = preload?;
@@ -119,7 +121,7 @@ fn merge(out: &Path) -> Result<Run> {
         return Err(Error::new("no rank wrote a capture here", cure).in_file(out));
     }
     let run = formats::read(out, &ReadOptions::default())?;
-    Destination::new(out, Origin::Measured, [])?.write(&run, Form::Csv)?;
+    Outputs::without_inputs().run(out, Origin::Measured)?.write(&run, Form::Csv)?;
     let folder = out.join(capture::FOLDER);
     let cleared = if jobs.len() == 1 {
         jobs[0].iter().try_for_each(fs::remove_file).map(|()| launch::uninstall(&folder))

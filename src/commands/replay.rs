@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use alltoallsim_studies::replay;
 use alltoallsim_studies::report::prediction_runs;
 use alltoallsim_studies::setup::Setup;
-use alltoallsim_traces::formats::layout::Destination;
 use alltoallsim_traces::{Origin, Result};
 
 use super::console::Console;
-use super::flags::{FormFlag, ScenarioFlags};
+use super::flags::{self, FormFlag, ScenarioFlags};
 use super::report::{PageFlags, write_timeline};
 
 /// Predict what happens in a scenario
@@ -38,11 +37,10 @@ impl Replay {
     pub fn run(self, console: &Console) -> Result<()> {
         let options = self.scenario.into_options()?;
         let run = options.read(&self.run)?;
-        let inputs = || options.inputs().chain([self.run.as_path()]);
-        let out =
-            self.out.map(|folder| Destination::new(&folder, Origin::Predicted, inputs())).transpose()?;
-        let page = self.page.open([&self.run], &options)?;
-        let timeline = self.perfetto.map(|path| page.draft(&path)).transpose()?;
+        let mut outputs = flags::outputs([&self.run], &options);
+        let out = self.out.map(|folder| outputs.run(&folder, Origin::Predicted)).transpose()?;
+        let timeline = self.perfetto.map(|path| outputs.file(&path)).transpose()?;
+        let page = self.page.open(outputs)?;
         let setup = Setup::new(&run, &options)?;
         let shown = page.is_wanted().then(|| setup.clone());
         let prediction = replay::predict(setup, console)?;

@@ -1,6 +1,6 @@
 //! `report`.
 
-mod outputs;
+mod page;
 
 use std::path::PathBuf;
 
@@ -13,10 +13,10 @@ use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Ranges, Result};
 use serde_json::json;
 
-use self::outputs::{Outputs, PlotFlags};
-pub(super) use self::outputs::{PageFlags, named_cluster, write_timeline};
+use self::page::{PageFiles, PlotFlags};
+pub(super) use self::page::{PageFlags, named_cluster, write_timeline};
 use super::console::Console;
-use super::flags::UnitFlag;
+use super::flags::{self, UnitFlag};
 
 /// Show runs, predictions and profiles as one HTML page
 #[derive(clap::Args)]
@@ -53,8 +53,9 @@ impl Report {
             time_unit: self.unit.time_unit,
             ..Options::default()
         };
-        let outputs = Outputs::new(self.out.clone(), self.plots, &self.runs, &options)?;
-        let timeline = self.perfetto.as_deref().map(|path| outputs.draft(path)).transpose()?;
+        let mut outputs = flags::outputs(&self.runs, &options);
+        let timeline = self.perfetto.as_deref().map(|path| outputs.file(path)).transpose()?;
+        let files = PageFiles::new(self.out.as_deref(), self.plots, outputs)?;
         let inputs = self.runs.iter().map(|path| options.open_selected(path)).collect::<Result<Vec<_>>>()?;
         let report = report(&inputs, named_cluster(&options)?.as_ref())?;
         let page = html::report(&report, &inputs)?;
@@ -65,7 +66,7 @@ impl Report {
             let runs = inputs.iter().map(|input| input.run().ok_or_else(|| no_calls(input)));
             write_timeline(draft, &runs.collect::<Result<Vec<_>>>()?)?;
         }
-        let plots = outputs.write_page(&page)?;
+        let plots = files.write_page(&page)?;
         let name = |path: &PathBuf| path.to_string_lossy().into_owned();
         let result = json!({
             "out": self.out.as_ref().map(name),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use alltoallsim_report::printable;
 use alltoallsim_traces::Result;
-use alltoallsim_traces::output::Draft;
+use alltoallsim_traces::output::Outputs;
 use clap::CommandFactory;
 use serde_json::json;
 
@@ -45,7 +45,10 @@ impl Man {
         let pages: Vec<_> =
             program.get_subcommands().chain([&program]).cloned().map(clap_mangen::Man::new).collect();
         for page in &pages {
-            Draft::new(&self.folder.join(page.get_filename()))?.fill(|out| page.render(out))?.publish()?;
+            Outputs::without_inputs()
+                .file(&self.folder.join(page.get_filename()))?
+                .fill(|out| page.render(out))?
+                .publish()?;
         }
         let result = json!({ "out": self.folder.to_string_lossy(), "pages": pages.len() });
         console.print(&result, &[], |_| {

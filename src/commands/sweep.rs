@@ -5,8 +5,8 @@ mod slurm;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use alltoallsim_studies::setup::Options;
-use alltoallsim_studies::sweep::{Share, Sweep};
+use alltoallsim_studies::sweep::{Share, Study, Sweep};
+use alltoallsim_traces::output::Outputs;
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Result};
 use serde_json::json;
@@ -55,9 +55,10 @@ fn share(text: &str) -> Result<Share> {
 
 impl SweepCommand {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut sweep = Sweep::open(&self.study, self.out.as_deref())?;
-        let taken = [sweep.study.inputs(), vec![self.study.clone(), sweep.out().to_owned()]].concat();
-        let page = self.page.open(&taken, &Options::default())?;
+        let study = Study::open(&self.study)?;
+        let mut outputs = Outputs::new(study.inputs().iter().chain([&self.study]));
+        let mut sweep = Sweep::open(study, self.out.as_deref(), &mut outputs)?;
+        let page = self.page.open(outputs)?;
         if let Some(share) = self.share {
             let replayed = sweep.pending(share);
             sweep.work(share, console)?;

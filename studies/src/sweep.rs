@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use alltoallsim_results::sweep::Swept;
-use alltoallsim_traces::output::{Draft, check_not_input};
+use alltoallsim_traces::output::{Draft, Outputs};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Result, Run};
 use itertools::Itertools;
@@ -43,6 +43,7 @@ pub struct Sweep {
     /// The study.
     pub study: Study,
     out: PathBuf,
+    table: Draft,
     journal: Journal,
     cases: Vec<(Case, Key)>,
     /// How many scenarios the journal lacked at first.
@@ -50,16 +51,14 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    /// Reads a study and what is known of its results. `out` takes the place of the table that it names.
-    pub fn open(path: &Path, out: Option<&Path>) -> Result<Self> {
-        let study = Study::open(path)?;
+    /// Reads what is known of a study's results. `out` takes the place of the table that it names.
+    pub fn open(study: Study, out: Option<&Path>, outputs: &mut Outputs) -> Result<Self> {
         let out = out.map_or(study.out.clone(), Into::into);
-        let inputs = study.inputs();
-        check_not_input(&out, inputs.iter().map(PathBuf::as_path).chain([path]))?;
-        Draft::new(&out)?;
-        let keys = journal::Keys::of(&inputs)?;
+        let table = outputs.file(&out)?;
+        outputs.private_folder(&Journal::folder_of(&out))?;
+        let keys = journal::Keys::of(&study.inputs())?;
         let cases = study.cases().map(|case| (case, keys.key(&study, case))).collect_vec();
-        let mut sweep = Self { journal: Journal::open(&out)?, study, out, cases, lacked: 0 };
+        let mut sweep = Self { journal: Journal::open(&out)?, study, out, table, cases, lacked: 0 };
         sweep.lacked = sweep.pending(Share::ALL);
         Ok(sweep)
     }
@@ -154,7 +153,7 @@ impl Sweep {
             );
             return Err(Error::new(cause, cure).in_file(&self.study.source));
         }
-        Draft::new(&self.out)?.fill(|out| row::write_table(&rows, out))?.publish()?;
+        self.table.fill(|out| row::write_table(&rows, out))?.publish()?;
         let failed = rows.iter().filter(|row| row.outcome.error.is_some()).count();
         Ok(Swept { out: self.out.clone(), replayed: self.lacked, failed, rows })
     }

@@ -1,10 +1,12 @@
-//! A stop, a full disk or a closed pipe leaves a whole result, or the earlier one.
+//! A stop, a second writer, a full disk or a closed pipe leaves a whole result, or the earlier one.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
+use std::sync::Barrier;
+use std::time::{Duration, SystemTime};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
 use crate::support::{Desk, succeeded};
 
@@ -19,8 +21,106 @@ fn ranks(desk: &Desk) -> u64 {
     desk.json("inspect run")["ranks"].as_u64().unwrap()
 }
 
+/// The names in a folder, sorted.
+fn names(desk: &Desk, folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(desk.path(folder)).unwrap().flatten();
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
 #[test]
-fn a_stop_between_any_two_steps_of_replacing_a_run_leaves_one_whole_run() {
+fn writers_of_one_folder_never_mix_their_files() {
+    let desk = Desk::new();
+    let files = |folder: &str| {
+        names(&desk, folder).iter().map(|name| desk.read(&format!("{folder}/{name}"))).collect()
+    };
+    let sources = ["2", "3", "4", "5"];
+    sources
+        .iter()
+        .for_each(|ranks| _ = desk.text(&format!("generate uniform --ranks {ranks} --out {ranks}")));
+    let runs = sources.map(|source| alltoallsim::Run::open(desk.path(source)).unwrap());
+    let whole: [Vec<String>; 4] = sources.map(files);
+    for round in 0..100 {
+        let start = Barrier::new(runs.len());
+        std::thread::scope(|scope| {
+            for run in &runs {
+                scope.spawn(|| {
+                    start.wait();
+                    run.write(desk.path("run")).unwrap();
+                });
+            }
+        });
+        assert!(whole.contains(&files("run")), "round {round} left {:?}", names(&desk, "run"));
+    }
+}
+
+#[test]
+fn the_next_writer_clears_the_drafts_of_a_killed_one_and_not_of_a_live_one() {
+    let desk = Desk::new();
+    desk.text("generate uniform --ranks 3 --out run");
+    let mut writer = desk.command("generate uniform --ranks 3000 --calls 20 --out run").spawn().unwrap();
+    let is_large =
+        |name: &String| desk.path("run").join(name).metadata().is_ok_and(|file| file.len() >= 100_000);
+    while !names(&desk, "run").iter().any(is_large) {
+        assert!(writer.try_wait().unwrap().is_none());
+    }
+    let pid = Pid::from_child(&writer);
+    kill_process(pid, Signal::STOP).unwrap();
+    let drafts = names(&desk, "run");
+    let second = desk.command("generate uniform --ranks 5 --out run").output().unwrap();
+    let kept = names(&desk, "run");
+    writer.kill().unwrap();
+    assert!(second.status.success() && drafts.iter().all(|name| kept.contains(name)), "{kept:?}");
+    // The writer is left a zombie, as under a parent that never waits for it.
+    waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
+    desk.text("generate uniform --ranks 7 --out run");
+    assert_eq!(names(&desk, "run"), ["calls.csv", "messages.csv", "run.toml"]);
+    writer.wait().unwrap();
+}
+
+#[test]
+fn another_hosts_draft_is_cleared_only_after_a_day() {
+    let desk = Desk::new();
+    let draft = |hours: u64| format!(".alltoallsim-draft-0123456789abcdef-99999999-{hours}");
+    for hours in [23, 25] {
+        desk.write(&format!("run/{}", draft(hours)), "");
+        let file = File::open(desk.path("run").join(draft(hours))).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(hours * 3600)).unwrap();
+    }
+    desk.text("generate uniform --ranks 3 --out run");
+    assert_eq!(names(&desk, "run"), [&draft(23), "calls.csv", "messages.csv", "run.toml"]);
+}
+
+#[test]
+fn a_kill_after_any_step_of_a_change_of_form_leaves_the_new_run_and_the_users_files() {
+    // Each step moves a file or a folder. What is removed goes to the top of the desk.
+    let steps = [
+        ("draft", "run/.alltoallsim-next"),
+        ("run/calls.csv", "run/.alltoallsim-next/id/old/calls.csv"),
+        ("run/messages.csv", "run/.alltoallsim-next/id/old/messages.csv"),
+        ("run/.alltoallsim-next/id/old", "old"),
+        ("run/.alltoallsim-next/id/run.toml", "run/run.toml"),
+        ("run/.alltoallsim-next/id/messages.parquet", "run/messages.parquet"),
+        ("run/.alltoallsim-next/id/calls.parquet", "run/calls.parquet"),
+        ("run/.alltoallsim-next/id", "id"),
+    ];
+    for taken in 1..=steps.len() {
+        let desk = Desk::new();
+        desk.text("generate uniform --ranks 3 --out run");
+        desk.write("run/notes.txt", "Mine");
+        desk.text("generate uniform --ranks 5 --parquet --out draft/id");
+        fs::create_dir(desk.path("draft/id/old")).unwrap();
+        steps[..taken].iter().for_each(|(from, to)| fs::rename(desk.path(from), desk.path(to)).unwrap());
+        assert_eq!((ranks(&desk), &desk.json("inspect run")["bytes"]), (5, &(5 * 5 * 4 * 65_536).into()));
+        desk.text("generate uniform --ranks 7 --out run");
+        assert_eq!(names(&desk, "run"), ["calls.csv", "messages.csv", "notes.txt", "run.toml"]);
+        assert_eq!(ranks(&desk), 7);
+    }
+}
+
+#[test]
+fn a_folder_that_version_0_1_left_between_any_two_steps_is_one_whole_run() {
     let files = ["run.toml", "messages.csv", "calls.csv"];
     // Three files are staged, the old calls are removed, and the three are renamed.
     for steps in 0..=7 {

@@ -9,6 +9,7 @@ mod diagnose;
 mod formats;
 mod fuzz;
 mod interruptions;
+mod outputs;
 mod packed;
 mod place;
 mod profiles;

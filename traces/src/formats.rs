@@ -10,7 +10,7 @@ mod profiles;
 mod simgrid;
 pub(crate) mod source;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
@@ -21,14 +21,36 @@ use crate::{Error, Result, Run, RunBuilder};
 struct Format {
     name: &'static str,
     recognises: fn(&Source) -> bool,
+    /// The files that `read` opens, so that no output replaces one.
+    files_read: fn(&Source) -> Vec<PathBuf>,
     read: fn(&Source, &ReadOptions, &mut RunBuilder) -> Result<()>,
 }
 
 const FORMATS: [Format; 4] = [
-    Format { name: "unmerged capture", recognises: capture::recognises, read: capture::read },
-    Format { name: "run layout", recognises: layout::recognises, read: layout::read },
-    Format { name: "collective_profiler", recognises: profiler::recognises, read: profiler::read },
-    Format { name: "SimGrid trace", recognises: simgrid::recognises, read: simgrid::read },
+    Format {
+        name: "unmerged capture",
+        recognises: capture::recognises,
+        files_read: capture::files_read,
+        read: capture::read,
+    },
+    Format {
+        name: "run layout",
+        recognises: layout::recognises,
+        files_read: layout::files_read,
+        read: layout::read,
+    },
+    Format {
+        name: "collective_profiler",
+        recognises: profiler::recognises,
+        files_read: profiler::files_read,
+        read: profiler::read,
+    },
+    Format {
+        name: "SimGrid trace",
+        recognises: simgrid::recognises,
+        files_read: simgrid::files_read,
+        read: simgrid::read,
+    },
 ];
 
 fn format_of(source: &Source) -> Option<&'static Format> {
@@ -75,6 +97,19 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Run> {
             "give a trace here, such as `alltoallsim record` writes",
         )
         .in_file(path)),
+    }
+}
+
+/// The files that may be read for the run or the profile at `path`, which can lie beside it or anywhere else.
+pub(crate) fn files_read(path: &Path) -> Vec<PathBuf> {
+    // A pipe can be read only once.
+    let Some(source) = Source::open(path).ok().filter(|_| path.is_dir() || path.is_file()) else {
+        return Vec::new();
+    };
+    match format_of(&source) {
+        Some(format) => (format.files_read)(&source),
+        None if dumpi::recognises(&source) => dumpi::files_read(&source),
+        None => profiles::files_read(&source),
     }
 }
 

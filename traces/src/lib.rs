@@ -14,6 +14,7 @@ pub mod output;
 pub mod profile;
 mod ranges;
 mod run;
+mod scratch;
 mod store;
 mod table;
 pub mod terms;

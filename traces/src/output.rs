@@ -1,110 +1,85 @@
-//! Output files that appear whole or not at all, and never in place of an input.
+//! Files and runs that appear whole or not at all, and never in place of an input or of one another.
+//!
+//! Only [`Outputs`], which must be given a command's inputs, hands out a [`Draft`] or a [`Destination`].
 
-use std::fs;
-use std::io::{self, BufWriter, Write};
+mod destination;
+mod draft;
+mod inputs;
+
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
-use tempfile::{NamedTempFile, TempDir};
-
+pub use self::destination::Destination;
+pub use self::draft::{Draft, Filled};
+use self::inputs::{Inputs, resolved};
+use crate::formats::layout::{files, manifest};
+pub use crate::scratch::{abandon, yield_to_abandon};
 pub use crate::table::guard;
-use crate::{Error, Result};
+use crate::{Error, Origin, Result};
 
-/// Refuses an output that is one of the inputs.
-pub fn check_not_input<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    let Ok(real) = output.canonicalize() else { return Ok(()) };
-    if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
-        return Err(
-            Error::new("it is an input of this command", "write the result somewhere else").in_file(output)
-        );
+/// The outputs of one command. Ask for each before the work, so that a bad path is refused at once.
+pub struct Outputs {
+    inputs: Inputs,
+    /// The outputs so far, with no link in their paths.
+    claimed: Vec<PathBuf>,
+}
+
+impl Outputs {
+    /// For a command that reads these files, runs and profiles. The names of presets and rules do no harm.
+    pub fn new(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let inputs = inputs.into_iter().map(|path| path.as_ref().to_owned()).collect();
+        Self { inputs: Inputs::new(inputs), claimed: Vec::new() }
     }
-    Ok(())
-}
 
-/// The unfinished files and the scratch folders of this process, and some that are gone.
-static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    /// For files that are made from no input.
+    pub fn without_inputs() -> Self {
+        Self::new(std::iter::empty::<&Path>())
+    }
 
-/// Removes the unfinished files and the scratch folders, and calls `end` before another can be started.
-pub fn abandon(end: impl FnOnce()) {
-    let unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);
-    unfinished.iter().for_each(|path| _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)));
-    end();
-}
-
-/// Waits while [`abandon`] is at work. It takes files from under their readers, whose errors then mean nothing.
-pub fn yield_to_abandon() {
-    drop(UNFINISHED.lock());
-}
-
-/// A folder in `TMPDIR` that is removed when it is dropped, or by [`abandon`].
-pub(crate) fn scratch_folder() -> io::Result<TempDir> {
-    let mut unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);
-    let folder = tempfile::Builder::new().prefix("alltoallsim-").tempdir()?;
-    unfinished.push(folder.path().to_owned());
-    Ok(folder)
-}
-
-/// A place for a file that has been found writable. Nothing is there yet, so a stop leaves nothing behind.
-pub struct Draft {
-    path: PathBuf,
-}
-
-/// A whole file beside its final place. It is removed if dropped.
-pub struct Filled {
-    path: PathBuf,
-    file: NamedTempFile,
-}
-
-impl Draft {
-    /// Checks that `path` can be written, and creates its folder.
-    pub fn new(path: &Path) -> Result<Self> {
-        if path.is_dir() {
-            return Err(Error::new("it is a folder", "give a file's name").in_file(path));
+    /// A file. It is never one of a run's own, whether or not the command reads that run.
+    pub fn file(&mut self, path: &Path) -> Result<Draft> {
+        self.claim(path)?;
+        let real = resolved(path);
+        if files::is_part_of_a_run(&real) || (real.ends_with(manifest::NAME) && real.is_file()) {
+            return Err(Error::new("that name is kept for a file of a run", "give another").in_file(path));
         }
-        if path.exists() && !path.is_file() {
-            return Err(Error::new(
-                "it is a device or a pipe, which a new file would replace",
-                "give a file's name",
-            )
-            .in_file(path));
+        Draft::new(path)
+    }
+
+    /// A folder for a run of this origin.
+    pub fn run(&mut self, folder: &Path, origin: Origin) -> Result<Destination> {
+        self.inputs.check_not_among(folder)?;
+        files::all_names().try_for_each(|name| self.claim(&folder.join(name)))?;
+        files::stored_in(folder).iter().try_for_each(|path| self.inputs.check_not_among(path))?;
+        Destination::new(folder, origin)
+    }
+
+    /// Checks and creates a folder for files whose names are not known yet. Each is then asked for with [`Self::file`].
+    pub fn folder(&self, path: &Path) -> Result<()> {
+        let real = resolved(path);
+        if self.claimed.iter().any(|other| real.starts_with(other)) {
+            return Err(shared_name(path));
         }
-        let draft = Self { path: path.to_owned() };
-        draft.create().map_err(|error| Error::writing(path, error))?;
-        Ok(draft)
+        draft::prepare(path).map_err(|error| Error::writing(path, error))
     }
 
-    fn create(&self) -> io::Result<NamedTempFile> {
-        let folder =
-            self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let mut unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);
-        let file = tempfile::Builder::new()
-            .prefix(".alltoallsim-draft-")
-            .make_in(folder, |path| fs::File::create_new(path))?;
-        unfinished.push(file.path().to_owned());
-        Ok(file)
+    /// Keeps a folder for the command's own use, such as a journal. No input and no other output may be in it.
+    pub fn private_folder(&mut self, path: &Path) -> Result<()> {
+        self.claim(path)?;
+        let mut entries = path.read_dir().into_iter().flatten().flatten();
+        entries.try_for_each(|entry| self.inputs.check_not_among(&entry.path()))
     }
 
-    /// Writes the content, through to the disk.
-    pub fn fill(self, content: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<Filled> {
-        let written = self.create().and_then(|file| {
-            let mut writer = BufWriter::with_capacity(1 << 16, file.as_file());
-            content(&mut writer).and_then(|()| writer.flush())?;
-            drop(writer);
-            file.as_file().sync_all().map(|()| file)
-        });
-        Ok(Filled { file: written.map_err(|error| Error::writing(&self.path, error))?, path: self.path })
+    fn claim(&mut self, path: &Path) -> Result<()> {
+        self.inputs.check_not_among(path)?;
+        let real = resolved(path);
+        if self.claimed.iter().any(|other| other.starts_with(&real) || real.starts_with(other)) {
+            return Err(shared_name(path));
+        }
+        self.claimed.push(real);
+        Ok(())
     }
 }
 
-impl Filled {
-    /// Puts the file in its place.
-    pub fn publish(self) -> Result<()> {
-        let path = self.path.clone();
-        self.publish_as(&path)
-    }
-
-    pub(crate) fn publish_as(self, path: &Path) -> Result<()> {
-        self.file.persist(path).map(drop).map_err(|error| Error::writing(&self.path, error))
-    }
+fn shared_name(path: &Path) -> Error {
+    Error::new("another output of this command has that name", "give each its own").in_file(path)
 }

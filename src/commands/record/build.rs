@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use alltoallsim_traces::output::Draft;
+use alltoallsim_traces::output::Outputs;
 use alltoallsim_traces::{Error, Result};
 
 macro_rules! sources {
@@ -79,7 +79,8 @@ impl Library {
         })?;
         let bytes = fs::read(path("capture.so")).map_err(scratch_error)?;
         // With no cache, the next capture only takes a second longer.
-        _ = cached.map(|path| Draft::new(&path)?.fill(|out| out.write_all(&bytes))?.publish());
+        _ = cached
+            .map(|path| Outputs::without_inputs().file(&path)?.fill(|out| out.write_all(&bytes))?.publish());
         Ok(Self { bytes, open_mpi })
     }
 }

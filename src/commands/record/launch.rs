@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use alltoallsim_traces::formats::capture;
-use alltoallsim_traces::output::Draft;
+use alltoallsim_traces::output::Outputs;
 use alltoallsim_traces::{Error, Result};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
@@ -71,7 +71,7 @@ impl Preload {
         for (path, bytes) in
             [(&preload.library, &library.bytes), (&preload.script, &script), (&preload.agent, &script)]
         {
-            Draft::new(path)?.fill(|out| out.write_all(bytes))?.publish()?;
+            Outputs::without_inputs().file(path)?.fill(|out| out.write_all(bytes))?.publish()?;
             fs::set_permissions(path, Permissions::from_mode(0o755))
                 .map_err(|error| Error::writing(path, error))?;
         }

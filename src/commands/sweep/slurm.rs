@@ -8,7 +8,7 @@ use std::time::Duration;
 use alltoallsim_models::placement::launcher::quoted;
 use alltoallsim_studies::Progress;
 use alltoallsim_studies::sweep::{Share, Sweep};
-use alltoallsim_traces::output::Draft;
+use alltoallsim_traces::output::Outputs;
 use alltoallsim_traces::{Error, Ranges, Result, number, text};
 
 use crate::commands::console::complain;
@@ -54,7 +54,7 @@ fn sbatch(sweep: &Sweep, name: &str, flags: &str, options: &[String]) -> Result<
     let script = format!("#!/bin/sh\nexec {} sweep {} --out {} {flags}\n", program?, study?, out?);
     let folder = absolute(sweep.folder())?;
     let path = folder.join(format!("{name}.sh"));
-    Draft::new(&path)?.fill(|out| out.write_all(script.as_bytes()))?.publish()?;
+    Outputs::without_inputs().file(&path)?.fill(|out| out.write_all(script.as_bytes()))?.publish()?;
     let log = format!("--output={}/{name}-%j.log", folder.to_string_lossy().replace('%', "%%"));
     let mut command = Command::new("sbatch");
     command
@@ -95,7 +95,7 @@ pub fn submit(sweep: &Sweep, tasks: Option<NonZeroUsize>) -> Result<String> {
         &format!("--share \"$SLURM_ARRAY_TASK_ID/{of}\""),
         &[format!("--array={unfinished}")],
     )?;
-    Draft::new(&record)?.fill(|out| writeln!(out, "{job}"))?.publish()?;
+    Outputs::without_inputs().file(&record)?.fill(|out| writeln!(out, "{job}"))?.publish()?;
     complain("note", &format!("submitted the array {job} with the tasks {}", unfinished.brief()));
     Ok(job)
 }

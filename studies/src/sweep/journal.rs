@@ -71,9 +71,13 @@ pub(super) struct Journal {
 }
 
 impl Journal {
+    pub fn folder_of(table: &Path) -> PathBuf {
+        table.with_extension("parts")
+    }
+
     /// Reads the journal of a table. A line that a kill cut short is no result.
     pub fn open(table: &Path) -> Result<Self> {
-        let folder = table.with_extension("parts");
+        let folder = Self::folder_of(table);
         fs::create_dir_all(&folder).map_err(|error| Error::writing(&folder, error))?;
         let mut known = FxHashMap::default();
         let paths = fs::read_dir(&folder)

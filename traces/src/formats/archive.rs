@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::{Error, Result, compressed, limits, output};
+use crate::scratch::{Unfinished, clear_left_behind, yield_to_abandon};
+use crate::{Error, Result, compressed, limits};
 
 /// Where a tar header has its mark.
 const MARK: (usize, &[u8]) = (257, b"ustar");
@@ -30,7 +31,8 @@ impl Unpacked {
             let cure = "check that the archive is whole, and that TMPDIR has room for its files";
             Error::new(format!("cannot unpack it: {cause}"), cure).in_file(path)
         };
-        let scratch = output::scratch_folder().map_err(failed)?;
+        clear_left_behind(&std::env::temp_dir());
+        let scratch = Unfinished::lock().folder_in(&std::env::temp_dir()).map_err(failed)?;
         let mut room = compressed::most_unpacked(path.metadata().map_err(failed)?.len());
         let mut archive = tar::Archive::new(compressed::open(path).map_err(failed)?);
         for (entry, count) in archive.entries().map_err(failed)?.zip(1..) {
@@ -44,7 +46,7 @@ impl Unpacked {
                 .file_name()
                 .is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"));
             if entry.header().entry_type().is_file() && !is_twin {
-                output::yield_to_abandon();
+                yield_to_abandon();
                 entry.unpack_in(scratch.path()).map_err(failed)?;
             }
         }

@@ -38,6 +38,10 @@ pub(super) fn recognises(source: &Source) -> bool {
     source.path.is_dir() && !files(&source.path).is_empty()
 }
 
+pub(super) fn files_read(source: &Source) -> Vec<PathBuf> {
+    files(&source.path)
+}
+
 pub(super) fn read(source: &Source, _: &ReadOptions, run: &mut RunBuilder) -> Result<()> {
     let jobs = jobs(&source.path);
     if jobs.len() > 1 {

@@ -64,6 +64,11 @@ fn stated_ranks(folder: &Source, trace: &Path) -> Result<Option<usize>> {
         .map_err(|error| error.in_file(&path))
 }
 
+pub(super) fn files_read(source: &Source) -> Vec<PathBuf> {
+    let traces = Source::folder(&source.folder).map(|folder| traces(source, &folder)).unwrap_or_default();
+    [traces, source.beside(|name| name.ends_with(".meta"))].concat()
+}
+
 pub(super) fn read(source: &Source) -> Result<Input> {
     let folder = Source::folder(&source.folder)?;
     let files = traces(source, &folder);

@@ -1,14 +1,17 @@
 //! The run layout: a table of calls, a table of messages, and `run.toml`.
 
 mod calls;
-mod files;
-mod manifest;
+pub(crate) mod files;
+pub(crate) mod manifest;
 mod messages;
 mod parquet;
-mod write;
+pub(crate) mod replace;
+pub(crate) mod write;
+
+use std::path::PathBuf;
 
 pub use files::Form;
-pub use write::Destination;
+use files::RunFiles;
 
 use super::source::{ReadOptions, Source};
 use crate::{Error, Result, RunBuilder};
@@ -17,11 +20,16 @@ use crate::{Error, Result, RunBuilder};
 pub const GENERATED: &str = "generate";
 
 pub(super) fn recognises(source: &Source) -> bool {
-    !matches!(files::find(source), Ok([_, None, None]))
+    !matches!(files::find(source), Ok(RunFiles { messages: None, calls: None, .. }))
+}
+
+pub(super) fn files_read(source: &Source) -> Vec<PathBuf> {
+    files::stored_in(&source.folder)
 }
 
 pub(super) fn read(source: &Source, _: &ReadOptions, run: &mut RunBuilder) -> Result<()> {
-    let [manifest, messages_path, calls_path] = files::find(&Source::folder(&source.folder)?)?;
+    let RunFiles { manifest, messages: messages_path, calls: calls_path } =
+        files::find(&Source::folder(&source.folder)?)?;
     let missing = |name: &str| {
         Error::new("it is missing", "keep calls.csv and messages.csv in one folder")
             .in_file(&source.folder.join(name))

@@ -9,6 +9,7 @@ mod order;
 mod timings;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -25,6 +26,10 @@ use timings::Timings;
 
 pub(super) fn recognises(source: &Source) -> bool {
     source.names.iter().any(|name| files::is_known(name))
+}
+
+pub(super) fn files_read(source: &Source) -> Vec<PathBuf> {
+    source.beside(files::is_known)
 }
 
 pub(super) fn read(source: &Source, _: &ReadOptions, run: &mut RunBuilder) -> Result<()> {

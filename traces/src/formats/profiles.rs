@@ -126,6 +126,11 @@ pub(super) fn recognises(source: &Source) -> bool {
     !find(source).is_empty()
 }
 
+/// The files that belong with this one, or with this folder, by their names.
+pub(super) fn files_read(source: &Source) -> Vec<PathBuf> {
+    [tau::files::family(source), monitoring::files_read(source), talp::csv::family(&source.path)].concat()
+}
+
 /// Reads the profile, if there is one.
 pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Option<Profile>> {
     refuse_otf2(source)?;

@@ -51,6 +51,12 @@ pub(super) fn recognises(source: &Source) -> bool {
     entry(source).is_some()
 }
 
+pub(super) fn files_read(source: &Source) -> Vec<PathBuf> {
+    let Some(entry) = entry(source) else { return Vec::new() };
+    let listed = if holds_actions(&entry) { Vec::new() } else { read_list(&entry).unwrap_or_default() };
+    [vec![entry], listed].concat()
+}
+
 pub(super) fn read(source: &Source, options: &ReadOptions, run: &mut RunBuilder) -> Result<()> {
     let entry = entry(source).unwrap_or_else(|| source.path.clone());
     let files = if holds_actions(&entry) { vec![entry] } else { read_list(&entry)? };

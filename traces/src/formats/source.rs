@@ -78,6 +78,12 @@ impl Source {
         self.names.iter().find(|known| known.eq_ignore_ascii_case(name)).map(|name| self.folder.join(name))
     }
 
+    /// The files of the whole folder that have such a name, even if only one file was given.
+    pub(crate) fn beside(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+        let names = Self::folder(&self.folder).map(|folder| folder.names).unwrap_or_default();
+        names.iter().filter(|name| is_wanted(name)).map(|name| self.folder.join(name)).collect()
+    }
+
     /// The regular files among the names.
     pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
         self.names.iter().map(|name| self.folder.join(name)).filter(|path| text::exists(path))

@@ -1,17 +1,15 @@
-//! The files of a run's folder, and how three new ones take the place of three old ones in one step.
-//!
-//! The new files are first put beside the old under staged names, the calls last. While an old table of calls is
-//! there, the folder is the old run. From the moment that it is removed, a staged file counts in place of its final
-//! name. So a stop at any point leaves one whole run.
+//! Which files of a folder are its run.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
+use super::manifest;
 use crate::formats::source::Source;
 use crate::{Error, Result, compressed};
 
-pub(super) const MANIFEST: &str = "run.toml";
-const STAGED: &str = ".next-";
+/// The folder, within a run's, that holds a folder with the files of a new run until they are in place.
+pub(super) const NEXT: &str = ".alltoallsim-next";
+/// Version 0.1.0 put this before the names of a new run's files. They count once the old calls are gone.
+const NEXT_PREFIX: &str = ".next-";
 
 /// How the two tables of a run are stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,73 +24,92 @@ pub enum Form {
 impl Form {
     const ALL: [Self; 2] = [Self::Csv, Self::Parquet];
 
-    /// The manifest, the messages and the calls.
-    pub(super) fn names(self) -> [&'static str; 3] {
+    pub(crate) fn messages(self) -> &'static str {
         match self {
-            Self::Csv => [MANIFEST, "messages.csv", "calls.csv"],
-            Self::Parquet => [MANIFEST, "messages.parquet", "calls.parquet"],
+            Self::Csv => "messages.csv",
+            Self::Parquet => "messages.parquet",
+        }
+    }
+
+    pub(crate) fn calls(self) -> &'static str {
+        match self {
+            Self::Csv => "calls.csv",
+            Self::Parquet => "calls.parquet",
         }
     }
 }
 
-pub(super) fn all_names() -> impl Iterator<Item = &'static str> {
-    Form::ALL.into_iter().flat_map(Form::names)
+/// The files of a run, where it has them.
+pub(crate) struct RunFiles {
+    pub manifest: Option<PathBuf>,
+    pub messages: Option<PathBuf>,
+    pub calls: Option<PathBuf>,
 }
 
-pub(super) fn staged(name: &str) -> String {
-    format!("{STAGED}{name}")
-}
-
-/// The form of a new run that has taken over but is not yet all in place.
-fn taking_over(folder: &Source) -> Option<Form> {
-    let has_calls = |form: &Form| folder.find(form.names()[2]).is_some();
-    Form::ALL
-        .into_iter()
-        .find(|form| folder.find(&staged(form.names()[2])).is_some())
-        .filter(|_| !Form::ALL.iter().any(has_calls))
-}
-
-/// The manifest, the messages and the calls of a folder, where it has them.
-pub(super) fn find(folder: &Source) -> Result<[Option<PathBuf>; 3]> {
-    if let Some(form) = taking_over(folder) {
-        return Ok(form.names().map(|name| folder.find(&staged(name)).or_else(|| folder.find(name))));
+impl RunFiles {
+    fn of_form(form: Form, find: impl Fn(&str) -> Option<PathBuf>) -> Self {
+        Self { manifest: find(manifest::NAME), messages: find(form.messages()), calls: find(form.calls()) }
     }
-    let [text, compact] = Form::ALL.map(|form| form.names().map(|name| folder.find(name)));
-    if let Some((text, compact)) =
-        text.iter().zip(&compact).skip(1).find_map(|pair| pair.0.as_ref().zip(pair.1.as_ref()))
+}
+
+/// The names in either form, in the order in which a new run's files are put in place.
+pub(crate) fn all_names() -> impl Iterator<Item = &'static str> {
+    [manifest::NAME].into_iter().chain(Form::ALL.map(Form::messages)).chain(Form::ALL.map(Form::calls))
+}
+
+/// Whether a reader may take this file for one of a run's.
+fn has_run_name(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = compressed::plain_name(name.strip_prefix(NEXT_PREFIX).unwrap_or(&name));
+    all_names().any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// All the files of a folder that a reader may take for its run's, compressed or not.
+pub(crate) fn stored_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
+    let paths = entries.map(|entry| folder.join(entry.file_name()));
+    paths.filter(|path| has_run_name(path) && !path.is_dir()).collect()
+}
+
+/// Whether a file at `path` would replace, hide or contradict one of the run that is in its folder.
+pub(crate) fn is_part_of_a_run(path: &Path) -> bool {
+    let is_whole = |files: RunFiles| files.messages.is_some() && files.calls.is_some();
+    let holds_a_run =
+        |folder| Source::folder(folder).is_ok_and(|listed| find(&listed).map_or(true, is_whole));
+    has_run_name(path) && path.parent().is_some_and(holds_a_run)
+}
+
+/// The folder of a new run that has taken over, but is not yet all in place.
+pub(super) fn staged(folder: &Path) -> Option<PathBuf> {
+    Some(folder.join(NEXT).read_dir().ok()?.flatten().next()?.path())
+}
+
+/// The files of a folder's run. Those of a new run that has taken over count wherever they are.
+pub(super) fn find(folder: &Source) -> Result<RunFiles> {
+    let is_staged = folder.find(NEXT).is_some();
+    if let Some(staged) = is_staged.then(|| Source::folder(&staged(&folder.folder)?).ok()).flatten()
+        && let Some(form) = Form::ALL.into_iter().find(|form| staged.find(form.calls()).is_some())
     {
-        return Err(
-            Error::new(format!("{} is there too", compact.display()), "keep one of the two").in_file(text)
-        );
+        return Ok(RunFiles::of_form(form, |name| staged.find(name).or_else(|| folder.find(name))));
     }
-    Ok([0, 1, 2].map(|at| text[at].clone().or(compact[at].clone())))
+    in_place(folder)
 }
 
-fn remove(path: &Path) -> Result<()> {
-    compressed::forms(path).try_for_each(|path| match fs::remove_file(&path) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::writing(&path, error)),
-        _ => Ok(()),
-    })
-}
-
-/// Lets the staged run take over.
-pub(super) fn commit(folder: &Path) -> Result<()> {
-    let listed = Source::folder(folder)?;
-    Form::ALL.iter().filter_map(|form| listed.find(form.names()[2])).try_for_each(|path| remove(&path))?;
-    settle(folder)
-}
-
-/// Puts in place the staged files of a run that has taken over, and removes those of one that has not.
-pub(super) fn settle(folder: &Path) -> Result<()> {
-    let listed = Source::folder(folder)?;
-    if let Some(form) = taking_over(&listed) {
-        all_names()
-            .filter(|name| !form.names().contains(name))
-            .try_for_each(|name| remove(&folder.join(name)))?;
-        for name in form.names().into_iter().filter(|name| listed.find(&staged(name)).is_some()) {
-            let path = folder.join(name);
-            fs::rename(folder.join(staged(name)), &path).map_err(|error| Error::writing(&path, error))?;
+/// The files of a run in the folder itself.
+pub(crate) fn in_place(folder: &Source) -> Result<RunFiles> {
+    let table = |name: fn(Form) -> &'static str| match Form::ALL.map(|form| folder.find(name(form))) {
+        [Some(text), Some(compact)] => {
+            Err(Error::new(format!("{} is there too", compact.display()), "keep one of the two")
+                .in_file(&text))
         }
+        [text, compact] => Ok(text.or(compact)),
+    };
+    let prefixed = |name: &str| folder.find(&format!("{NEXT_PREFIX}{name}"));
+    if matches!(table(Form::calls), Ok(None))
+        && let Some(form) = Form::ALL.into_iter().find(|form| prefixed(form.calls()).is_some())
+    {
+        return Ok(RunFiles::of_form(form, |name| prefixed(name).or_else(|| folder.find(name))));
     }
-    all_names().try_for_each(|name| remove(&folder.join(staged(name))))
+    let manifest = folder.find(manifest::NAME);
+    Ok(RunFiles { manifest, messages: table(Form::messages)?, calls: table(Form::calls)? })
 }

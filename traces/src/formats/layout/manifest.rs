@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Info, Result, Run, RunBuilder, suggestion, text};
 
+pub(crate) const NAME: &str = "run.toml";
 /// The version that is written, and the newest that is read.
 const FORMAT: u32 = 1;
 
@@ -63,11 +64,22 @@ pub(super) fn read(path: &Path, run: &mut RunBuilder) -> Result<Option<u64>> {
 }
 
 /// Only what is known of the run besides its calls.
-pub(super) fn info(path: &Path) -> Result<Info> {
+pub(crate) fn info(path: &Path) -> Result<Info> {
     Ok(parse(path)?.info)
 }
 
-pub(super) fn to_text(run: &Run) -> std::io::Result<String> {
+/// Whether it looks as alltoallsim leaves it: with the keys that are always written, no unknown key and no comment.
+pub(crate) fn is_ours(path: &Path) -> bool {
+    const ALWAYS_WRITTEN: [&str; 5] = ["format", "ranks", "bytes", "origin", "timeline"];
+    let (Ok(text), Ok(manifest)) = (text::read(path), parse(path)) else { return false };
+    let has_key = |key: &&str| text.lines().any(|line| line.starts_with(&format!("{key} = ")));
+    // Where there is a comment, the text has a `#` that none of its values has.
+    let without_comments = toml::to_string(&manifest).unwrap_or_default();
+    let has_comment = text.matches('#').count() > without_comments.matches('#').count();
+    ALWAYS_WRITTEN.iter().all(has_key) && manifest.unknown.is_empty() && !has_comment
+}
+
+pub(crate) fn to_text(run: &Run) -> std::io::Result<String> {
     let manifest = Manifest {
         format: Some(FORMAT),
         ranks: Some(run.ranks() as u64),

@@ -1,5 +1,6 @@
-//! Reads `messages.csv`: a call at a time if each call's rows stand together, else all at once.
+//! The rows of `messages.csv`. They are read a call at a time if each call's rows stand together, else all at once.
 
+use std::io;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
@@ -7,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::calls::DraftCall;
 use crate::table::Table;
 use crate::text::counted;
-use crate::{Bytes, CallId, CommId, Error, MatrixId, Op, Ranges, Result, Row, RunBuilder, limits};
+use crate::{Bytes, CallId, CommId, Error, MatrixId, Op, Ranges, Rank, Result, Row, Run, RunBuilder, limits};
 
 struct Block {
     /// The call's place among the calls.
@@ -149,4 +150,16 @@ impl Reader<'_> {
         blocks.clear();
         Ok(())
     }
+}
+
+/// Gives each non-empty block to `take`, with its call and its two world ranks.
+pub(super) fn for_each_message(
+    run: &Run,
+    mut take: impl FnMut(CallId, Rank, Rank, Bytes) -> io::Result<()>,
+) -> io::Result<()> {
+    for (call, id) in run.calls.iter().filter_map(|call| Some((call, call.matrix?))) {
+        let (members, matrix) = (run.members(call), run.matrices.load(id).map_err(io::Error::other)?);
+        matrix.blocks().try_for_each(|(src, dst, bytes)| take(call.id, members[src], members[dst], bytes))?;
+    }
+    Ok(())
 }

@@ -10,6 +10,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
 
+use super::messages::for_each_message;
 use crate::{Run, Span, Time};
 
 /// Rows are held in memory a group at a time.
@@ -103,7 +104,7 @@ pub(super) fn write_messages(run: &Run, out: Out) -> io::Result<()> {
         group.close().map(drop)
     };
     let mut rows = Vec::new();
-    super::write::for_each_message(run, |call, src, dst, bytes| {
+    for_each_message(run, |call, src, dst, bytes| {
         if rows.len() == GROUP {
             flush(&mut rows)?;
         }

@@ -27,6 +27,12 @@ fn name_parts(name: &str) -> Option<(&str, u64)> {
     Some((prefix, number::digits(rank)?))
 }
 
+pub(super) fn files_read(source: &Source) -> Vec<PathBuf> {
+    let prefixes: Vec<&str> =
+        source.names.iter().filter_map(|name| Some(name_parts(name)?.0)).unique().collect();
+    source.beside(|name| name_parts(name).is_some_and(|(prefix, _)| prefixes.contains(&prefix)))
+}
+
 /// The files with the same prefix as this one.
 fn family(path: &Path, profile: &mut Profile) -> Result<Vec<PathBuf>> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();

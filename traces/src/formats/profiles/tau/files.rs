@@ -76,6 +76,13 @@ fn threads(folder: &Path) -> Result<Vec<(Owner, PathBuf)>> {
     files.dedup_by(|a, b| a.0 == b.0).map(|(numbers, path)| Ok((owner(numbers)?, path))).collect()
 }
 
+/// The files of all threads and metrics, if this is one of them or their folder.
+pub(in crate::formats::profiles) fn family(source: &Source) -> Vec<PathBuf> {
+    let has_threads = source.names.iter().any(|name| numbers(name).is_some());
+    let folders = metric_folders(source).into_iter().chain(has_threads.then(|| source.folder.clone()));
+    folders.flat_map(|folder| threads(&folder).unwrap_or_default()).map(|(_, path)| path).collect()
+}
+
 /// `path` is a folder, or one file that stands for its folder.
 pub(in crate::formats::profiles) fn read(
     path: &Path,

@@ -6,8 +6,8 @@ use alltoallsim_models::ClusterSpec;
 use alltoallsim_report::html::{Document, names};
 use alltoallsim_report::plot::{Picture, perfetto};
 use alltoallsim_studies::setup::Options;
-use alltoallsim_traces::output::{Draft, check_not_input};
-use alltoallsim_traces::{Error, Result, Run, suggestion, text};
+use alltoallsim_traces::output::{Draft, Outputs};
+use alltoallsim_traces::{Error, Result, Run, suggestion};
 
 #[derive(clap::Args)]
 pub struct PlotFlags {
@@ -31,33 +31,23 @@ pub struct PageFlags {
 
 impl PageFlags {
     /// Checks that the page and the plots can be written, before the work that they show.
-    pub fn open<'a>(self, runs: impl IntoIterator<Item = &'a PathBuf>, options: &Options) -> Result<Outputs> {
-        Outputs::new(self.html, self.plots, runs, options)
+    pub fn open(self, outputs: Outputs) -> Result<PageFiles> {
+        PageFiles::new(self.html.as_deref(), self.plots, outputs)
     }
 }
 
-/// Files that are ready to be written.
-pub struct Outputs {
+/// A page and a folder of plots that are ready to be written.
+pub struct PageFiles {
     page: Option<Draft>,
     plots: PlotFlags,
-    /// What no file may replace.
-    taken: Vec<PathBuf>,
+    /// The plots' names are known only with the result.
+    outputs: Outputs,
 }
 
-impl Outputs {
-    pub fn new<'a>(
-        page: Option<PathBuf>,
-        plots: PlotFlags,
-        runs: impl IntoIterator<Item = &'a PathBuf>,
-        options: &Options,
-    ) -> Result<Self> {
-        let runs: Vec<_> = runs.into_iter().collect();
-        let mut taken = crate::commands::files_of(runs.iter().copied());
-        taken.retain(|path| runs.contains(&path) || !is_ours(path));
-        taken.extend(options.inputs().map(Path::to_owned));
-        let mut outputs = Self { page: None, plots, taken };
+impl PageFiles {
+    pub fn new(page: Option<&Path>, plots: PlotFlags, mut outputs: Outputs) -> Result<Self> {
         if let Some(picture) =
-            page.as_ref().filter(|path| path.extension().is_some_and(|end| end == "svg" || end == "png"))
+            page.filter(|path| path.extension().is_some_and(|end| end == "svg" || end == "png"))
         {
             return Err(Error::new(
                 "a page is HTML",
@@ -65,23 +55,9 @@ impl Outputs {
             )
             .in_file(picture));
         }
-        outputs.page = page.as_ref().map(|path| outputs.draft(path)).transpose()?;
-        outputs.taken.extend(page);
-        if let Some(folder) = &outputs.plots.plots {
-            Draft::new(&folder.join("plot.svg"))?;
-        }
-        Ok(outputs)
-    }
-
-    /// Starts a file that is none of the inputs, and no other output.
-    pub fn draft(&self, path: &Path) -> Result<Draft> {
-        check_not_input(path, self.taken.iter().map(PathBuf::as_path))?;
-        if self.taken.iter().any(|other| other == path) {
-            return Err(
-                Error::new("another output of this command has that name", "give each its own").in_file(path)
-            );
-        }
-        Draft::new(path)
+        let page = page.map(|path| outputs.file(path)).transpose()?;
+        plots.plots.iter().try_for_each(|folder| outputs.folder(folder))?;
+        Ok(Self { page, plots, outputs })
     }
 
     /// Whether the page or its plots were asked for.
@@ -94,9 +70,8 @@ impl Outputs {
         if self.is_wanted() { self.write_page(&page()?) } else { Ok(Vec::new()) }
     }
 
-    pub fn write_page(self, page: &Document) -> Result<Vec<PathBuf>> {
-        let files =
-            self.plots.plots.as_ref().map_or(Ok(Vec::new()), |folder| self.write_plots(page, folder))?;
+    pub fn write_page(mut self, page: &Document) -> Result<Vec<PathBuf>> {
+        let files = self.write_plots(page)?;
         let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
         let command: Vec<_> = std::iter::once(env!("CARGO_PKG_NAME").to_owned()).chain(arguments).collect();
         if let Some(draft) = self.page {
@@ -105,7 +80,8 @@ impl Outputs {
         Ok(files)
     }
 
-    fn write_plots(&self, page: &Document, folder: &Path) -> Result<Vec<PathBuf>> {
+    fn write_plots(&mut self, page: &Document) -> Result<Vec<PathBuf>> {
+        let Some(folder) = &self.plots.plots else { return Ok(Vec::new()) };
         let (wanted, names): (_, Vec<_>) =
             (&self.plots.plot, page.pictures().map(|picture| picture.name()).collect());
         if let Some(unknown) = wanted.iter().find(|start| names.iter().all(|name| !name.starts_with(*start)))
@@ -123,22 +99,12 @@ impl Outputs {
         for picture in page.pictures().filter(is_wanted) {
             for (end, draw) in [("svg", Picture::svg as fn(&_) -> _), ("png", Picture::png)] {
                 let path = folder.join(format!("{}.{end}", picture.name()));
-                self.draft(&path)?.fill(|out| out.write_all(&draw(&picture)?))?.publish()?;
+                self.outputs.file(&path)?.fill(|out| out.write_all(&draw(&picture)?))?.publish()?;
                 files.push(path);
             }
         }
         Ok(files)
     }
-}
-
-/// Whether a file in a run's folder is no part of the run, but a page, a plot or a timeline from before.
-fn is_ours(path: &Path) -> bool {
-    let is_marked = |head: String| {
-        head.contains(r#"name="generator" content="alltoallsim""#)
-            || head.starts_with(r#"{"displayTimeUnit""#)
-    };
-    path.extension().is_some_and(|end| end == "svg" || end == "png")
-        || (path.is_file() && text::head(path, 200).is_ok_and(is_marked))
 }
 
 /// The cluster that links are shown on, if the user named one.
