@@ -1,7 +1,8 @@
 //! The text of `diagnose`.
 
-use alltoallsim_results::diagnosis::{Blame, Charge, Diagnosis, Finding, Kind, Slowdown, Undecided};
-use alltoallsim_traces::Ranges;
+use alltoallsim_results::diagnosis::{
+    Blame, Charge, Diagnosis, Finding, Kind, Slowdown, Suspect, Undecided, heavy_ranks,
+};
 use itertools::Itertools;
 
 use crate::page::{Page, row, share, time};
@@ -21,7 +22,7 @@ pub fn diagnosis(diagnosis: &Diagnosis, next: Option<&str>) -> String {
         .iter()
         .for_each(|one| finding(&mut page, one, &format!("{} {}", noun(one.kind), one.subject), &runs, "it"));
     if heavy.len() > FEW {
-        let ranks: Ranges = heavy.iter().filter_map(|finding| finding.subject.parse::<u64>().ok()).collect();
+        let ranks = heavy_ranks(&diagnosis.findings);
         let typical = heavy
             .iter()
             .sorted_by(|a, b| a.delay_s.unwrap_or(0.0).total_cmp(&b.delay_s.unwrap_or(0.0)))
@@ -77,14 +78,18 @@ pub fn diagnosis(diagnosis: &Diagnosis, next: Option<&str>) -> String {
 }
 
 pub(crate) fn suspects(open: &Undecided) -> String {
-    open.suspects.iter().map(|one| format!("{} {}", noun(one.kind).to_lowercase(), one.subject)).join(", or ")
+    let named = |one: &Suspect| {
+        let plural = if one.kind == Kind::HeavyRank { "s" } else { "" };
+        format!("{}{plural} {}", noun(one.kind).to_lowercase(), one.subject)
+    };
+    open.suspects.iter().map(named).join(", or ")
 }
 
 pub(crate) fn noun(kind: Kind) -> &'static str {
     match kind {
         Kind::SlowHost => "Slow host",
         Kind::SlowLink => "Slow link",
-        Kind::HeavyRank => "Heavy ranks",
+        Kind::HeavyRank => "Heavy rank",
     }
 }
 

@@ -16,6 +16,7 @@ mod runs;
 mod shown;
 mod store;
 mod sweep;
+mod tables;
 
 use alltoallsim_results::caveats::Caveats;
 use maud::Markup;
@@ -30,6 +31,9 @@ pub use runs::names;
 pub use sweep::sweep;
 
 use crate::plot::{Picture, PlotGroup};
+
+/// So many runs or findings are named in the answer.
+const FEW: usize = 3;
 
 /// A page being put together.
 #[derive(Default)]

@@ -13,6 +13,7 @@ pub mod placement;
 pub mod plot;
 mod prediction;
 pub mod ranking;
+mod sentence;
 pub mod sweep;
 mod times;
 

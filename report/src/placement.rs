@@ -2,67 +2,62 @@
 
 use alltoallsim_results::placement::Placed;
 use alltoallsim_traces::text::counted;
+use itertools::Itertools;
 
 use crate::page::{Page, row, share, time};
+use crate::sentence::Part::{Seconds, Share};
+use crate::sentence::{Sentence, plain, sentence};
 
 /// The answer, how it was found and how it was checked, as sentences.
-pub fn sentences(placed: &Placed) -> Vec<String> {
+pub(crate) fn sentences(placed: &Placed) -> Vec<Sentence> {
     let (what, now) = (placed.objective.name(), &placed.references[0]);
-    let mut sentences = vec![if !placed.improved {
-        format!(
-            "There is nothing to gain: keep the {} placement. Its {what} is predicted at {}.",
-            now.placement,
-            time(placed.time_s)
-        )
+    let answer = if placed.improved {
+        let changes = if placed.gain >= 0.0 { "cuts" } else { "raises" };
+        sentence![
+            format!("The best placement that was found {changes} the {what} by "),
+            Share(placed.gain.abs()),
+            ", from ",
+            Seconds(now.time_s),
+            format!(" ({}) to ", now.placement),
+            Seconds(placed.time_s),
+            format!(", on {} with {}.", counted(placed.hosts, "host"), placed.algorithm),
+        ]
     } else {
-        format!(
-            "The best placement that was found {} the {what} by {}, from {} ({}) to {}, on {} with {}.",
-            if placed.gain >= 0.0 { "cuts" } else { "raises" },
-            share(Some(placed.gain.abs())),
-            time(now.time_s),
-            now.placement,
-            time(placed.time_s),
-            counted(placed.hosts, "host"),
-            placed.algorithm
-        )
-    }];
+        let keep = format!("There is nothing to gain: keep the {} placement.", now.placement);
+        sentence![keep, " Its ", what, " is predicted at ", Seconds(placed.time_s), "."]
+    };
     let calls = if placed.searched_calls == placed.calls {
         "the whole trace".to_owned()
     } else {
         format!("{} of the {} calls", placed.searched_calls, placed.calls)
     };
-    sentences.push(match placed.exhaustive {
-        true => {
-            format!("Every placement was tried, in {} of {calls}.", counted(placed.evaluations, "replay"))
-        }
-        false => format!("The search made {} of {calls}.", counted(placed.evaluations, "replay")),
-    });
-    sentences.extend(placed.check.as_ref().map(|check| {
+    let search = if placed.exhaustive { "Every placement was tried, in" } else { "The search made" };
+    let search = sentence![format!("{search} {} of {calls}.", counted(placed.evaluations, "replay"))];
+    let check = placed.check.as_ref().map(|check| {
         let calls = if check.held_out {
             format!("{} that it had not seen", counted(check.calls, "call"))
         } else {
             "the same calls".to_owned()
         };
-        let [mean, low, high] =
-            [check.gain.mean, check.gain.low, check.gain.high].map(|gain| share(Some(gain)));
+        let [mean, low, high] = [check.gain.mean, check.gain.low, check.gain.high].map(Share);
         let whose = if placed.improved { "the gain is" } else { "the best other placement gains" };
-        format!(
-            "On {calls}, with {} new draws of the noise {}, {whose} {mean} (95% interval {low} to {high}).",
-            check.replicas, check.noise
-        )
-    }));
-    sentences.push(format!(
-        "No placement on these hosts can go below {}; the true best may be well above that bound.",
-        time(placed.lower_bound_s)
-    ));
-    sentences
+        let on =
+            format!("On {calls}, with {} new draws of the noise {}, {whose} ", check.replicas, check.noise);
+        sentence![on, mean, " (95% interval ", low, " to ", high, ")."]
+    });
+    let bound = sentence![
+        "No placement on these hosts can go below ",
+        Seconds(placed.lower_bound_s),
+        "; the true best may be well above that bound.",
+    ];
+    [answer, search].into_iter().chain(check).chain([bound]).collect()
 }
 
 /// The result as text, with the file that it was written to and the lines that launch it.
 pub fn text(placed: &Placed, out: &str, launch: &[String]) -> String {
     let mut page = Page::default();
     page.warnings(&placed.caveats.warnings);
-    let sentences = sentences(placed);
+    let sentences = sentences(placed).iter().map(|sentence| plain(sentence)).collect_vec();
     page.section(&sentences[0]);
     let answer = placed.improved.then(|| row!["best found", placed.hosts, time(placed.time_s), ""]);
     let references = placed

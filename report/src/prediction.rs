@@ -1,7 +1,7 @@
 //! The text of `replay`.
 
 use alltoallsim_models::cluster::Fit;
-use alltoallsim_results::metrics::METRICS;
+use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::prediction::Prediction;
 use alltoallsim_results::samples::{Quantity, relative};
 use alltoallsim_traces::Origin;
@@ -62,15 +62,21 @@ pub(crate) fn fit(fit: &Fit) -> String {
 
 fn change(page: &mut Page, prediction: &Prediction) {
     page.section(&format!("What if: {}", prediction.what_if.join(", ")));
-    let rows = METRICS.iter().map(|metric| {
-        let Some(change) = prediction.change.get(metric.key) else {
-            return row![metric.name, "", "", "", NOT_PREDICTED];
+    let rows = Metric::ALL.into_iter().map(|metric| {
+        let Some(change) = prediction.change.get(metric.key()) else {
+            return row![metric.name(), "", "", "", NOT_PREDICTED];
         };
         let interval = change.difference_s.map_or(String::new(), |interval| {
             let verdict = if change.within_noise == Some(true) { ", within the noise" } else { "" };
             format!("by {} to {}{verdict}", time(interval.low), time(interval.high))
         });
-        row![metric.name, time(change.traced_s), time(change.predicted_s), percent(change.relative), interval]
+        row![
+            metric.name(),
+            time(change.traced_s),
+            time(change.predicted_s),
+            percent(change.relative),
+            interval
+        ]
     });
     page.table("<>>><", std::iter::once(row!["", "as traced", "what-if", "change", ""]).chain(rows));
     if prediction.traced_error.is_some() {
@@ -87,17 +93,17 @@ fn headline(page: &mut Page, prediction: &Prediction, measured: &str) {
         if same { "as traced".to_owned() } else { format!("with {}", prediction.what_if.join(", ")) };
     page.section(&format!("Replayed {} {scenario}", counted(prediction.calls, "call")));
     let compared = same && prediction.measured.get(Quantity::Execution).is_some();
-    let rows = METRICS.iter().filter_map(|metric| {
-        if metric.needs_timeline && !prediction.timeline {
-            return Some(row![metric.name, "", "", "", NOT_PREDICTED]);
+    let rows = Metric::ALL.into_iter().filter_map(|metric| {
+        if !prediction.predicts(metric) {
+            return Some(row![metric.name(), "", "", "", NOT_PREDICTED]);
         }
-        let interval = prediction.intervals_s.get(metric.key);
-        let value = interval.map(|interval| interval.mean).or((metric.of)(&prediction.predicted))?;
-        let real = (metric.of)(&prediction.measured).filter(|_| compared);
+        let interval = prediction.intervals_s.get(metric.key());
+        let value = interval.map(|interval| interval.mean).or(metric.of(&prediction.predicted))?;
+        let real = metric.of(&prediction.measured).filter(|_| compared);
         let error = real.map_or(String::new(), |real| percent(relative(value, real)));
         let interval = interval
             .map_or(String::new(), |interval| format!("{} to {}", time(interval.low), time(interval.high)));
-        Some(row![metric.name, time(value), real.map(time).unwrap_or_default(), error, interval])
+        Some(row![metric.name(), time(value), real.map(time).unwrap_or_default(), error, interval])
     });
     let header = if compared {
         row!["", "predicted", measured, "error", ""]

@@ -4,16 +4,19 @@ use alltoallsim_results::ranking::{CLOSE, Ranked, Ranking};
 use alltoallsim_results::samples::relative;
 use itertools::Itertools;
 
-use crate::page::{Page, percent, row, share, time};
+use crate::page::{Page, percent, row, time};
+use crate::sentence::Part::{Seconds, Share};
+use crate::sentence::{Sentence, plain, sentence};
 
 /// How many of the fastest are shown for each skew.
 const PODIUM: usize = 3;
 
-fn lead(ranked: &Ranked, current: &str) -> String {
+/// Ends a sentence with what an algorithm saves.
+fn lead(ranked: &Ranked, current: &str) -> Sentence {
     let saving = ranked.change.map(|change| -change);
     let close =
         if saving.is_some_and(|saving| saving < CLOSE) { ", which is within the model's error" } else { "" };
-    format!("{} less than {current}{close}", share(saving))
+    sentence![": ", saving.map_or("-".into(), Share), " less than ", current, close, "."]
 }
 
 /// The fastest that the user's library has, if that is not the current one.
@@ -23,42 +26,37 @@ pub fn to_select(ranking: &Ranking) -> Option<&Ranked> {
     best.filter(|best| best.algorithm != ranking.current)
 }
 
-/// The answer, as sentences.
-pub fn sentences(ranking: &Ranking) -> Vec<String> {
+/// Which algorithm is the fastest, and which of the library's is.
+pub(crate) fn answer(ranking: &Ranking) -> Sentence {
     let Ranking { current, library, .. } = ranking;
     let Some(best) = ranking.ranking.first() else { return Vec::new() };
-    let mean = time(best.execution_s.mean);
+    let (fastest, mean) = (" is the fastest, with a mean execution time of ", Seconds(best.execution_s.mean));
     if best.algorithm == *current {
-        return vec![format!(
-            "The current algorithm, {current}, is the fastest, with a mean execution time of {mean}."
-        )];
+        return sentence!["The current algorithm, ", current, ",", fastest, mean, "."];
     }
-    let available = match to_select(ranking) {
-        Some(own) if own.algorithm == best.algorithm => format!("{library} has it."),
-        Some(own) if own.change.is_some_and(|change| change < 0.0) => {
-            format!("The fastest that {library} has is {}: {}.", own.algorithm, lead(own, current))
+    let mut answer = sentence![&best.algorithm, fastest, mean];
+    answer.extend(lead(best, current));
+    answer.extend(match to_select(ranking) {
+        Some(own) if own.algorithm == best.algorithm => sentence![" ", library, " has it."],
+        Some(own) => {
+            let is_faster = own.change.is_some_and(|change| change < 0.0);
+            let mut available = sentence![" The fastest that ", library, " has is ", &own.algorithm];
+            available.extend(if is_faster { lead(own, current) } else { sentence!["."] });
+            available
         }
-        Some(own) => format!("The fastest that {library} has is {}.", own.algorithm),
         None if ranking.best_available.is_some() => {
-            format!("Of those that {library} has, {current} is the fastest: keep it.")
+            sentence![" Of those that ", library, " has, ", current, " is the fastest: keep it."]
         }
-        None => format!("{library} has none of these."),
-    };
-    vec![
-        format!(
-            "{} is the fastest, with a mean execution time of {mean}: {}.",
-            best.algorithm,
-            lead(best, current)
-        ),
-        available,
-    ]
+        None => sentence![" ", library, " has none of these."],
+    });
+    answer
 }
 
 /// The result as text.
 pub fn text(ranking: &Ranking) -> String {
     let mut page = Page::default();
     page.warnings(&ranking.caveats.warnings);
-    page.section(&sentences(ranking).join(" "));
+    page.section(&plain(&answer(ranking)));
     match to_select(ranking).and_then(|own| own.settings.as_ref()) {
         Some(settings) if settings.is_empty() => {
             page.line("It is the library's own choice: force no algorithm.")

@@ -5,18 +5,12 @@ use alltoallsim_traces::text::counted;
 
 use crate::page::Page;
 
-/// What was written, and which rows need care, as sentences.
-pub fn sentences(swept: &Swept) -> Vec<String> {
-    let (all, outcomes) = (swept.rows.len(), || swept.rows.iter().map(|row| &row.outcome));
-    let kept = if swept.replayed < all {
-        format!(" {} had a result already.", all - swept.replayed)
-    } else {
-        String::new()
-    };
+/// Which rows need care, as sentences.
+pub(crate) fn cautions(swept: &Swept) -> Vec<String> {
+    let outcomes = || swept.rows.iter().map(|row| &row.outcome);
     let warned = outcomes().filter(|outcome| !outcome.warnings.is_empty()).count();
     let beyond = outcomes().filter(|outcome| outcome.is_beyond_calibration()).count();
     let sentences = [
-        Some(format!("Wrote {} to {}.{kept}", counted(all, "scenario"), swept.out.display())),
         outcomes().find(|outcome| !outcome.warnings.is_empty()).map(|first| {
             format!("The column `warnings` has something for {warned}. The first: {}", first.warnings)
         }),
@@ -29,6 +23,13 @@ pub fn sentences(swept: &Swept) -> Vec<String> {
 /// The result as text.
 pub fn text(swept: &Swept) -> String {
     let mut page = Page::default();
-    sentences(swept).iter().for_each(|sentence| page.section(sentence));
+    let all = swept.rows.len();
+    let kept = if swept.replayed < all {
+        format!(" {} had a result already.", all - swept.replayed)
+    } else {
+        String::new()
+    };
+    page.section(&format!("Wrote {} to {}.{kept}", counted(all, "scenario"), swept.out.display()));
+    cautions(swept).iter().for_each(|sentence| page.section(sentence));
     page.finish()
 }

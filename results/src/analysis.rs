@@ -15,6 +15,7 @@ use serde::Serialize;
 
 use self::census::Census;
 use self::subject::Subject;
+pub use self::timers::longest_call;
 use crate::pop;
 use crate::table::{Table, by_name};
 use crate::totals::totals_of;
@@ -194,10 +195,5 @@ impl Analysis {
             tables,
             long_tables,
         })
-    }
-
-    /// The table with this name.
-    pub fn table(&self, name: &str) -> Option<&Table> {
-        self.tables.iter().find(|table| table.name == name)
     }
 }

@@ -1,6 +1,8 @@
 //! The result of `diagnose`.
 
 use alltoallsim_models::Fault;
+use alltoallsim_models::faults::Effect;
+use alltoallsim_traces::{Ranges, Rank};
 use serde::Serialize;
 
 use crate::caveats::Caveats;
@@ -33,8 +35,16 @@ impl Diagnosis {
     /// The slow links that were found, as faults that a scenario can have.
     pub fn slow_links(&self) -> Vec<Fault> {
         let links = self.findings.iter().filter(|finding| finding.kind == Kind::SlowLink);
-        links.filter_map(|link| format!("{}:link={}", link.subject, link.factor?).parse().ok()).collect()
+        let fault = |link: &Finding| {
+            Some(Fault { subject: link.subject.clone(), effect: Effect::Link(link.factor?), calls: None })
+        };
+        links.filter_map(fault).collect()
     }
+}
+
+/// The heavy ranks among some findings.
+pub fn heavy_ranks(findings: &[Finding]) -> Ranges {
+    findings.iter().filter_map(|finding| Some(u64::from(finding.rank?.0))).collect()
 }
 
 /// What is at fault.
@@ -56,6 +66,9 @@ pub struct Finding {
     pub kind: Kind,
     /// The host, link or rank, as `--slow` spells it.
     pub subject: String,
+    /// The subject as a number, if it is a heavy rank.
+    #[serde(skip)]
+    pub rank: Option<Rank>,
     /// The slowdown, if the trace can give it.
     pub factor: Option<f64>,
     /// The range that the factor probably lies in.

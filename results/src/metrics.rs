@@ -4,43 +4,48 @@ use crate::samples::Quantity;
 use crate::summary::Summary;
 
 /// One number that sums up a run, in seconds.
-#[derive(Clone, Copy)]
-pub struct Metric {
-    /// Its key under `--json`.
-    pub key: &'static str,
-    /// Its name in a sentence.
-    pub name: &'static str,
-    /// Whether it needs a timeline to be a prediction.
-    pub needs_timeline: bool,
-    /// Its value.
-    pub of: fn(&Summary) -> Option<f64>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Metric {
+    /// The mean execution time.
+    ExecutionMean,
+    /// Its 99th percentile.
+    ExecutionP99,
+    /// The mean wait.
+    WaitMean,
+    /// Its 99th percentile.
+    WaitP99,
+    /// The makespan.
+    Makespan,
 }
 
-/// The metrics by which two scenarios are compared.
-pub const METRICS: [Metric; 5] = [
-    Metric {
-        key: "execution_mean",
-        name: "mean execution time",
-        needs_timeline: false,
-        of: |s| Some(s.get(Quantity::Execution)?.mean()),
-    },
-    Metric {
-        key: "execution_p99",
-        name: "p99 execution time",
-        needs_timeline: false,
-        of: |s| Some(s.get(Quantity::Execution)?.quantile(0.99)),
-    },
-    Metric {
-        key: "wait_mean",
-        name: "mean wait",
-        needs_timeline: true,
-        of: |s| Some(s.get(Quantity::Wait)?.mean()),
-    },
-    Metric {
-        key: "wait_p99",
-        name: "p99 wait",
-        needs_timeline: true,
-        of: |s| Some(s.get(Quantity::Wait)?.quantile(0.99)),
-    },
-    Metric { key: "makespan", name: "makespan", needs_timeline: true, of: |s| s.makespan },
-];
+impl Metric {
+    /// All of them.
+    pub const ALL: [Self; 5] =
+        [Self::ExecutionMean, Self::ExecutionP99, Self::WaitMean, Self::WaitP99, Self::Makespan];
+
+    /// Its key in JSON.
+    pub fn key(self) -> &'static str {
+        ["execution_mean", "execution_p99", "wait_mean", "wait_p99", "makespan"][self as usize]
+    }
+
+    /// Its name in a sentence.
+    pub fn name(self) -> &'static str {
+        ["mean execution time", "p99 execution time", "mean wait", "p99 wait", "makespan"][self as usize]
+    }
+
+    /// Whether a replay predicts it only if the trace has a timeline.
+    pub fn needs_timeline(self) -> bool {
+        !matches!(self, Self::ExecutionMean | Self::ExecutionP99)
+    }
+
+    /// Its value in a run.
+    pub fn of(self, summary: &Summary) -> Option<f64> {
+        Some(match self {
+            Self::ExecutionMean => summary.get(Quantity::Execution)?.mean(),
+            Self::ExecutionP99 => summary.get(Quantity::Execution)?.quantile(0.99),
+            Self::WaitMean => summary.get(Quantity::Wait)?.mean(),
+            Self::WaitP99 => summary.get(Quantity::Wait)?.quantile(0.99),
+            Self::Makespan => summary.makespan?,
+        })
+    }
+}

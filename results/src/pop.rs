@@ -9,7 +9,7 @@
 //! communication = max(u) / T       = max(u) / I [serialisation] x I / T [transfer]
 //! ```
 
-use alltoallsim_traces::profile::{Efficiency, Figure};
+use alltoallsim_traces::profile::{Efficiency, PerRank};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Profile, Rank, Run, Span};
 use itertools::Itertools;
@@ -29,7 +29,7 @@ fn ratio(part: Option<f64>, whole: Option<f64>) -> Option<f64> {
 }
 
 /// The efficiencies of `compute`, over the ranks and hosts of a profile.
-fn from_compute(profile: &Profile, region: &str, compute: &Figure, elapsed: Option<f64>) -> Efficiency {
+fn from_compute(profile: &Profile, region: &str, compute: &PerRank, elapsed: Option<f64>) -> Efficiency {
     let spread = profile.spread(compute);
     let on_hosts = compute.by_rank().iter().map(|(rank, time)| Some((profile.hosts.get(rank)?, *time)));
     let on_hosts =
@@ -87,7 +87,7 @@ pub fn of_profile(profile: &Profile) -> (Vec<Efficiency>, Vec<String>) {
     } else if let Some(whole) = whole_job(profile, &mut notes) {
         all.push(whole);
         for (name, region) in &profile.regions {
-            let mut compute = Figure::default();
+            let mut compute = PerRank::default();
             let outside = |&(rank, time): &(Rank, f64)| Some((rank, (time - region.mpi.of(rank)?).max(0.0)));
             region.time.by_rank().iter().filter_map(outside).for_each(|(rank, time)| compute.add(rank, time));
             if !compute.by_rank().is_empty() {
@@ -126,8 +126,8 @@ fn whole_job(profile: &Profile, notes: &mut Vec<String>) -> Option<Efficiency> {
     Some(Efficiency { parallel: found.parallel.or(Some(outside_mpi)), useful_s, ..found })
 }
 
-/// Notes how the figures contradict each other, if they do.
-fn checked(mut it: Efficiency) -> Efficiency {
+/// The efficiencies that lie outside 0 to 1, with their names.
+fn out_of_range(it: &Efficiency) -> impl Iterator<Item = (&'static str, f64)> {
     let named = [
         ("parallel efficiency", it.parallel),
         ("MPI's parallel efficiency", it.mpi_parallel),
@@ -137,22 +137,22 @@ fn checked(mut it: Efficiency) -> Efficiency {
         ("communication efficiency", it.communication),
         ("transfer efficiency", it.transfer),
     ];
-    for (name, value) in
-        named.into_iter().filter_map(|(name, value)| Some((name, value?))).chain(it.others.iter().copied())
-    {
-        if !(0.0..=1.0 + ROUNDING / 4.0).contains(&value) {
-            it.contradictions.push(format!("{name} is {value:.2}, outside 0 to 1"));
-        }
-    }
+    let known = named.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    known.chain(it.others.iter().copied()).filter(|(_, value)| !(0.0..=1.0 + ROUNDING / 4.0).contains(value))
+}
+
+/// Notes how the efficiencies contradict each other, if they do.
+fn checked(mut it: Efficiency) -> Efficiency {
+    it.contradictions =
+        out_of_range(&it).map(|(name, value)| format!("{name} is {value:.2}, outside 0 to 1")).collect();
     let product = |a: Option<f64>, b: Option<f64>| Some(a? * b?);
+    let parallel = ("parallel efficiency", it.parallel);
+    let of_mpi = it.mpi_parallel.map_or(parallel, |value| ("MPI's parallel efficiency", Some(value)));
+    let balance = ("load balance", it.load_balance);
     let equalities = [
-        (
-            named[usize::from(it.mpi_parallel.is_some())],
-            "load balance x communication",
-            product(it.load_balance, it.communication),
-        ),
-        (named[2], "within x between hosts", product(it.load_balance_in, it.load_balance_out)),
-        (named[0], "by its own times it", it.parallel_by_times),
+        (of_mpi, "load balance x communication", product(it.load_balance, it.communication)),
+        (balance, "within x between hosts", product(it.load_balance_in, it.load_balance_out)),
+        (parallel, "by its own times it", it.parallel_by_times),
     ];
     for ((name, value), other, expected) in equalities {
         if let Some((value, expected)) =
@@ -167,7 +167,7 @@ fn checked(mut it: Efficiency) -> Efficiency {
 /// Says so if any figures contradict each other.
 pub(crate) fn warning(efficiencies: &[Efficiency]) -> Option<String> {
     let impossible = efficiencies.iter().filter(|it| !it.contradictions.is_empty()).collect_vec();
-    let is_beyond = |it: &&&Efficiency| it.contradictions[0].ends_with("0 to 1");
+    let is_beyond = |it: &&&Efficiency| out_of_range(it).next().is_some();
     let examples =
         impossible.first().into_iter().chain(impossible.iter().find(is_beyond)).unique_by(|it| &it.region);
     let examples =
@@ -185,8 +185,9 @@ pub(crate) fn warning(efficiencies: &[Efficiency]) -> Option<String> {
 pub(crate) const FACTORS: &str =
     "parallel mpi_parallel load_balance within_hosts between_hosts communication serialisation transfer";
 
-pub(crate) fn factors(it: &Efficiency) -> Vec<Cell> {
-    cells![
+/// Parallel efficiency and the factors that explain it, in the order of [`terms::POP`](alltoallsim_traces::terms::POP).
+pub fn factors(it: &Efficiency) -> [Option<f64>; 8] {
+    [
         it.parallel,
         it.mpi_parallel,
         it.load_balance,
@@ -194,14 +195,18 @@ pub(crate) fn factors(it: &Efficiency) -> Vec<Cell> {
         it.load_balance_out,
         it.communication,
         it.serialisation,
-        it.transfer
+        it.transfer,
     ]
 }
 
 pub(crate) fn table(efficiencies: &[Efficiency]) -> Table {
     let row = |it: &Efficiency| {
-        [cells![&*it.region, it.elapsed_s], factors(it), cells![it.ipc, it.contradictions.join("; ")]]
-            .concat()
+        [
+            cells![&*it.region, it.elapsed_s],
+            factors(it).map(Cell::from).into(),
+            cells![it.ipc, it.contradictions.join("; ")],
+        ]
+        .concat()
     };
     Table::new(&format!("region elapsed_s {FACTORS} ipc contradictions"), efficiencies.iter().map(row))
         .keyed_by("elapsed_s")

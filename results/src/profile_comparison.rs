@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use alltoallsim_traces::profile::{Efficiency, Figure, Timers};
+use alltoallsim_traces::profile::{PerRank, Timers};
 use alltoallsim_traces::{Error, Profile, Result};
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use serde::Serialize;
 
 use crate::overview::ProfileOverview;
 use crate::pop;
 use crate::samples::{Mean, relative};
-use crate::table::{Cell, Table, by_name, cells};
+use crate::table::{Cell, Table, by_name, cells, listed};
 use crate::totals::check_timed;
 
 /// The result of `compare` on profiles.
@@ -45,7 +45,7 @@ fn side_by_side([first, second]: [Option<f64>; 2]) -> Vec<Cell> {
 const TIMES: &str = "first_s second_s difference_s change_percent";
 const VALUES: &str = "first second difference change_percent";
 
-fn mean(profile: &Profile, figure: &Figure) -> Option<f64> {
+fn mean(profile: &Profile, figure: &PerRank) -> Option<f64> {
     profile.spread(figure).mean
 }
 
@@ -81,11 +81,9 @@ fn times(profiles: [&Profile; 2]) -> Table {
 fn figures(profiles: [&Profile; 2]) -> Table {
     let efficiencies =
         profiles.map(|profile| pop::of_profile(profile).0.into_iter().next().unwrap_or_default());
-    let factors = efficiencies.each_ref().map(|it: &Efficiency| pop::factors(it));
-    let factors = pop::FACTORS
-        .split(' ')
-        .enumerate()
-        .map(|(at, name)| (name.replace('_', " "), [0, 1].map(|side| factors[side][at].number())));
+    let [first, second] = efficiencies.each_ref().map(|it| pop::factors(it).map(listed));
+    let factors =
+        izip!(pop::FACTORS.split(' '), first, second).map(|(name, a, b)| (name.replace('_', " "), [a, b]));
     let counters = profiles[0]
         .counters
         .keys()

@@ -28,6 +28,11 @@ impl Quantity {
         }
     }
 
+    /// Whether it is among the `inputs` of a prediction, which its run keeps by name.
+    pub fn is_among(self, inputs: &[String]) -> bool {
+        inputs.iter().any(|input| input == self.term().name)
+    }
+
     /// Its value for each member of a call that has one.
     pub fn in_call<'a>(self, run: &'a Run, call: &Call) -> impl Iterator<Item = (Rank, Span)> + use<'a> {
         let arrivals = if self == Self::Execution { None } else { run.times.arrivals(call) };

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::pop;
-use crate::table::{Table, cells};
+use crate::table::{Cell, Table, cells, listed};
 use crate::totals::totals;
 
 /// TALP-Pages takes the problem to be fixed if the work of a CPU falls below this share of the reference's.
@@ -45,13 +45,30 @@ pub struct Scaling {
     pub scaling: Growth,
     /// A row for each run, by ascending CPUs. The first is the reference.
     pub runs: Table,
+    /// The same as numbers.
+    #[serde(skip)]
+    pub scaled: Vec<ScaledRun>,
     /// What may make it wrong.
     pub warnings: Vec<String>,
     /// What it took for granted.
     pub notes: Vec<String>,
 }
 
+/// One run of a [`Scaling`].
+#[derive(Clone, Debug)]
+pub struct ScaledRun {
+    /// Its place among the inputs.
+    pub input: usize,
+    /// Its CPUs, or else its ranks.
+    pub cpus: f64,
+    /// Its length.
+    pub elapsed_s: Option<f64>,
+    /// Each of [`terms::POP`](alltoallsim_traces::terms::POP).
+    pub factors: Vec<Option<f64>>,
+}
+
 struct Point {
+    input: usize,
     name: String,
     ranks: Option<usize>,
     cpus: f64,
@@ -61,7 +78,12 @@ struct Point {
 }
 
 impl Point {
-    fn of(input: &Input, ideal_makespan: Option<Span>, warnings: &mut Vec<String>) -> Result<Self> {
+    fn of(
+        place: usize,
+        input: &Input,
+        ideal_makespan: Option<Span>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
         let (name, profile) = (input.source().display().to_string(), totals(input));
         let efficiencies = match input {
             Input::Run(run) => pop::of_run(run, ideal_makespan).0.into_iter().collect(),
@@ -94,7 +116,7 @@ impl Point {
         let counter = |names: [&str; 2]| names.iter().find_map(|&name| profile.counters.get(name)?.total());
         let (instructions, cycles) =
             (counter(["instructions", "PAPI_TOT_INS"]), counter(["cycles", "PAPI_TOT_CYC"]));
-        Ok(Self { name, ranks: profile.ranks, cpus, efficiency, instructions, cycles })
+        Ok(Self { input: place, name, ranks: profile.ranks, cpus, efficiency, instructions, cycles })
     }
 }
 
@@ -105,7 +127,8 @@ pub fn scaling<'a>(
 ) -> Result<Scaling> {
     let (mut warnings, mut notes) = (Vec::new(), Vec::new());
     let mut points: Vec<Point> = inputs
-        .map(|(input, ideal_makespan)| Point::of(input, ideal_makespan, &mut warnings))
+        .enumerate()
+        .map(|(place, (input, ideal_makespan))| Point::of(place, input, ideal_makespan, &mut warnings))
         .try_collect()?;
     points.sort_by(|a, b| a.cpus.total_cmp(&b.cpus));
     let first = points.first().ok_or_else(|| Error::new("there are no runs", "give two or more"))?;
@@ -137,14 +160,20 @@ pub fn scaling<'a>(
         let frequency = against(point, |it| Some(it.efficiency.useful_s? / it.cycles?));
         let global =
             point.efficiency.parallel.zip(computation).map(|(parallel, computation)| parallel * computation);
-        let about =
-            cells![&*point.name, point.ranks, point.cpus, point.efficiency.elapsed_s, speedup, global];
-        [about, pop::factors(&point.efficiency), cells![computation, instructions, ipc, frequency]].concat()
+        let factors =
+            [&[global][..], &pop::factors(&point.efficiency), &[computation, instructions, ipc, frequency]]
+                .concat();
+        let (cpus, elapsed_s) = (point.cpus, point.efficiency.elapsed_s);
+        let mut row = cells![&*point.name, point.ranks, cpus, elapsed_s, speedup];
+        row.extend(factors.iter().copied().map(Cell::from));
+        let factors = factors.into_iter().map(listed).collect();
+        (row, ScaledRun { input: point.input, cpus, elapsed_s: listed(elapsed_s), factors })
     });
+    let (rows, scaled): (Vec<_>, _) = rows.unzip();
     let columns = format!(
         "run ranks cpus elapsed_s speedup global {} computation_scaling instruction_scaling ipc_scaling frequency_scaling",
         pop::FACTORS
     );
     let runs = Table { name: "scaling", title: "POP efficiencies and scaling", ..Table::new(&columns, rows) };
-    Ok(Scaling { scaling, runs, warnings, notes })
+    Ok(Scaling { scaling, runs, scaled, warnings, notes })
 }

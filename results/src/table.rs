@@ -133,6 +133,11 @@ pub fn by_name<S: Serializer>(tables: &[Table], serializer: S) -> Result<S::Ok, 
     object.end()
 }
 
+/// A number as a table lists it: finite, and without the digits that are only the noise of summing.
+pub(crate) fn listed(number: Option<f64>) -> Option<f64> {
+    Cell::from(number).number()
+}
+
 /// `part` in percent of `whole`.
 pub(crate) fn percent(part: Option<f64>, whole: Option<f64>) -> Option<f64> {
     Some(100.0 * part? / whole?)

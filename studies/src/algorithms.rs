@@ -8,7 +8,7 @@ use alltoallsim_engine::Workload;
 use alltoallsim_models::algorithm::Family;
 use alltoallsim_models::{Algorithm, Scenario};
 use alltoallsim_results::interval::Interval;
-use alltoallsim_results::metrics::METRICS;
+use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::ranking::{NotTried, Ranked, Ranking, Timed};
 use alltoallsim_results::samples::{Quantity, relative};
 use alltoallsim_traces::text::counted;
@@ -64,7 +64,7 @@ pub fn rank(setup: Setup, only: &[String], progress: &dyn Progress) -> Result<Ra
     let outcomes = distinct.par_iter().map(|&at| {
         let scenario = Scenario { algorithm: entrants[at].algorithm.clone(), ..scenario.clone() };
         let ensemble = Ensemble::replay(&workload, &scenario, replicas, progress)?;
-        let (pooled, means) = (ensemble.pooled(), ensemble.values(METRICS[0]));
+        let (pooled, means) = (ensemble.pooled(), ensemble.values(Metric::ExecutionMean));
         let execution = pooled.get(Quantity::Execution).map(|samples| samples.distribution());
         Ok((execution, pooled.makespan, Interval::of(&means), classes.means(&ensemble.run)))
     });

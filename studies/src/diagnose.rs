@@ -12,10 +12,10 @@ mod series;
 
 use alltoallsim_models::ClusterSpec;
 use alltoallsim_results::caveats::Caveats;
-use alltoallsim_results::diagnosis::{Diagnosis, Kind, Sensitivity};
+use alltoallsim_results::diagnosis::{Diagnosis, Sensitivity, heavy_ranks};
 use alltoallsim_results::totals::totals;
 use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Error, Ranges, Result, Run, hostlist};
+use alltoallsim_traces::{Error, Result, Run, hostlist};
 use itertools::Itertools;
 
 use self::findings::{sort, suspect_hosts};
@@ -123,11 +123,7 @@ fn examine(
             .transpose()?;
     }
     sort(&mut findings);
-    let heavy: Ranges = findings
-        .iter()
-        .filter(|finding| finding.kind == Kind::HeavyRank)
-        .filter_map(|finding| finding.subject.parse::<u64>().ok())
-        .collect();
+    let heavy = heavy_ranks(&findings);
     let leads = runs
         .iter()
         .filter(|run| run.format == "collective_profiler")

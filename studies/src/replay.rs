@@ -1,7 +1,7 @@
 //! `replay`: the scenario that is asked for, beside the traced one and the measurement.
 
 use alltoallsim_results::interval::Interval;
-use alltoallsim_results::metrics::{METRICS, Metric};
+use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::prediction::{Change, Prediction};
 use alltoallsim_results::samples::{Mean, relative};
 use alltoallsim_results::summary::{Stragglers, Summary};
@@ -46,14 +46,15 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
     }
     let as_traced = if is_what_if { before.as_ref() } else { Some(&asked) };
     let traced_error = as_traced.and_then(|ensemble| check_fit(&ensemble.run, measured, &mut caveats));
-    let metrics = || METRICS.into_iter().filter(|metric| workload.has_timeline() || !metric.needs_timeline);
+    let metrics =
+        || Metric::ALL.into_iter().filter(|metric| workload.has_timeline() || !metric.needs_timeline());
     Ok(Prediction {
         predicted: asked.pooled(),
         measured: Summary::of(measured),
         traced: before.as_ref().map(Ensemble::pooled),
         what_if: changes,
         change: metrics()
-            .filter_map(|metric| Some((metric.key, change(metric, before.as_ref()?, &asked)?)))
+            .filter_map(|metric| Some((metric.key(), change(metric, before.as_ref()?, &asked)?)))
             .collect(),
         traced_error,
         cluster_fit: scenario.cluster.spec.fit.clone(),
@@ -64,7 +65,7 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
         calls: measured.calls.len(),
         replicas,
         intervals_s: metrics()
-            .filter_map(|metric| Some((metric.key, Interval::of(&asked.values(metric))?)))
+            .filter_map(|metric| Some((metric.key(), Interval::of(&asked.values(metric))?)))
             .collect(),
         sampling,
         last_to_arrive: Stragglers::of(&asked.run),

@@ -20,5 +20,6 @@ mod report;
 mod samples;
 mod simgrid;
 mod stored;
+mod structure;
 mod support;
 mod sweep;

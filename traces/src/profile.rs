@@ -4,7 +4,7 @@
 //! What a format lacks is `None` or empty, and never zero.
 
 mod efficiency;
-mod figure;
+mod per_rank;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 pub use efficiency::Efficiency;
-pub use figure::{Extremes, Figure, Spread};
+pub use per_rank::{Extremes, PerRank, Spread};
 
 use crate::{Bytes, HostName, Op, Rank, hostlist};
 
@@ -43,15 +43,15 @@ pub enum Tool {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timer {
     /// How often it was entered.
-    pub calls: Figure,
+    pub calls: PerRank,
     /// The time in it. For a function, that is without the functions that it calls.
-    pub time: Figure,
+    pub time: PerRank,
     /// The time with them, where the tool tells the two apart.
-    pub inclusive: Figure,
+    pub inclusive: PerRank,
     /// For a region, the time in MPI.
-    pub mpi: Figure,
+    pub mpi: PerRank,
     /// The bytes that the tool books on it.
-    pub bytes: Figure,
+    pub bytes: PerRank,
     /// The time of one call.
     pub one_call: Extremes,
     /// For a call site, its source line and callers. For a communicator, its members.
@@ -104,9 +104,9 @@ impl SizeTotals {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Event {
     /// How many samples.
-    pub samples: Figure,
+    pub samples: PerRank,
     /// Their sum.
-    pub sum: Figure,
+    pub sum: PerRank,
     /// The least and the greatest of them.
     pub one: Extremes,
 }
@@ -164,15 +164,15 @@ pub struct Profile {
     /// Whether its "times" are counts of a metric that is not known to be time.
     pub untimed: bool,
     /// Wall time.
-    pub wall: Figure,
+    pub wall: PerRank,
     /// Time in MPI, waiting included.
-    pub mpi: Figure,
+    pub mpi: PerRank,
     /// Time outside MPI.
-    pub compute: Figure,
+    pub compute: PerRank,
     /// MPI's share of the time, as the tool defines it.
     pub stated_mpi_percent: Option<f64>,
     /// Hardware counters, memory, and other figures of each rank.
-    pub counters: IndexMap<String, Figure>,
+    pub counters: IndexMap<String, PerRank>,
     /// The MPI calls, named as in `MPI_Alltoallv`.
     pub calls: Timers,
     /// Whether a call that is not among them was never made.
@@ -255,7 +255,7 @@ impl Profile {
     }
 
     /// The spread of one of its figures.
-    pub fn spread(&self, figure: &Figure) -> Spread {
+    pub fn spread(&self, figure: &PerRank) -> Spread {
         figure.spread(self.ranks_held())
     }
 

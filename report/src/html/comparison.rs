@@ -2,6 +2,7 @@
 
 use alltoallsim_results::caveats::Caveats;
 use alltoallsim_results::comparison::Comparison;
+use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::profile_comparison::ProfileComparison;
 use alltoallsim_results::report::ShownRun;
 use alltoallsim_results::samples::{Quantity, relative};
@@ -9,11 +10,11 @@ use alltoallsim_traces::Result;
 use alltoallsim_traces::formats::Input;
 use maud::{Markup, html};
 
-use super::parts::{Value, capital, card, cells, longer, table};
+use super::parts::{Value, capital, card, cells, is_same, longer, table};
 use super::ranks::Order;
 use super::runs::{Measure, Sheet, names};
 use super::shown::Shown;
-use super::{Document, profiles};
+use super::{Document, tables};
 use crate::comparison::DISTANCES;
 use crate::page::percent;
 use crate::plot::{Source, Unit};
@@ -33,15 +34,16 @@ pub fn comparison(comparison: &Comparison, runs: &[ShownRun; 2]) -> Result<Docum
     let mut page = Document::new("Comparison", headline, &Caveats { warnings: Vec::new(), assumptions });
     page.answer.extend(sheets.iter().map(|sheet| sheet.describe(true)));
     page.glance(&sheets, Measure::EXECUTION, Order::Host);
-    page.tiles(&sheets, |key| {
-        let change = match key {
-            "execution_mean" => comparison.execution.and_then(|difference| difference.mean_error),
-            "execution_p99" => comparison.execution.and_then(|difference| difference.p99_error),
-            "wait_mean" if is_input(comparison, Quantity::Wait) => {
+    page.tiles(&sheets, |metric| {
+        let change = match metric {
+            Metric::ExecutionMean => comparison.execution.and_then(|difference| difference.mean_error),
+            Metric::ExecutionP99 => comparison.execution.and_then(|difference| difference.p99_error),
+            Metric::WaitMean if Quantity::Wait.is_among(&comparison.inputs) => {
                 return "An input, not predicted".to_owned();
             }
-            "wait_mean" => comparison.wait.and_then(|difference| difference.mean_error),
-            _ => comparison.makespan_error,
+            Metric::WaitMean => comparison.wait.and_then(|difference| difference.mean_error),
+            Metric::WaitP99 => comparison.wait.and_then(|difference| difference.p99_error),
+            Metric::Makespan => comparison.makespan_error,
         };
         change.map_or(String::new(), |change| format!("The first is {}", longer(change)))
     });
@@ -51,16 +53,12 @@ pub fn comparison(comparison: &Comparison, runs: &[ShownRun; 2]) -> Result<Docum
     Ok(page)
 }
 
-fn is_input(comparison: &Comparison, quantity: Quantity) -> bool {
-    comparison.inputs.iter().any(|input| input == quantity.term().name)
-}
-
 fn distances(comparison: &Comparison) -> Markup {
     let differences =
         Quantity::ALL.into_iter().zip([comparison.execution, comparison.lateness, comparison.wait]);
     let rows = differences.filter_map(|(quantity, difference)| {
         let (d, name) = (difference?, capital(quantity.term().name));
-        let name = html! { b { (name) } @if is_input(comparison, quantity) { " " (Source::Input) } };
+        let name = html! { b { (name) } @if quantity.is_among(&comparison.inputs) { " " (Source::Input) } };
         let area = d.wasserstein.map_or(String::new(), |share| format!(" ({})", Unit::Share.show(share)));
         let [area, height] =
             [Unit::Seconds.show(d.wasserstein_s) + &area, format!("{:.3}", d.kolmogorov_smirnov)];
@@ -117,19 +115,17 @@ pub fn profile_comparison(comparison: &ProfileComparison, inputs: &[Input; 2]) -
     let sides = html! {
         p.verdict { "The first is " b { (shown.names[0]) } ", and the second " b { (shown.names[1]) } "." }
     };
-    let tables = comparison.tables.iter().map(|table| card(table.title, profiles::rows(table, source), &[]));
+    let tables = comparison.tables.iter().map(|table| card(table.title, tables::excerpt(table, source), &[]));
     page.section("Differences", [sides].into_iter().chain(tables));
     page.show(&shown, Measure::EXECUTION, Order::Host)?;
     Ok(page)
 }
 
-fn headline(figure: &str, change: Option<f64>, names: &[String]) -> String {
+fn headline(time: &str, change: Option<f64>, names: &[String]) -> String {
     let [first, second] = [&names[0], &names[1]];
-    match change.map(longer) {
-        Some(change) if change.ends_with("same") => {
-            format!("The {figure} is the same in {first} as in {second}")
-        }
-        Some(change) => format!("The {figure} is {change} in {first} than in {second}"),
+    match change {
+        Some(change) if is_same(change) => format!("The {time} is the same in {first} as in {second}"),
+        Some(change) => format!("The {time} is {} in {first} than in {second}", longer(change)),
         None => format!("{first} beside {second}"),
     }
 }

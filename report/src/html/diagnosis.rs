@@ -1,17 +1,17 @@
 //! The page of `diagnose`, and the findings in any page.
 
-use alltoallsim_results::diagnosis::{Blame, Charge, Diagnosis, Finding, Kind, Slowdown};
+use alltoallsim_results::diagnosis::{Blame, Charge, Diagnosis, Finding, Kind, Slowdown, heavy_ranks};
 use alltoallsim_results::report::{Links, ShownRun};
 use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Ranges, Result, hostlist, terms};
+use alltoallsim_traces::{Result, hostlist, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::Document;
-use super::parts::{DASH, Value, card, cells, or_dash, table};
+use super::parts::{DASH, Value, card, cells, or_dash, rank_list, table};
 use super::ranks::Order;
-use super::runs::{FEW, Measure};
+use super::runs::Measure;
 use super::shown::Shown;
+use super::{Document, FEW};
 use crate::diagnosis::{noun, sensitivity, slowdown_parts, suspects};
 use crate::plot::{Axis, Plot, PlotGroup, Source, Unit, View};
 
@@ -35,19 +35,16 @@ pub fn diagnosis(
             .assumptions
             .push("Loads take the slow links to be as slow as they were found.".to_owned());
     }
-    page.findings(diagnosis, &mut shown);
+    page.findings(diagnosis, &mut shown, true);
     if page.answer.is_empty() {
         page.answer.extend(shown.described().take(FEW));
     }
     page.answer.extend(sensitivity(diagnosis).map(|sentence| html! { (sentence) }));
-    // A slow link makes its ranks late for the next call, which only a timeline shows.
-    let has_timeline = shown.sheets.iter().all(|sheet| sheet.run.info.timeline);
-    let of_links = !diagnosis.findings.is_empty() && slow.len() == diagnosis.findings.len();
-    page.show(
-        &shown,
-        if of_links && !has_timeline { Measure::EXECUTION } else { Measure::LATENESS },
-        order(diagnosis),
-    )?;
+    // A slow link makes its ranks late for the next call, which shows only where the gaps between calls are known.
+    let has_gaps = shown.sheets.iter().all(|sheet| sheet.gaps.is_some());
+    let only_links = !diagnosis.findings.is_empty() && slow.len() == diagnosis.findings.len();
+    let colour = if only_links && !has_gaps { Measure::EXECUTION } else { Measure::LATENESS };
+    page.show(&shown, colour, order(diagnosis))?;
     Ok(page)
 }
 
@@ -57,15 +54,11 @@ pub(super) fn order(diagnosis: &Diagnosis) -> Order {
     if kind == Ok(Kind::HeavyRank) { Order::Rank } else { Order::Host }
 }
 
-fn ranks(heavy: &[Finding]) -> Ranges {
-    heavy.iter().filter_map(|finding| finding.subject.parse::<u64>().ok()).collect()
-}
-
 /// The findings of each kind, with what they are called together.
 fn groups(diagnosis: &Diagnosis) -> Vec<(String, &[Finding])> {
     let group = |findings: &[Finding]| {
         let (kind, count) = (findings[0].kind, findings.len());
-        let (noun, list) = (noun(kind).trim_end_matches('s'), ranks(findings).to_string());
+        let (noun, list) = (noun(kind), heavy_ranks(findings).to_string());
         match findings {
             [only] => format!("{noun} {}", only.subject),
             _ if kind == Kind::HeavyRank && list.len() < 24 => format!("{noun}s {list}"),
@@ -87,15 +80,16 @@ pub(super) fn headline(diagnosis: &Diagnosis) -> String {
         ([], None) => "Nothing could be tested".to_owned(),
         ([], Some(open)) => format!("Cannot tell: {}", suspects(open)),
         ([only @ Finding { factor: Some(factor), .. }], _) => {
-            format!("{} {}: {factor:.2} times as slow", noun(only.kind).trim_end_matches('s'), only.subject)
+            format!("{} {}: {factor:.2} times as slow", noun(only.kind), only.subject)
         }
         _ => groups(diagnosis).into_iter().map(|group| group.0).join(". "),
     }
 }
 
 impl Document {
-    /// Adds the findings to the answer and as a section, and marks their hosts in the runs.
-    pub(super) fn findings(&mut self, diagnosis: &Diagnosis, shown: &mut Shown) {
+    /// Adds the findings to the answer and as a section, and marks their hosts in the runs. `has_headline` says
+    /// whether the page's headline is the diagnosis's, and need not be said again.
+    pub(super) fn findings(&mut self, diagnosis: &Diagnosis, shown: &mut Shown, has_headline: bool) {
         let hardware = diagnosis.findings.iter().filter(|finding| finding.kind != Kind::HeavyRank);
         hardware.for_each(|finding| shown.flag(&finding.subject));
         let groups = groups(diagnosis);
@@ -114,17 +108,12 @@ impl Document {
                 }
             });
         }
-        let open = |open: &_| {
-            let suspects = suspects(open);
-            html! { @if !self.headline.ends_with(&suspects) { b { "Cannot tell: " (suspects) ". " } } }
-        };
-        let open = diagnosis
-            .undecided
-            .iter()
-            .take(FEW)
-            .map(|one| html! { (open(one)) (one.evidence) })
-            .collect_vec();
-        self.answer.extend(open);
+        for (at, open) in diagnosis.undecided.iter().take(FEW).enumerate() {
+            let is_headline = at == 0 && diagnosis.findings.is_empty() && has_headline;
+            self.answer.push(
+                html! { @if !is_headline { b { "Cannot tell: " (suspects(open)) ". " } } (open.evidence) },
+            );
+        }
         if !diagnosis.undecided.is_empty() && diagnosis.next_placement.is_some() {
             self.answer.push(html! {
                 "One more run, with every rank on another host, would tell. " code { "alltoallsim diagnose \
@@ -150,7 +139,7 @@ fn evidence(diagnosis: &Diagnosis, runs: &[String], source: Source) -> Markup {
             .map(|only| format!("calls {}-{} of {}", only.calls[0], only.calls[1], runs[only.run]))
             .join(" and ");
         cells![
-            html! { b.alarm { (noun(finding.kind).trim_end_matches('s')) " " (finding.subject) } },
+            html! { b.alarm { (noun(finding.kind)) " " (finding.subject) } },
             or_dash(finding.factor.map(|value| factor(value).at(key("factor")))),
             or_dash(finding.interval.map(|[low, high]| format!("{low:.2} to {high:.2}"))),
             or_dash(finding.delay_s.map(|delay| Value::time(source, delay).at(key("delay_s")))),
@@ -169,18 +158,13 @@ fn evidence(diagnosis: &Diagnosis, runs: &[String], source: Source) -> Markup {
         ]
     });
     let headings = ["finding", ">factor", ">likely range", ">delay", ">cost", "evidence"];
-    let (mut rows, mut heavy) = (found.collect_vec(), Ranges::default());
+    let mut rows = found.collect_vec();
     let first_heavy = diagnosis.findings.partition_point(|finding| finding.kind != Kind::HeavyRank);
-    let folded = if rows.len() - first_heavy > FEW {
-        heavy = ranks(&diagnosis.findings[first_heavy..]);
-        rows.split_off(first_heavy)
-    } else {
-        Vec::new()
-    };
+    let folded = if rows.len() - first_heavy > FEW { rows.split_off(first_heavy) } else { Vec::new() };
     let body = html! {
         (table(&headings, rows.into_iter().chain(open)))
         @if !folded.is_empty() {
-            p.verdict { b.alarm { "Heavy ranks " } (heavy.to_string().replace(',', ", ")) }
+            p.verdict { b.alarm { "Heavy ranks " } (rank_list(&heavy_ranks(&diagnosis.findings))) }
             details { summary { "The evidence for each" } (table(&headings, folded)) }
         }
     };

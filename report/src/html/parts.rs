@@ -1,13 +1,12 @@
 //! Values, tiles, tables and definitions. `maud` escapes all text that goes into them.
 
-use std::sync::LazyLock;
-
+use alltoallsim_traces::Ranges;
 use alltoallsim_traces::terms::Term;
 use itertools::Itertools;
 use maud::{Markup, Render, html};
-use regex_lite::Regex;
 
 use crate::plot::{Source, Unit};
+use crate::sentence::Part;
 
 /// Stands for a figure that is not known.
 pub(super) const DASH: &str = "–";
@@ -132,9 +131,14 @@ pub(super) fn capital(text: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
+/// Whether a relative change is too small to print.
+pub(super) fn is_same(change: f64) -> bool {
+    change.abs() < 0.0005
+}
+
 /// A change in words, such as `12.0% longer`.
 pub(super) fn longer(change: f64) -> String {
-    if change.abs() < 0.0005 {
+    if is_same(change) {
         return "the same".to_owned();
     }
     format!("{} {}", Unit::Share.show(change.abs()), if change < 0.0 { "shorter" } else { "longer" })
@@ -152,15 +156,19 @@ pub(super) fn trust(error: f64) -> Markup {
     }
 }
 
-/// A sentence of the terminal's, all of whose times and shares are from one source.
-pub(super) fn marked(source: Source, sentence: &str) -> Markup {
-    static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r":?\b\d+(\.\d+)? [num]?s\b|-?\d+\.\d%").expect("the pattern is well formed")
-    });
-    // A time after a colon is part of a flag's value.
-    let figures = FIGURE.find_iter(sentence).map(|figure| match figure.as_str() {
-        flag if flag.starts_with(':') => flag.render(),
-        figure => Value::text(source, figure.replace("us", "µs")).render(),
-    });
-    html! { @for piece in FIGURE.split(sentence).map(Render::render).interleave(figures) { (piece) } }
+/// A sentence whose times and shares all come from one source.
+pub(super) fn marked(source: Source, sentence: &[Part]) -> Markup {
+    html! {
+        @for part in sentence {
+            @match part {
+                Part::Words(words) => (words),
+                Part::Seconds(_) | Part::Share(_) => (Value::text(source, part.to_string().replace("us", "µs"))),
+            }
+        }
+    }
+}
+
+/// A list of ranks, with blanks at which it can be wrapped.
+pub(super) fn rank_list(ranks: &Ranges) -> String {
+    ranks.to_string().replace(',', ", ")
 }

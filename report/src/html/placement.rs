@@ -1,13 +1,13 @@
 //! The page of `place`.
 
-use alltoallsim_results::placement::Placed;
+use alltoallsim_results::placement::{Objective, Placed};
 use alltoallsim_results::report::PlacementRuns;
-use alltoallsim_traces::{Ranges, Result, hostlist, terms};
+use alltoallsim_traces::{Result, hostlist, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::Document;
-use super::parts::{Value, card, cells, lines, marked, table, trust};
+use super::parts::{Value, card, cells, lines, marked, rank_list, table, trust};
 use super::runs::{Measure, Sheet};
 use crate::plot::{Axis, Bars, Ink, Layer, Mark, Plot, PlotGroup, Source, Unit, View};
 
@@ -71,8 +71,7 @@ fn gains(placed: &Placed) -> PlotGroup {
         bars("the others", 1, false),
         Layer::rule("lower bound", placed.lower_bound_s, &y),
     ];
-    let term =
-        if placed.objective.name() == terms::MAKESPAN.name { terms::MAKESPAN } else { terms::EXECUTION };
+    let term = if placed.objective == Objective::Makespan { terms::MAKESPAN } else { terms::EXECUTION };
     let view = View::new(vec![Plot::new(x, y, layers).titled("", Source::Predicted)], &[term]);
     PlotGroup::new("placements", "The answer beside the usual placements", [view])
 }
@@ -88,8 +87,8 @@ fn references(placed: &Placed) -> Markup {
 
 fn hosts(placed: &Placed) -> Markup {
     let hosts = placed.placement.iter().zip(0..).into_group_map().into_iter();
-    let rows = hosts.sorted_by_cached_key(|host| hostlist::natural_key(host.0)).map(|(host, ranks)| {
-        cells![host, ranks.len(), ranks.into_iter().collect::<Ranges>().to_string().replace(',', ", ")]
-    });
+    let rows = hosts
+        .sorted_by_cached_key(|host| hostlist::natural_key(host.0))
+        .map(|(host, ranks)| cells![host, ranks.len(), rank_list(&ranks.into_iter().collect())]);
     card("The ranks of each host", table(&["host", ">how many", "ranks"], rows), &[])
 }

@@ -1,9 +1,9 @@
 //! The page of `replay`.
 
 use alltoallsim_results::interval::Interval;
-use alltoallsim_results::metrics::METRICS;
+use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::prediction::Prediction;
-use alltoallsim_results::report::PredictionRuns;
+use alltoallsim_results::report::{Loads, PredictionRuns};
 use alltoallsim_results::samples::{Quantity, relative};
 use alltoallsim_traces::Result;
 use maud::{Markup, html};
@@ -21,21 +21,17 @@ pub fn prediction(prediction: &Prediction, shown: &PredictionRuns) -> Result<Doc
     let trace = &shown.trace.run;
     let own = if Source::of(&trace.info) == Source::Measured { "measured" } else { "the trace" };
     let asked = if prediction.what_if.is_empty() { "predicted" } else { "what-if" };
-    let mut runs = vec![(asked, "predicted", &shown.predicted, &prediction.predicted)];
-    runs.extend(
-        shown
-            .traced
-            .as_ref()
-            .zip(prediction.traced.as_ref())
-            .map(|(run, summary)| ("as traced", "traced", run, summary)),
-    );
-    runs.extend(trace.has_times().then_some((own, "measured", &shown.trace, &prediction.measured)));
-    let mut sheets = Sheet::all(runs.iter().map(|run| (run.0.to_owned(), run.2)))?;
-    for (sheet, &(_, key, _, summary)) in sheets.iter_mut().zip(&runs) {
-        sheet.quote(key, summary);
-        if key == "measured" {
-            sheet.without_loads();
-        }
+    let traced = shown.traced.as_ref().zip(prediction.traced.as_ref());
+    let measured = trace.has_times().then_some(&shown.trace);
+    let runs = [(asked, Some(&shown.predicted)), ("as traced", traced.map(|(run, _)| run)), (own, measured)];
+    let mut sheets = Sheet::all(runs.into_iter().filter_map(|(name, run)| Some((name.to_owned(), run?))))?;
+    sheets[0].quote("predicted", &prediction.predicted);
+    if let Some((_, summary)) = traced {
+        sheets[1].quote("traced", summary);
+    }
+    if let Some(sheet) = measured.and(sheets.last_mut()) {
+        sheet.quote("measured", &prediction.measured);
+        sheet.loads = Loads::default();
     }
     sheets[0].replicas = &prediction.ensemble;
     let mut page = Document::new("Prediction", headline(prediction), &prediction.caveats);
@@ -49,7 +45,7 @@ pub fn prediction(prediction: &Prediction, shown: &PredictionRuns) -> Result<Doc
         ));
     }
     page.glance(&sheets, Measure::EXECUTION, Order::Host);
-    page.tiles(&sheets, |key| remark(prediction, key));
+    page.tiles(&sheets, |metric| remark(prediction, metric));
     page.spread(&sheets);
     page.runs(&sheets, Measure::EXECUTION)?;
     Ok(page)
@@ -62,8 +58,8 @@ fn headline(prediction: &Prediction) -> String {
     } else {
         format!("With {}", prediction.what_if.join(", "))
     };
-    let metric = if mean.is_some() { METRICS[0] } else { METRICS[4] };
-    let (name, change) = (metric.name, prediction.change.get(metric.key));
+    let metric = if mean.is_some() { Metric::ExecutionMean } else { Metric::Makespan };
+    let (name, change) = (metric.name(), prediction.change.get(metric.key()));
     let verb = if prediction.estimate { "estimated" } else { "predicted" };
     match (change.and_then(|change| Some((change.relative?, change.within_noise))), mean) {
         (Some((_, Some(true))), _) => format!("{with}, the change in the {name} is within the noise"),
@@ -77,15 +73,15 @@ fn headline(prediction: &Prediction) -> String {
 
 fn answer(prediction: &Prediction, trace: Source) -> Vec<Markup> {
     let predicted = |seconds| Value::time(Source::Predicted, seconds);
-    let metrics = [METRICS[0], METRICS[2], METRICS[4]]
+    let metrics = [Metric::ExecutionMean, Metric::WaitMean, Metric::Makespan]
         .into_iter()
-        .filter(|metric| prediction.timeline || !metric.needs_timeline);
+        .filter(|metric| prediction.predicts(*metric));
     let sentences = metrics.filter_map(|metric| {
-        let value = (metric.of)(&prediction.predicted)?;
-        let real = (metric.of)(&prediction.measured).filter(|_| prediction.what_if.is_empty());
+        let value = metric.of(&prediction.predicted)?;
+        let real = metric.of(&prediction.measured).filter(|_| prediction.what_if.is_empty());
         Some(html! {
-            "The " (metric.name)
-            @if let Some(change) = prediction.change.get(metric.key) {
+            "The " (metric.name())
+            @if let Some(change) = prediction.change.get(metric.key()) {
                 " goes from " (predicted(change.traced_s)) " to " (predicted(change.predicted_s))
             }
             @else { " is " (predicted(value)) }
@@ -101,34 +97,34 @@ fn answer(prediction: &Prediction, trace: Source) -> Vec<Markup> {
         }
     }));
     answer.extend(
-        (!prediction.timeline)
+        (!prediction.predicts(Metric::WaitMean))
             .then(|| html! { "The waits are an input, so they and the makespan are " (NOT_PREDICTED) "." }),
     );
     answer
 }
 
-fn remark(prediction: &Prediction, key: &str) -> String {
-    let Some(metric) = METRICS.iter().find(|metric| metric.key == key) else { return String::new() };
+fn remark(prediction: &Prediction, metric: Metric) -> String {
     let span =
         |interval: &Interval| [interval.low, interval.high].map(|end| Unit::Seconds.show(end)).join(" to ");
-    if metric.needs_timeline && !prediction.timeline {
+    if !prediction.predicts(metric) {
         return capital(NOT_PREDICTED);
     }
-    if let Some(change) = prediction.change.get(key) {
+    if let Some(change) = prediction.change.get(metric.key()) {
         let interval = change
             .difference_s
             .map_or(String::new(), |interval| format!(", by {} with 95% confidence", span(&interval)));
         let noise = if change.within_noise == Some(true) { ": within the noise" } else { "" };
         return format!("Change {}{interval}{noise}", percent(change.relative));
     }
-    let both = (metric.of)(&prediction.predicted)
-        .zip((metric.of)(&prediction.measured))
+    let both = metric
+        .of(&prediction.predicted)
+        .zip(metric.of(&prediction.measured))
         .filter(|_| prediction.what_if.is_empty());
     let error =
         both.map(|(value, real)| format!("Error {}. ", percent(relative(value, real)))).unwrap_or_default();
     error
         + &prediction
             .intervals_s
-            .get(key)
+            .get(metric.key())
             .map_or(String::new(), |interval| format!("95% interval: {}.", span(interval)))
 }

@@ -4,28 +4,22 @@ mod figures;
 
 use std::borrow::Cow;
 
-use alltoallsim_results::analysis::{Analysis, Request};
+use alltoallsim_results::analysis::{Analysis, Request, longest_call};
 use alltoallsim_results::pop;
 use alltoallsim_results::samples::Mean;
-use alltoallsim_results::table::{self, Cell, Table};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Profile, Rank, Result, terms};
 use itertools::Itertools;
-use maud::{Markup, Render, html};
+use maud::{Markup, html};
 
-use super::Document;
 use super::efficiency::{self, Column};
-use super::parts::{DASH, Value, card, cells, table, tile};
+use super::parts::{Value, card, cells, table, tile};
 use super::ranks::{Hosts, Order, Series, glance};
-use super::runs::FEW;
-use crate::analysis::{heading, shown};
+use super::{Document, FEW, tables};
 use crate::plot::{Ink, Source, Unit, clipped};
 
-/// The most rows of a table, and the most regions of the POP table.
-const ROWS: usize = 200;
+/// The most regions of the POP table.
 const REGIONS: usize = 6;
-/// Longer text in a table is folded.
-const LONG: usize = 72;
 
 /// A profile as a page shows it.
 pub(super) struct Totals<'a> {
@@ -76,12 +70,6 @@ impl<'a> Totals<'a> {
         Some(Value::text(self.source, format!("{:.2}", of(self.analysis.efficiency.as_ref()?)?)))
     }
 
-    /// The MPI call that takes longest, and its share of the time in MPI.
-    fn longest_call(&self) -> Option<(String, f64)> {
-        let calls = self.analysis.table("mpi_calls")?;
-        Some((calls.rows[0][0].to_string(), calls.rows[0][calls.column("of_mpi_percent")?].number()? / 100.0))
-    }
-
     pub fn describe(&self, named: bool) -> Markup {
         let profile = &self.profile;
         let ranks = profile.ranks.map(|ranks| format!(" of {}", counted(ranks, "rank"))).unwrap_or_default();
@@ -92,7 +80,7 @@ impl<'a> Totals<'a> {
             "a profile" (ranks) (hosts) " (" (profile.format) "). "
             @if let Some(wall) = self.wall() { "Its wall time is " (wall) ". " }
             @if let Some(share) = self.mpi_share() { "MPI takes " (share) " of the time. " }
-            @if let Some((call, share)) = self.longest_call() {
+            @if let Some((call, share)) = longest_call(profile) {
                 "The call that takes longest is " b { (call) } ", with "
                 (Value::new(self.source, Unit::Share, share)) " of the time in MPI. "
             }
@@ -119,7 +107,7 @@ impl<'a> Totals<'a> {
 pub(super) fn headline(profiles: &[Totals]) -> String {
     let shares = profiles.iter().filter_map(|totals| totals.profile.mpi_percent()).minmax().into_option();
     match (shares.map(|(low, high)| [low, high].map(|percent| Unit::Share.show(percent / 100.0))), profiles) {
-        (Some([share, _]), [only]) => match only.longest_call() {
+        (Some([share, _]), [only]) => match longest_call(&only.profile) {
             Some((call, _)) => format!("MPI takes {share} of the time, and {call} is its largest part"),
             None => format!("MPI takes {share} of the time"),
         },
@@ -138,31 +126,6 @@ pub(super) fn headline(profiles: &[Totals]) -> String {
         }
         (None, _) => counted(profiles.len(), "profile"),
     }
-}
-
-/// The rows of a table that matter most. `source` is given a column's name.
-pub(super) fn rows(it: &Table, source: impl Fn(&str) -> Source) -> Markup {
-    let is_text = |at: usize| it.rows.iter().any(|row| matches!(row[at], Cell::Text(_)));
-    let headings = it
-        .columns
-        .iter()
-        .enumerate()
-        .map(|(at, name)| format!("{}{}", if is_text(at) { "" } else { ">" }, heading(name)));
-    let cell = |(name, cell): (&String, &Cell)| match table::Unit::of(name).0 {
-        _ if *cell == Cell::Absent => DASH.render(),
-        table::Unit::Plain => match shown(name, cell) {
-            long if long.chars().count() > LONG => {
-                html! { details.long { summary { (clipped(&long, LONG / 2)) } (cell.to_string()) } }
-            }
-            text => text.render(),
-        },
-        _ => Value::text(source(name), shown(name, cell).replace(" us", " µs")).render(),
-    };
-    let rows = it.excerpt(ROWS).into_iter().map(|row| it.columns.iter().zip(row).map(cell).collect());
-    let cut = html! {
-        "These are " (ROWS) " of " (it.rows.len()) " rows. " code { "alltoallsim inspect --export" } " writes all."
-    };
-    html! { (table(&headings.collect_vec(), rows)) @if it.rows.len() > ROWS { p.note { (cut) } } }
 }
 
 fn folded(title: &str, body: Markup) -> Markup {
@@ -247,7 +210,7 @@ impl Document {
                 .analysis
                 .tables
                 .iter()
-                .map(|table| folded(table.title, rows(table, |_| totals.source)));
+                .map(|table| folded(table.title, tables::excerpt(table, |_| totals.source)));
             let body = html! { (folded("The job", job)) @for table in tables { (table) } };
             self.section("Tables", [card(&totals.name, body, &[])]);
         }

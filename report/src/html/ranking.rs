@@ -15,7 +15,7 @@ use crate::page::percent;
 use crate::plot::{
     Axis, Bars, Dots, Grid, Ink, Layer, Mark, Plot, PlotGroup, Ramp, Shape, Source, Unit, View,
 };
-use crate::ranking::{sentences, to_select};
+use crate::ranking::{answer, to_select};
 
 fn time(seconds: f64) -> Value {
     Value::time(Source::Predicted, seconds)
@@ -37,7 +37,7 @@ pub fn ranking(ranking: &Ranking, trace: &ShownRun) -> Result<Document> {
     };
     let mut page = Document::new("Algorithms", headline, &ranking.caveats);
     page.has_calls = true;
-    page.answer.push(marked(Source::Predicted, &sentences(ranking).join(" ")));
+    page.answer.push(marked(Source::Predicted, &answer(ranking)));
     page.answer.push(html! {
         (counted(ranking.ranking.len(), "algorithm")) " ran on the counts and arrivals of "
         (counted(ranking.calls, "call"))

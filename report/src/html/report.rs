@@ -9,9 +9,9 @@ use alltoallsim_traces::text::counted;
 use itertools::Itertools;
 
 use super::ranks::Order;
-use super::runs::{FEW, Measure, Sheet};
+use super::runs::{Measure, Sheet};
 use super::shown::Shown;
-use super::{Document, diagnosis, efficiency, profiles};
+use super::{Document, FEW, diagnosis, efficiency, profiles};
 use crate::plot::{Source, Unit};
 
 /// Runs and profiles side by side.
@@ -20,9 +20,10 @@ pub fn report(report: &Report, inputs: &[Input]) -> Result<Document> {
     let mut shown = Shown::of(inputs, &report.runs)?;
     shown.quote("runs");
     let found = screened.filter(|found| !found.findings.is_empty() || !found.undecided.is_empty());
+    let has_calls = shown.has_calls();
     let headline = match found {
-        Some(found) if shown.has_calls() || !found.findings.is_empty() => diagnosis::headline(found),
-        _ if shown.has_calls() => headline(&shown.sheets),
+        Some(found) if has_calls || !found.findings.is_empty() => diagnosis::headline(found),
+        _ if has_calls => headline(&shown.sheets),
         _ => profiles::headline(&shown.profiles),
     };
     let mut page = Document::new("Report", headline, &Caveats::default());
@@ -32,7 +33,7 @@ pub fn report(report: &Report, inputs: &[Input]) -> Result<Document> {
         doubts.extend(screened.caveats.warnings.iter().cloned());
     }
     let tested = match screened.and_then(|screened| screened.sensitivity.delay_s) {
-        Some(_) if !shown.has_calls() => "Slow hosts and heavy ranks were looked for in the ranks' compute.",
+        Some(_) if !has_calls => "Slow hosts and heavy ranks were looked for in the ranks' compute.",
         Some(_) => {
             "Slow hosts and heavy ranks were looked for in the measured times, as those of one application. Links \
                     were not tested: `alltoallsim diagnose` does that."
@@ -41,12 +42,12 @@ pub fn report(report: &Report, inputs: &[Input]) -> Result<Document> {
     };
     page.caveats.assumptions.push(tested.to_owned());
     if let Some(found) = found {
-        page.findings(found, &mut shown);
+        page.findings(found, &mut shown, has_calls);
     }
     page.answer.extend(shown.described().take(if found.is_some() { 2 } else { FEW }));
     page.answer.extend(shown.sheets.first().and_then(Sheet::bottleneck).filter(|_| inputs.len() == 1));
     if let Some(scaling) = &report.scaling {
-        page.section("Scaling", [efficiency::scaling(scaling, &shown)]);
+        page.section("Scaling", [efficiency::scaling(scaling, |run| shown.column(run))]);
     }
     let colour = telling(&shown.sheets, found.is_some());
     page.show(&shown, colour, found.map_or(Order::Host, diagnosis::order))?;

@@ -12,9 +12,8 @@ mod words;
 use std::path::Path;
 
 use alltoallsim_results::analysis::{Analysis, Request, Wanted};
-use alltoallsim_results::metrics::METRICS;
+use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::pop;
-use alltoallsim_results::samples::Quantity;
 use alltoallsim_traces::Result;
 use itertools::Itertools;
 
@@ -23,10 +22,7 @@ pub(super) use sheet::{Measure, Sheet};
 use super::efficiency::{self, Column};
 use super::parts::{Value, card, tile};
 use super::ranks::{Order, Series, glance};
-use super::{Document, profiles};
-
-/// So many runs are named in the answer.
-pub(super) const FEW: usize = 3;
+use super::{Document, FEW, tables};
 
 /// A short name for each path, which tells it from the others.
 pub fn names<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Vec<String> {
@@ -81,7 +77,7 @@ impl Document {
                 let title = |title| format!("{title} in {}", sheet.name);
                 self.section(
                     "Time",
-                    sites.iter().map(|it| card(&title(it.title), profiles::rows(it, |_| source), &[])),
+                    sites.iter().map(|it| card(&title(it.title), tables::excerpt(it, |_| source), &[])),
                 );
             }
             if let (Some(efficiency), notes) = pop::of_run(sheet.run, sheet.ideal_makespan) {
@@ -93,22 +89,21 @@ impl Document {
         Ok(())
     }
 
-    /// A tile for each of the usual metrics that a run has. `remark` is given the metric's key.
-    pub(super) fn tiles(&mut self, sheets: &[Sheet], remark: impl Fn(&str) -> String) {
-        let shown = [
-            (0, Quantity::Execution, "execution_s/mean"),
-            (1, Quantity::Execution, "execution_s/p99"),
-            (2, Quantity::Wait, "wait_s/mean"),
-            (4, Quantity::Execution, "makespan_s"),
-        ];
-        for (metric, quantity, key) in shown.map(|(at, quantity, key)| (METRICS[at], quantity, key)) {
+    /// A tile for each of the usual metrics that a run has. `remark` gives the words under it.
+    pub(super) fn tiles(&mut self, sheets: &[Sheet], remark: impl Fn(Metric) -> String) {
+        for (metric, measure, key) in [
+            (Metric::ExecutionMean, Measure::EXECUTION, "execution_s/mean"),
+            (Metric::ExecutionP99, Measure::EXECUTION, "execution_s/p99"),
+            (Metric::WaitMean, Measure::WAIT, "wait_s/mean"),
+            (Metric::Makespan, Measure::EXECUTION, "makespan_s"),
+        ] {
             let value = |sheet: &Sheet| {
-                let value = Value::time(sheet.source(Measure::Time(quantity)), (metric.of)(&sheet.summary)?);
+                let value = Value::time(sheet.source(measure), metric.of(&sheet.summary)?);
                 Some((sheet.name.clone(), value.at(sheet.pointer(key))))
             };
             let values = sheets.iter().take(FEW).filter_map(value).collect_vec();
             if !values.is_empty() {
-                self.tiles.push(tile(metric.name, &values, &remark(metric.key)));
+                self.tiles.push(tile(metric.name(), &values, &remark(metric)));
             }
         }
     }

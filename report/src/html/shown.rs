@@ -1,6 +1,7 @@
 //! The runs and the profiles of a page, together.
 
 use alltoallsim_results::report::{Links, ShownRun};
+use alltoallsim_results::scaling::ScaledRun;
 use alltoallsim_results::totals::totals;
 use alltoallsim_traces::Result;
 use alltoallsim_traces::formats::Input;
@@ -8,10 +9,11 @@ use itertools::Itertools;
 use maud::Markup;
 
 use super::Document;
+use super::efficiency::Column;
 use super::profiles::Totals;
 use super::ranks::Order;
 use super::runs::{Measure, Sheet, names};
-use crate::plot::Source;
+use crate::plot::{Source, clipped};
 
 pub(super) struct Shown<'a> {
     pub inputs: &'a [Input],
@@ -55,10 +57,15 @@ impl<'a> Shown<'a> {
         self.profiles.iter_mut().for_each(|profile| profile.key = Some(format!("{list}/{}", profile.place)));
     }
 
-    /// The name and the source of the input that was read from a path.
-    pub fn find(&self, path: &str) -> Option<(&str, Source)> {
-        let place = self.inputs.iter().position(|input| input.source().display().to_string() == path)?;
-        Some((&self.names[place], source(&self.inputs[place])))
+    /// The column of one of the inputs in the scaling table.
+    pub fn column(&self, run: &ScaledRun) -> Column {
+        Column {
+            name: format!("{}, {} CPUs", clipped(&self.names[run.input], 24), run.cpus),
+            source: source(&self.inputs[run.input]),
+            elapsed_s: run.elapsed_s,
+            factors: run.factors.clone(),
+            is_contradicted: self.profiles.iter().any(|it| it.place == run.input && it.is_contradicted()),
+        }
     }
 
     /// Whether runs, and not profiles, give the answer.

@@ -41,7 +41,7 @@ pub fn sweep(swept: &Swept) -> Document {
         );
         page.tiles = extremes(rows, &varying);
     }
-    page.answer.extend(crate::sweep::sentences(swept).iter().skip(1).map(Render::render));
+    page.answer.extend(crate::sweep::cautions(swept).iter().map(Render::render));
     let [scaling, scenarios] = [figures::scaling(rows), figures::scenarios(rows)];
     let figure = if scaling.views.is_empty() { scenarios } else { scaling };
     let is_narrow = |plot: &Plot| plot.y.names.iter().all(|name| name.len() <= 40);

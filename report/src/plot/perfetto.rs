@@ -17,7 +17,9 @@ pub fn perfetto(runs: &[(String, &Run)], out: &mut dyn Write) -> io::Result<()> 
     let (mut processes, mut threads) = (0, 0);
     for (name, run) in runs {
         let source = Source::of(&run.info).name();
-        let laid = if run.info.timeline { "" } else { ", calls laid end to end" };
+        // Where the next round of calls is laid, if the run's own times do not say.
+        let (mut laid_at, laid) =
+            if run.info.timeline { (None, "") } else { (Some(Span::ZERO), ", calls laid end to end") };
         let hosts = run.host_names().into_iter().map(Some).chain([None]).collect_vec();
         let pids: std::collections::HashMap<_, _> = hosts.iter().zip(processes + 1..).collect();
         for host in run.hosts.iter().unique() {
@@ -30,14 +32,13 @@ pub fn perfetto(runs: &[(String, &Run)], out: &mut dyn Write) -> io::Result<()> 
             let ((pid, tid), title) = (track(rank), format!("rank {rank}"));
             emit(json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": title}}))?;
         }
-        let mut offset = Span::ZERO;
         for round in run.round_bounds(|_| true).windows(2).map(|pair| &run.calls[pair[0]..pair[1]]) {
-            round.iter().try_for_each(|call| slices(run, call, offset, &track, &mut emit))?;
-            let ends = round.iter().flat_map(Call::rows).filter(|_| !run.info.timeline).map(|row| {
+            round.iter().try_for_each(|call| slices(run, call, laid_at, &track, &mut emit))?;
+            let ends = round.iter().flat_map(Call::rows).map(|row| {
                 run.times.enter.get(row).unwrap_or_default()
                     + run.times.execution.get(row).unwrap_or_default()
             });
-            offset += ends.max().unwrap_or_default();
+            laid_at = laid_at.map(|start| start + ends.max().unwrap_or_default());
         }
         (processes, threads) = (processes + hosts.len(), threads + run.ranks());
     }
@@ -47,16 +48,16 @@ pub fn perfetto(runs: &[(String, &Run)], out: &mut dyn Write) -> io::Result<()> 
 fn slices(
     run: &Run,
     call: &Call,
-    offset: Span,
+    laid_at: Option<Span>,
     track: &dyn Fn(Rank) -> (usize, usize),
     emit: &mut dyn FnMut(Value) -> io::Result<()>,
 ) -> io::Result<()> {
     // Whole nanoseconds, so that the viewer's rounding cannot make a slice overlap the next.
-    let nanoseconds = |time: Time| (time + offset).0 / 1000;
+    let nanoseconds = |time: Time| (time + laid_at.unwrap_or_default()).0 / 1000;
     let matrix = call.matrix.map(|id| run.matrices.load(id)).transpose().map_err(io::Error::other)?;
     let last = run.times.arrivals(call).map(|arrivals| arrivals.1);
     for (member, (row, &rank)) in call.rows().zip(run.members(call)).enumerate() {
-        let enter = run.times.entered(row).or((!run.info.timeline).then_some(Time::START));
+        let enter = run.times.entered(row).or(laid_at.and(Some(Time::START)));
         let Some((enter, execution)) = enter.zip(run.times.execution.get(row)) else { continue };
         let (pid, tid) = track(rank);
         let mut slice = |name: &str, end: Time, args: Value| {

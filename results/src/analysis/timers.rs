@@ -1,9 +1,9 @@
 //! The tables of a profile's totals.
 
 use alltoallsim_traces::Profile;
-use alltoallsim_traces::profile::{Figure, Timer, Timers};
+use alltoallsim_traces::profile::{PerRank, Spread, Timer, Timers};
 
-use crate::table::{Cell, Table, cells, percent};
+use crate::table::{Cell, Table, cells, listed, percent};
 
 /// What a timer's row says of its calls. `mean`, `min` and `max` are over ranks.
 const CALL_FIGURES: &str =
@@ -25,7 +25,7 @@ impl<'a> Whole<'a> {
         Self { profile, wall, mpi }
     }
 
-    fn total(&self, figure: &Figure) -> Option<f64> {
+    fn total(&self, figure: &PerRank) -> Option<f64> {
         self.profile.spread(figure).total
     }
 
@@ -54,7 +54,7 @@ impl<'a> Whole<'a> {
     }
 }
 
-fn spread_cells(profile: &Profile, name: &str, figure: &Figure) -> Option<Vec<Cell>> {
+fn spread_cells(profile: &Profile, name: &str, figure: &PerRank) -> Option<Vec<Cell>> {
     let it = Some(profile.spread(figure)).filter(|spread| *spread != Default::default())?;
     Some(cells![name, it.total, it.mean, it.min, it.min_rank, it.max, it.max_rank])
 }
@@ -77,6 +77,15 @@ pub(super) fn calls(profile: &Profile) -> Table {
         .iter()
         .map(|(name, timer)| [cells![&**name], whole.each(timer), whole.call_figures(timer)].concat());
     Table::new(&format!("call calls_each {CALL_FIGURES}"), rows).sorted_by("time_s mean_s")
+}
+
+/// The MPI call that takes longest, and its share of the time in MPI.
+pub fn longest_call(profile: &Profile) -> Option<(&str, f64)> {
+    let calls = profile.calls.iter().map(|(name, timer)| (name, profile.spread(&timer.time)));
+    let length = |time: Spread| (listed(time.total), listed(time.mean));
+    let (name, time) =
+        calls.reduce(|first, next| if length(next.1) > length(first.1) { next } else { first })?;
+    Some((name, listed(percent(time.mean, Whole::of(profile).mpi))? / 100.0))
 }
 
 pub(super) fn sites(profile: &Profile) -> Table {

@@ -7,7 +7,7 @@ use alltoallsim_results::caveats::Caveats;
 use alltoallsim_results::diagnosis::{Finding, Kind, Sensitivity, Stretch, Suspect, Undecided};
 use alltoallsim_results::samples::Samples;
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Ranges, Run, Span, number};
+use alltoallsim_traces::{Ranges, Rank, Run, Span, number};
 use itertools::Itertools;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
@@ -294,19 +294,9 @@ impl Examiner<'_> {
             hosts => format!("on each of {}", counted(hosts, "host")),
         };
         let evidence = format!("It {}, {place}.", self.describe(pooled(&cells), "s"));
-        Some(Verdict {
-            score,
-            finding: self.finding(
-                Kind::HeavyRank,
-                rank.to_string(),
-                pooled(&cells),
-                evidence,
-                &seats,
-                window,
-                false,
-            ),
-            or_ranks: None,
-        })
+        let finding =
+            self.finding(Kind::HeavyRank, rank.to_string(), pooled(&cells), evidence, &seats, window, false);
+        Some(Verdict { score, finding: Finding { rank: Some(Rank::at(rank)), ..finding }, or_ranks: None })
     }
 
     /// What late ranks do, with this ending on the verb.
@@ -352,6 +342,7 @@ impl Examiner<'_> {
         Finding {
             kind,
             subject,
+            rank: None,
             factor: factor(0.0),
             interval,
             delay_s: Some(effect.excess),

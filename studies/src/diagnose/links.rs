@@ -348,6 +348,7 @@ impl Round<'_> {
         Finding {
             kind: Kind::SlowLink,
             subject: name.clone(),
+            rank: None,
             factor: Some(*factor),
             interval,
             delay_s: None,

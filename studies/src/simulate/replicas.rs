@@ -52,6 +52,6 @@ impl Ensemble {
 
     /// A metric of each replica.
     pub fn values(&self, metric: Metric) -> Vec<f64> {
-        self.replicas.iter().filter_map(metric.of).collect()
+        self.replicas.iter().filter_map(|summary| metric.of(summary)).collect()
     }
 }

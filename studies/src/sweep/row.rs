@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use alltoallsim_results::interval::Interval;
-use alltoallsim_results::metrics::METRICS;
+use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::samples::Quantity;
 use alltoallsim_results::sweep::{Outcome, Row};
 use alltoallsim_traces::output::guard;
@@ -21,7 +21,7 @@ pub(super) fn replay(run: &Run, options: &Options) -> Result<Outcome> {
     let Setup { workload, scenario, replicas, caveats, .. } =
         Setup::new(run, &Options { traced_algorithm, ..options.clone() })?;
     let ensemble = Ensemble::replay(&workload, &scenario, replicas, &())?;
-    let (summary, interval) = (ensemble.pooled(), Interval::of(&ensemble.values(METRICS[0])));
+    let (summary, interval) = (ensemble.pooled(), Interval::of(&ensemble.values(Metric::ExecutionMean)));
     let [execution, lateness, wait] = Quantity::ALL.map(|quantity| {
         summary
             .get(quantity)

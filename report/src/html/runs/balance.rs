@@ -23,7 +23,7 @@ const PARTS: [(&str, Colour); 5] = [
 
 /// Each rank's seconds in each of [`PARTS`]. With no timeline, waits are from another run and are no part of it.
 fn parts(sheet: &Sheet) -> Vec<Vec<f64>> {
-    let (run, gaps) = (sheet.run, sheet.run.gaps());
+    let (run, gaps) = (sheet.run, &sheet.gaps);
     let mut ranks = vec![vec![0.0; PARTS.len()]; run.ranks()];
     for call in run.calls.iter() {
         let last = run.times.arrivals(call).filter(|_| gaps.is_some()).map(|arrivals| arrivals.1);
@@ -52,7 +52,7 @@ pub fn by_rank(sheets: &[Sheet]) -> PlotGroup {
         hosts: &sheet.hosts,
         ranks: parts(sheet),
     });
-    let (note, terms): (_, &[_]) = match sheets.iter().any(|sheet| sheet.run.info.timeline) {
+    let (note, terms): (_, &[_]) = match sheets.iter().any(|sheet| sheet.gaps.is_some()) {
         true => (
             "Compute is the gaps, less any MPI in them. A rank that computes longer than the rest makes them wait.",
             &[terms::GAP, terms::WAIT, terms::EXECUTION],

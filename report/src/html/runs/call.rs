@@ -82,15 +82,8 @@ impl<'a> Detail<'a> {
         story.extend(
             long.iter().map(|(who, time)| format!(" The longest execution time is {time}, for {who}.")),
         );
-        if late.is_some()
-            && long.is_some()
-            && !sheet.run.info.timeline
-            && sheet.source(Measure::EXECUTION) == Source::Measured
-        {
-            story += " With no timeline, the enters and the execution times may be from different runs, and an \
-                exit is only their sum.";
-        } else if late.is_some() && sheet.source(Measure::WAIT) == Source::Input {
-            story += " The enters and the waits are an input.";
+        if late.is_some() {
+            story += sheet.note_on_enters(long.is_some());
         }
         story + &sharing([self.rows.each].into_iter(), "the last to enter")
     }

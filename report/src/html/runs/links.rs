@@ -19,11 +19,6 @@ const IMPOSSIBLE: f64 = 1.1;
 const BUSIEST: usize = 12;
 
 impl Sheet<'_> {
-    /// Leaves its links out of the page.
-    pub fn without_loads(&mut self) {
-        self.loads = Loads::default();
-    }
-
     fn load_source(&self) -> Source {
         if self.loads.is_predicted { Source::Predicted } else { self.source(Measure::Sent) }
     }

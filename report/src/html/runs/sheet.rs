@@ -4,7 +4,7 @@ use alltoallsim_results::report::{Links, Load, Loads, ShownRun};
 use alltoallsim_results::samples::{Mean, Quantity};
 use alltoallsim_results::summary::Summary;
 use alltoallsim_traces::terms::{self, Term};
-use alltoallsim_traces::{Bytes, Call, CallId, Origin, Rank, Result, Run, Span};
+use alltoallsim_traces::{Bytes, Call, CallId, Gap, Origin, Rank, Result, Run, Span};
 
 use super::traffic::Traffic;
 use crate::html::ranks::Hosts;
@@ -77,6 +77,8 @@ pub struct Sheet<'a> {
     /// The all-to-alls of each round.
     pub rounds: Vec<Vec<&'a Call>>,
     pub traffic: Traffic,
+    /// The gap before each member of each call, if the run has a timeline.
+    pub gaps: Option<Vec<Gap>>,
     pub loads: Loads,
     pub ideal_makespan: Option<Span>,
     /// How many runs before it have its origin.
@@ -107,6 +109,7 @@ impl<'a> Sheet<'a> {
                     Links::Loaded(loads) => loads.clone(),
                     Links::Unknown | Links::OffCluster(_) => host_loads(&hosts, &traffic),
                 },
+                gaps: run.gaps(),
                 ideal_makespan: shown.ideal_makespan,
                 hosts,
                 traffic,
@@ -132,8 +135,11 @@ impl<'a> Sheet<'a> {
 
     pub(crate) fn source(&self, measure: Measure) -> Source {
         let info = &self.run.info;
-        let is_given =
-            measure == Measure::Sent || info.inputs.iter().any(|input| input == measure.term().name);
+        let is_given = match measure {
+            Measure::Time(quantity) => quantity.is_among(&info.inputs),
+            Measure::Bandwidth => false,
+            Measure::Sent => true,
+        };
         if is_given && info.origin == Origin::Predicted { Source::Input } else { Source::of(info) }
     }
 

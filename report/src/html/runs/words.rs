@@ -36,6 +36,18 @@ impl Sheet<'_> {
         }
     }
 
+    /// What the reader must know of the enters of a call, which may have execution times too.
+    pub fn note_on_enters(&self, has_execution: bool) -> &'static str {
+        if has_execution && self.gaps.is_none() && self.source(Measure::EXECUTION) == Source::Measured {
+            " With no timeline, the enters and the execution times may be from different runs, and an exit is only \
+             their sum."
+        } else if self.source(Measure::WAIT) == Source::Input {
+            " The enters and the waits are an input."
+        } else {
+            ""
+        }
+    }
+
     /// What the reader must know of how the run was made.
     pub fn notes(&self) -> Vec<String> {
         let (info, name) = (&self.run.info, &self.name);
@@ -54,7 +66,7 @@ impl Sheet<'_> {
                 info.inputs.join(", ")
             ));
         }
-        if !info.timeline && self.has(Measure::EXECUTION) {
+        if self.gaps.is_none() && self.has(Measure::EXECUTION) {
             notes.push(
                 "A run with no timeline has no makespan, and its times count from each call's first enter."
                     .to_owned(),

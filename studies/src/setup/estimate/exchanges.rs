@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use alltoallsim_results::caveats::Caveats;
-use alltoallsim_traces::profile::{Figure, Timer, Tool};
+use alltoallsim_traces::profile::{PerRank, Timer, Tool};
 use alltoallsim_traces::{Bytes, Error, Op, Profile, Rank, Result};
 use itertools::Itertools;
 
@@ -80,7 +80,7 @@ impl Reading<'_> {
     }
 
     /// Open MPI's monitoring counts every collective in which all members send.
-    fn monitored(&self, part: fn(&Timer) -> &Figure) -> Vec<f64> {
+    fn monitored(&self, part: fn(&Timer) -> &PerRank) -> Vec<f64> {
         let timers = self
             .profile
             .collectives

@@ -6,7 +6,7 @@
 
 use alltoallsim_results::caveats::Caveats;
 use alltoallsim_traces::number::rounded;
-use alltoallsim_traces::profile::{Figure, Timer};
+use alltoallsim_traces::profile::{PerRank, Timer};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Op, Profile, Rank, Result, RunBuilder, Span, Timing};
 use itertools::Itertools;
@@ -28,7 +28,7 @@ pub(crate) struct RankTimes {
 impl RankTimes {
     /// None if the profile does not tell compute from MPI.
     pub fn of(profile: &Profile, ranks: usize) -> Option<Self> {
-        let by_rank = |figure: &Figure, mean: Option<f64>| {
+        let by_rank = |figure: &PerRank, mean: Option<f64>| {
             let mean =
                 profile.spread(figure).mean.or(figure.total().map(|total| total / ranks as f64)).or(mean)?;
             let has_none =

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::common::rank;
 use crate::formats::source::ReadOptions;
-use crate::profile::{Channel, Figure, Volume};
+use crate::profile::{Channel, PerRank, Volume};
 use crate::text::after;
 use crate::{Profile, Rank, Result, number};
 
@@ -27,7 +27,7 @@ enum Owner {
 }
 
 impl Owner {
-    fn add(self, figure: &mut Figure, value: f64) {
+    fn add(self, figure: &mut PerRank, value: f64) {
         match self {
             Self::Thread { rank, .. } => figure.add(rank, value),
             Self::Total => figure.add_to_total(value),
@@ -142,7 +142,7 @@ fn add_event(owner: Owner, row: &EventRow, profile: &mut Profile) -> Result<()> 
 
 fn explain(profile: &mut Profile) {
     if profile.calls.is_empty() {
-        profile.mpi = Figure::default();
+        profile.mpi = PerRank::default();
         profile.note("It has no MPI timers: the program made no MPI calls, or TAU did not wrap them.");
         return;
     }

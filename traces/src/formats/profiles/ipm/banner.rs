@@ -8,7 +8,7 @@ use regex_lite::Regex;
 use crate::formats::profiles::common::CUT_OFF;
 use crate::formats::profiles::words::{Row, for_each_line, is_number, misfit, pattern, value};
 use crate::formats::source::ReadOptions;
-use crate::profile::{Figure, Spread};
+use crate::profile::{PerRank, Spread};
 use crate::text::{after, counted};
 use crate::{Profile, Result};
 
@@ -132,7 +132,7 @@ impl Reader<'_> {
     }
 
     /// Where a row of statistics goes.
-    fn figure(&mut self, name: &str) -> Option<&mut Figure> {
+    fn figure(&mut self, name: &str) -> Option<&mut PerRank> {
         self.heading.take_if(|_| !["MPI", "OMP", "I/O", "CUDA", "CUBLAS", "CUFFT"].contains(&name));
         let name = self.heading.as_ref().map_or(name.to_owned(), |heading| format!("{heading} {name}"));
         let profile = &mut *self.profile;

@@ -8,7 +8,7 @@ use crate::formats::profiles::common::{CUT_OFF, count, rank};
 use crate::formats::profiles::markup::{Tag, for_each_tag, unescape};
 use crate::formats::profiles::words::{required, value};
 use crate::formats::source::ReadOptions;
-use crate::profile::{Channel, Figure, SizeClass, Volume};
+use crate::profile::{Channel, PerRank, SizeClass, Volume};
 use crate::{Bytes, Error, Profile, Rank, Result, number};
 
 /// What lies outside the application's regions.
@@ -30,7 +30,7 @@ struct Reader<'a> {
     /// The command so far, while inside its element.
     command: Option<String>,
     /// The bytes of each call by the hash table, for logs whose `func` elements have none.
-    hashed_bytes: IndexMap<String, Figure>,
+    hashed_bytes: IndexMap<String, PerRank>,
     ended: bool,
 }
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::report::Report;
 use crate::formats::profiles::common::rank;
 use crate::formats::profiles::words::{self, Row, misfit, required};
-use crate::profile::{Event, Figure, Timer};
+use crate::profile::{Event, PerRank, Timer};
 use crate::{Profile, Result, number};
 
 const MILLISECOND: f64 = 1e-3;
@@ -138,8 +138,8 @@ impl Sites {
             .into_iter()
             .sorted_by_key(|group| group.0)
         {
-            let sum = |part: fn(&Timer) -> &Figure| {
-                let mut sum = Figure::default();
+            let sum = |part: fn(&Timer) -> &PerRank| {
+                let mut sum = PerRank::default();
                 for figure in sites.iter().map(|site| part(&site.timer)) {
                     figure.by_rank().iter().for_each(|&(rank, value)| sum.add(rank, value));
                     figure.total().into_iter().for_each(|total| sum.add_to_total(total));

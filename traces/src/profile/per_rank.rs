@@ -23,13 +23,13 @@ pub struct Spread {
 
 /// A quantity by rank, or as much of its spread as the tool printed, or nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Figure {
+pub struct PerRank {
     by_rank: Vec<(Rank, f64)>,
     /// What the tool printed. It wins over what the ranks' values come to.
     pub stated: Spread,
 }
 
-impl Figure {
+impl PerRank {
     /// Adds to a rank's value.
     pub fn add(&mut self, rank: Rank, value: f64) {
         match self.by_rank.binary_search_by_key(&rank, |entry| entry.0) {
