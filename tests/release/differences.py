@@ -3,6 +3,7 @@
 import base64
 import difflib
 import json
+import math
 import os
 import re
 import zlib
@@ -14,6 +15,10 @@ MOST_PER_CASE = 16
 EXCERPT_LENGTH = 160
 # A PNG's signature, width and height. Its pixels depend on the rasteriser, and the SVG beside it has the same drawing.
 PNG_HEADER_BYTES = 24
+# The one rounding that is expected. 0.1.0 finds calibration's standard errors by Gram-Schmidt, and later versions by
+# Householder reflections, so their last digit or two differ.
+STANDARD_ERROR = re.compile(rb'(?<="uncertainty": )[0-9][0-9.e+-]*')
+STANDARD_ERROR_TOLERANCE = 1e-12
 
 
 def of_folders(old: Path, new: Path) -> list[str]:
@@ -30,8 +35,15 @@ def first(lines: list[str], most: int) -> list[str]:
     return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most} more"]
 
 
+def is_same_but_for_rounding(old: bytes, new: bytes) -> bool:
+    if STANDARD_ERROR.split(old) != STANDARD_ERROR.split(new):
+        return False
+    pairs = zip(STANDARD_ERROR.findall(old), STANDARD_ERROR.findall(new), strict=True)
+    return all(math.isclose(float(a), float(b), rel_tol=STANDARD_ERROR_TOLERANCE) for a, b in pairs)
+
+
 def of_files(suffix: str, old: bytes, new: bytes) -> list[str]:
-    if old == new:
+    if old == new or is_same_but_for_rounding(old, new):
         return []
     if suffix == ".png":
         return [] if old[:PNG_HEADER_BYTES] == new[:PNG_HEADER_BYTES] else ["the pictures differ in size"]

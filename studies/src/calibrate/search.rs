@@ -1,56 +1,47 @@
 //! The search for the discipline and the algorithms that explain the evidence best.
 
 mod descent;
+mod objective;
 
 use alltoallsim_models::ClusterSpec;
 use alltoallsim_models::cluster::{NetworkSpec, Protocol, Sharing};
 use alltoallsim_results::calibration::Estimate;
 use alltoallsim_results::caveats::Caveats;
-use alltoallsim_results::samples::Samples;
 use alltoallsim_traces::{Bytes, Result};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::evidence::{CallResiduals, Evidence};
-use super::least_squares::Residuals;
-use super::parameters::{PARAMETERS, Parameter, Unit};
+use self::descent::{Descent, Fitted};
+use self::objective::{Objective, Point, Rates, bias};
+use super::evidence::Evidence;
+use super::parameters::PARAMETERS;
 use crate::Progress;
 
-const MOST_ROUNDS: usize = 16;
 /// A candidate whose first guess is this many times worse than the best one's is not fitted.
 const HOPELESS: f64 = 1.6;
+/// With fewer messages than this in a replay of all the evidence, every candidate is fitted, and more than once.
 const CHEAP_MESSAGES: usize = 30_000;
 /// No other discipline is tried after a fit this close, since real calls vary by more.
 const UNBEATABLE: f64 = 0.005;
 /// A fit that costs no more than this share above the best is as good.
 const CLOSE: f64 = 0.15;
-/// What a benchmark's table counts for beside a run, which is nearer to what will be predicted.
-const TABLE_SHARE: f64 = 0.5;
 
 pub(super) struct Found {
     pub spec: ClusterSpec,
     pub estimates: Vec<Estimate>,
 }
 
-/// A cluster, and each source's algorithm.
-#[derive(Clone)]
-struct Point {
-    spec: ClusterSpec,
-    algorithms: Vec<usize>,
-    residuals: Residuals,
+/// A point to fit from.
+struct Guess {
+    /// The starting cluster, under the discipline that is tried.
+    candidate: ClusterSpec,
+    /// The same with its links at the right order of magnitude.
+    point: Point,
+    /// The point's cost, apart from a factor that is common to all times.
+    cost_without_bias: f64,
 }
 
-#[derive(Clone, Copy)]
-struct Search<'a> {
-    start: &'a ClusterSpec,
-    /// Whether a trial costs so little that every candidate can be fitted, and more than once.
-    cheap: bool,
-    /// For each call of each source in turn, whether it has no say.
-    outliers: &'a [bool],
-    evidence: &'a [Evidence],
-    progress: &'a dyn Progress,
-}
-
+/// Finds the best cluster, and puts each source's best algorithm first. `told` is the discipline, if it is known.
 pub(super) fn search(
     start: &ClusterSpec,
     told: Option<Sharing>,
@@ -58,60 +49,80 @@ pub(super) fn search(
     caveats: &mut Caveats,
     progress: &dyn Progress,
 ) -> Result<Found> {
-    let calls =
-        evidence.iter().flat_map(|source| &source.fitted).flat_map(|trial| trial.workload.run().calls.iter());
-    let cheap = calls.map(|call| call.size().pow(2)).sum::<usize>() < CHEAP_MESSAGES;
-    let search = Search { start, cheap, outliers: &[], evidence, progress };
-    let guesses = if evidence.is_empty() { Vec::new() } else { search.guesses(told)? };
-    progress.begin("calibrating", (guesses.len() * MOST_ROUNDS * if cheap { 2 } else { 1 }) as u64);
-    let mut fits = Vec::new();
-    for (_, alike) in &guesses.into_iter().chunk_by(|guess| guess.1.network.sharing) {
-        let fitted = alike
-            .collect_vec()
-            .into_par_iter()
-            .map(|(point, base)| Ok((search.fit_without_outliers(point, &base)?, base)));
-        fits.extend(fitted.collect::<Result<Vec<_>>>()?);
-        fits.sort_by(|a, b| a.0.0.residuals.cost().total_cmp(&b.0.0.residuals.cost()));
-        if fits[0].0.0.residuals.typical() < UNBEATABLE {
+    let fits = fit_candidates(start, told, evidence, progress)?;
+    let Some((best, others)) = fits.split_first() else {
+        caveats.warn("Nothing could be fitted, so every figure keeps the value that it started with.");
+        let mut spec = start.clone();
+        spec.network.sharing = told.or(spec.network.sharing);
+        return Ok(Found { estimates: estimates(start, &spec, None), spec });
+    };
+    warn_of_close_fits(&best.point, others, caveats);
+    for (source, &chosen) in evidence.iter_mut().zip(&best.point.algorithms) {
+        source.algorithms.swap(0, chosen);
+    }
+    let spec = best.point.spec.clone();
+    Ok(Found { estimates: estimates(start, &spec, Some(best)), spec })
+}
+
+/// The fit from each guess that is worth trying, the best first.
+fn fit_candidates(
+    start: &ClusterSpec,
+    told: Option<Sharing>,
+    evidence: &[Evidence],
+    progress: &dyn Progress,
+) -> Result<Vec<Fitted>> {
+    let trials = evidence.iter().flat_map(|source| &source.fitted);
+    let calls = trials.flat_map(|trial| trial.workload.run().calls.iter());
+    let is_cheap = calls.map(|call| call.size().pow(2)).sum::<usize>() < CHEAP_MESSAGES;
+    let objective = Objective { evidence, outliers: &[] };
+    let guesses = if evidence.is_empty() {
+        Vec::new()
+    } else if is_cheap {
+        every_guess(objective, candidates(start, told)?)?
+    } else {
+        hopeful_guesses(objective, candidates(start, told)?)?
+    };
+    let descent = Descent { objective, start, is_cheap, progress };
+    progress.begin("calibrating", (guesses.len() * descent.expected_iterations()) as u64);
+    let mut fits: Vec<Fitted> = Vec::new();
+    for (_, of_one_discipline) in &guesses.into_iter().chunk_by(|guess| guess.candidate.network.sharing) {
+        let guesses = of_one_discipline.collect_vec().into_par_iter();
+        fits.extend(
+            guesses.map(|guess| descent.fit(guess.point, guess.candidate)).collect::<Result<Vec<_>>>()?,
+        );
+        fits.sort_by(|a, b| a.point.residuals.cost().total_cmp(&b.point.residuals.cost()));
+        if fits[0].point.residuals.typical() < UNBEATABLE {
             break;
         }
     }
-    let (mut base, mut spec, mut errors) = (start.clone(), start.clone(), Vec::new());
-    if let Some((((best, found), its_base), others)) = fits.split_first() {
-        let close = others
-            .iter()
-            .map(|other| &other.0.0)
-            .filter(|other| !best.residuals.beat(&other.residuals, CLOSE));
-        for other in close {
-            if other.spec.network.sharing != best.spec.network.sharing {
-                caveats.warn("Fair share and queues fit about equally well. Say which it is with --sharing.");
-            } else if other.algorithms != best.algorithms {
-                caveats.warn("Another algorithm fits about as well, with other figures. Say which ran with --algorithm.");
-            }
-        }
-        caveats.warnings = caveats.warnings.drain(..).unique().collect();
-        evidence
-            .iter_mut()
-            .zip(&best.algorithms)
-            .for_each(|(source, &chosen)| source.algorithms.swap(0, chosen));
-        (base, spec, errors) = (its_base.clone(), best.spec.clone(), found.clone());
-    } else {
-        caveats.warn("Nothing could be fitted, so every figure keeps the value that it started with.");
-        spec.network.sharing = told.or(spec.network.sharing);
-    }
-    let estimates = free(start, &spec).into_iter().map(|parameter| Estimate {
-        key: parameter.key,
-        start: parameter.show(&base),
-        value: parameter.show(&spec),
-        uncertainty: errors.iter().find(|error| error.0 == parameter.key).map(|error| error.1),
-    });
-    Ok(Found { estimates: estimates.collect(), spec })
+    Ok(fits)
 }
 
-/// The figures to fit. A burst is a shaper's setting, so one that is given is not a guess.
-fn free(start: &ClusterSpec, spec: &ClusterSpec) -> Vec<&'static Parameter> {
-    let is_given = |parameter: &Parameter| parameter.unit == Unit::Bytes && start.network.burst.0 > 0;
-    PARAMETERS.iter().filter(|parameter| (parameter.get)(spec).is_some() && !is_given(parameter)).collect()
+fn warn_of_close_fits(best: &Point, others: &[Fitted], caveats: &mut Caveats) {
+    for other in others.iter().map(|other| &other.point) {
+        if best.residuals.beat(&other.residuals, CLOSE) {
+            continue;
+        }
+        if other.spec.network.sharing != best.spec.network.sharing {
+            caveats.warn("Fair share and queues fit about equally well. Say which it is with --sharing.");
+        } else if other.algorithms != best.algorithms {
+            caveats.warn(
+                "Another algorithm fits about as well, with other figures. Say which ran with --algorithm.",
+            );
+        }
+    }
+    caveats.warnings = caveats.warnings.drain(..).unique().collect();
+}
+
+/// Each free parameter of `spec`, which is the result of `fit` if there was one.
+fn estimates(start: &ClusterSpec, spec: &ClusterSpec, fit: Option<&Fitted>) -> Vec<Estimate> {
+    let estimates = descent::free_parameters(start, spec).into_iter().map(|parameter| Estimate {
+        key: parameter.key,
+        start: parameter.show(fit.map_or(start, |fit| &fit.candidate)),
+        value: parameter.show(spec),
+        uncertainty: fit.and_then(|fit| fit.standard_errors.get(parameter.key).copied()),
+    });
+    estimates.collect()
 }
 
 /// The start under each discipline that it may have. A preset's queues come with TCP's protocol.
@@ -134,122 +145,57 @@ fn candidates(start: &ClusterSpec, told: Option<Sharing>) -> Result<Vec<ClusterS
     Ok(all)
 }
 
-impl Search<'_> {
-    fn calls(&self, spec: &ClusterSpec, algorithms: &[usize]) -> Result<Vec<Vec<CallResiduals>>> {
-        let sources = self.evidence.par_iter().zip(algorithms);
-        sources.map(|(source, &algorithm)| source.residuals(spec, algorithm, &source.fitted)).collect()
-    }
-
-    /// Each source has its share, however many calls it has.
-    fn gather<'a>(sources: impl IntoIterator<Item = (&'a Evidence, &'a Vec<CallResiduals>)>) -> Residuals {
-        let mut all = Residuals::default();
-        for (source, calls) in sources {
-            all.values.extend(calls.iter().flatten());
-            all.shares
-                .resize(all.values.len(), if source.is_run { 1.0 } else { TABLE_SHARE } / calls.len() as f64);
-        }
-        all
-    }
-
-    fn at(&self, spec: ClusterSpec, algorithms: &[usize]) -> Result<Point> {
-        let mut calls = self.calls(&spec, algorithms)?;
-        calls
-            .iter_mut()
-            .flatten()
-            .zip(self.outliers)
-            .filter(|call| *call.1)
-            .for_each(|call| call.0.fill(0.0));
-        let residuals = Self::gather(self.evidence.iter().zip(&calls));
-        Ok(Point { spec, algorithms: algorithms.to_vec(), residuals })
-    }
-
-    /// Each source's best algorithm on a cluster, with its calls. `unscaled` forgives a common factor in its times.
-    /// With `only`, a source that has a choice takes that one.
-    fn best_algorithms(
-        &self,
-        spec: &ClusterSpec,
-        unscaled: bool,
-        only: Option<usize>,
-    ) -> Result<Vec<(usize, Vec<CallResiduals>)>> {
-        let best = |source: &Evidence| {
-            let last = source.algorithms.len() - 1;
-            let choices = only.map_or(0..=last, |only| only.min(last)..=only.min(last));
-            let each =
-                choices.into_par_iter().map(|at| Ok((at, source.residuals(spec, at, &source.fitted)?)));
-            let loss = |calls: &Vec<CallResiduals>| {
-                let forgiven = if unscaled && source.is_run { 0.8 * offset(calls.iter()) } else { 0.0 };
-                Self::gather([(source, &lowered(calls, forgiven))]).cost()
-            };
-            Ok(each
-                .collect::<Result<Vec<_>>>()?
-                .into_iter()
-                .min_by(|a, b| loss(&a.1).total_cmp(&loss(&b.1)))
-                .unwrap_or_default())
-        };
-        self.evidence.par_iter().map(best).collect()
-    }
-
-    /// The points to fit from, each with the cluster that it started as.
-    fn guesses(&self, told: Option<Sharing>) -> Result<Vec<(Point, ClusterSpec)>> {
-        let specs = candidates(self.start, told)?;
-        if self.cheap {
-            let choices = self.evidence.iter().map(|source| source.algorithms.len()).max().unwrap_or(1);
-            let all = specs.into_iter().cartesian_product(0..choices).collect_vec().into_par_iter();
-            return all
-                .map(|(spec, only)| Ok((self.first_guess(spec.clone(), Some(only))?.0, spec)))
-                .collect();
-        }
-        let mut guesses = Vec::new();
-        for spec in specs {
-            let (point, cost) = self.first_guess(spec.clone(), None)?;
-            // Queues are dear to try, and a credit-based fabric that runs at about its stated speed has none.
-            let settled = spec.network.protocol == Protocol::Get && point.spec == spec;
-            guesses.push((point, spec, cost));
-            if settled {
-                break;
-            }
-        }
-        // The best is fitted, and the first too unless it is hopeless.
-        let least = guesses.iter().map(|guess| guess.2).fold(f64::INFINITY, f64::min);
-        let hopeful = guesses
-            .into_iter()
-            .enumerate()
-            .filter(|(at, guess)| guess.2 <= least * if *at == 0 { HOPELESS } else { 1.0 });
-        Ok(hopeful.map(|(_, guess)| (guess.0, guess.1)).collect())
-    }
-
-    /// Brings the links to the right order of magnitude. Also gives the loss that a common factor would leave.
-    fn first_guess(&self, mut spec: ClusterSpec, only: Option<usize>) -> Result<(Point, f64)> {
-        let mut chosen = self.best_algorithms(&spec, true, only)?;
-        let off = |chosen: &[(usize, Vec<CallResiduals>)]| offset(chosen.iter().flat_map(|source| &source.1));
-        for _ in 0..8 {
-            let (before, mut next) = (off(&chosen), spec.clone());
-            if before.abs() < 0.5 {
-                break;
-            }
-            // Cables that follow `[network]` are pinned first, so that they move once.
-            PARAMETERS[..2].iter().rev().for_each(|links| links.shift(&mut next, before));
-            let after = self.best_algorithms(&next, true, only)?;
-            if before.abs() - off(&after).abs() < 0.002 {
-                break;
-            }
-            (spec, chosen) = (next, after);
-        }
-        let forgiven = chosen.iter().map(|source| lowered(&source.1, off(&chosen))).collect_vec();
-        let residuals = Self::gather(self.evidence.iter().zip(chosen.iter().map(|source| &source.1)));
-        let point = Point { spec, algorithms: chosen.iter().map(|source| source.0).collect(), residuals };
-        Ok((point, Self::gather(self.evidence.iter().zip(&forgiven)).cost()))
-    }
+/// A guess for each candidate under each algorithm.
+fn every_guess(objective: Objective, candidates: Vec<ClusterSpec>) -> Result<Vec<Guess>> {
+    let algorithms = objective.evidence.iter().map(|source| source.algorithms.len()).max().unwrap_or(1);
+    let pairs = candidates.into_iter().cartesian_product(0..algorithms).collect_vec().into_par_iter();
+    pairs.map(|(candidate, algorithm)| first_guess(objective, candidate, Some(algorithm))).collect()
 }
 
-/// The median of the logs of the ratios of predicted to measured time.
-fn offset<'a>(calls: impl Iterator<Item = &'a CallResiduals>) -> f64 {
-    Samples::new(calls.map(|call| call[0])).map_or(0.0, |ratios| ratios.median())
+/// The best guess, and the first candidate's too unless it is hopeless.
+fn hopeful_guesses(objective: Objective, candidates: Vec<ClusterSpec>) -> Result<Vec<Guess>> {
+    let mut guesses = Vec::new();
+    for candidate in candidates {
+        let guess = first_guess(objective, candidate, None)?;
+        // Queues are dear to try, and a credit-based fabric that runs at about its stated speed has none.
+        let is_settled =
+            guess.candidate.network.protocol == Protocol::Get && guess.point.spec == guess.candidate;
+        guesses.push(guess);
+        if is_settled {
+            break;
+        }
+    }
+    let least = guesses.iter().map(|guess| guess.cost_without_bias).fold(f64::INFINITY, f64::min);
+    let hopeful = guesses.into_iter().enumerate().filter_map(|(index, guess)| {
+        let allowed = if index == 0 { least * HOPELESS } else { least };
+        (guess.cost_without_bias <= allowed).then_some(guess)
+    });
+    Ok(hopeful.collect())
 }
 
-fn lowered(calls: &[CallResiduals], by: f64) -> Vec<CallResiduals> {
-    calls
-        .iter()
-        .map(|call| std::iter::once(call[0] - by).chain(call[1..].iter().copied()).collect())
-        .collect()
+/// Scales a candidate's links until its times are of the right order of magnitude, or no longer follow the links.
+fn first_guess(objective: Objective, candidate: ClusterSpec, algorithm: Option<usize>) -> Result<Guess> {
+    const MOST_SCALINGS: usize = 8;
+    const SMALL_BIAS: f64 = 0.5;
+    const LEAST_GAIN: f64 = 0.002;
+    let [host_links, trunks, ..] = &PARAMETERS;
+    let mut spec = candidate.clone();
+    let mut sources = objective.best_algorithms(&spec, Rates::Guessed, algorithm)?;
+    for _ in 0..MOST_SCALINGS {
+        let bias_before = bias(&sources);
+        if bias_before.abs() < SMALL_BIAS {
+            break;
+        }
+        let mut scaled = spec.clone();
+        // Trunks that follow `[network]` are pinned first, so that they move once.
+        trunks.shift(&mut scaled, bias_before);
+        host_links.shift(&mut scaled, bias_before);
+        let replayed = objective.best_algorithms(&scaled, Rates::Guessed, algorithm)?;
+        if bias_before.abs() - bias(&replayed).abs() < LEAST_GAIN {
+            break;
+        }
+        (spec, sources) = (scaled, replayed);
+    }
+    let cost_without_bias = objective.cost_without_bias(&sources);
+    Ok(Guess { candidate, point: objective.point(spec, &sources), cost_without_bias })
 }
