@@ -3,17 +3,17 @@
 mod comparison;
 mod diagnosis;
 mod efficiency;
-mod figure;
 mod frame;
+mod inputs;
 mod parts;
 mod placement;
+mod plot_group;
 mod prediction;
 mod profiles;
 mod ranking;
 mod ranks;
 mod report;
 mod runs;
-mod shown;
 mod store;
 mod sweep;
 mod tables;
@@ -52,7 +52,7 @@ pub struct Document {
     has_profiles: bool,
     /// Each with its heading.
     sections: Vec<(&'static str, Markup)>,
-    figures: Vec<PlotGroup>,
+    plot_groups: Vec<PlotGroup>,
     store: store::Store,
 }
 
@@ -71,6 +71,10 @@ impl Document {
         }
     }
 
+    fn has_section(&self, heading: &str) -> bool {
+        self.sections.iter().any(|(known, _)| *known == heading)
+    }
+
     /// The answer in one line.
     pub fn headline(&self) -> &str {
         &self.headline
@@ -81,8 +85,8 @@ impl Document {
         &self.caveats
     }
 
-    /// Each view of each figure.
+    /// Each view of each group of plots.
     pub fn pictures(&self) -> impl Iterator<Item = Picture<'_>> {
-        self.figures.iter().flat_map(Picture::all)
+        self.plot_groups.iter().flat_map(Picture::all)
     }
 }

@@ -72,8 +72,7 @@ pub fn text(ranking: &Ranking) -> String {
         let alike =
             || ranking.ranking.iter().filter(|other| other.same_as.as_ref() == Some(&ranked.algorithm));
         let current = (ranked.algorithm == ranking.current).then_some("current".to_owned());
-        let available =
-            alike().chain([ranked]).any(|each| each.settings.is_some()).then(|| "available".to_owned());
+        let available = ranking.is_available(ranked).then(|| "available".to_owned());
         let same =
             alike().next().map(|_| format!("same as {}", alike().map(|other| &other.algorithm).join(", ")));
         let times = &ranked.execution_s;

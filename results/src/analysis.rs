@@ -120,7 +120,7 @@ pub struct Analysis {
     pub alltoall_calls: Option<u64>,
     /// The efficiencies of the whole job.
     pub efficiency: Option<Efficiency>,
-    /// What is missing, and which figures contradict each other.
+    /// What is missing, and which numbers contradict each other.
     pub warnings: Vec<String>,
     /// How the efficiencies were found, or why they were not.
     pub efficiency_notes: Vec<String>,

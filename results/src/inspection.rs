@@ -17,7 +17,7 @@ pub struct Inspection {
 }
 
 impl Inspection {
-    /// What a reader of the figures alone must be told.
+    /// What a reader of the numbers alone must be told.
     pub fn warnings(&self) -> Vec<String> {
         let notes = if let Headline::Run(overview) = &self.headline { &overview.notes[..] } else { &[] };
         [notes, &self.analysis.warnings].concat()

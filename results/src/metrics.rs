@@ -1,5 +1,7 @@
 //! The times by which scenarios are compared.
 
+use alltoallsim_traces::terms::{self, Term};
+
 use crate::samples::Quantity;
 use crate::summary::Summary;
 
@@ -31,6 +33,11 @@ impl Metric {
     /// Its name in a sentence.
     pub fn name(self) -> &'static str {
         ["mean execution time", "p99 execution time", "mean wait", "p99 wait", "makespan"][self as usize]
+    }
+
+    /// The quantity that it sums up.
+    pub fn term(self) -> Term {
+        [terms::EXECUTION, terms::EXECUTION, terms::WAIT, terms::WAIT, terms::MAKESPAN][self as usize]
     }
 
     /// Whether a replay predicts it only if the trace has a timeline.

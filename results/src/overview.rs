@@ -164,7 +164,7 @@ pub struct ProfileOverview {
     /// The command, the dates and the like, in the tool's order.
     #[serde(serialize_with = "as_object")]
     pub job: Vec<(String, String)>,
-    /// What its figures mean, where that is not plain.
+    /// What its numbers mean, where that is not plain.
     pub notes: Vec<String>,
 }
 

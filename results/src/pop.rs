@@ -164,7 +164,7 @@ fn checked(mut it: Efficiency) -> Efficiency {
     it
 }
 
-/// Says so if any figures contradict each other.
+/// Says so if any numbers contradict each other.
 pub(crate) fn warning(efficiencies: &[Efficiency]) -> Option<String> {
     let impossible = efficiencies.iter().filter(|it| !it.contradictions.is_empty()).collect_vec();
     let is_beyond = |it: &&&Efficiency| out_of_range(it).next().is_some();

@@ -45,8 +45,8 @@ fn side_by_side([first, second]: [Option<f64>; 2]) -> Vec<Cell> {
 const TIMES: &str = "first_s second_s difference_s change_percent";
 const VALUES: &str = "first second difference change_percent";
 
-fn mean(profile: &Profile, figure: &PerRank) -> Option<f64> {
-    profile.spread(figure).mean
+fn mean(profile: &Profile, quantity: &PerRank) -> Option<f64> {
+    profile.spread(quantity).mean
 }
 
 /// The timers of one kind, if both have any. One that a whole list lacks took no time.
@@ -78,7 +78,7 @@ fn times(profiles: [&Profile; 2]) -> Table {
     Table::new(&format!("time {TIMES}"), rows)
 }
 
-fn figures(profiles: [&Profile; 2]) -> Table {
+fn efficiencies_and_counters(profiles: [&Profile; 2]) -> Table {
     let efficiencies =
         profiles.map(|profile| pop::of_profile(profile).0.into_iter().next().unwrap_or_default());
     let [first, second] = efficiencies.each_ref().map(|it| pop::factors(it).map(listed));
@@ -128,7 +128,7 @@ pub fn compare(first: &Profile, second: &Profile) -> Result<ProfileComparison> {
     profiles.into_iter().try_for_each(check_timed)?;
     let tables = [
         ("times", "Times", times(profiles)),
-        ("figures", "Efficiencies and counters", figures(profiles)),
+        ("figures", "Efficiencies and counters", efficiencies_and_counters(profiles)),
         ("mpi_calls", "MPI calls, for a mean rank", timers(profiles, "call", |it| &it.calls)),
         ("regions", "Regions, for a mean rank", timers(profiles, "region", |it| &it.regions)),
         (

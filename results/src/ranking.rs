@@ -35,6 +35,14 @@ pub struct Ranking {
     pub caveats: Caveats,
 }
 
+impl Ranking {
+    /// Whether the user's library has an algorithm, by that name or another.
+    pub fn is_available(&self, ranked: &Ranked) -> bool {
+        let alike = self.ranking.iter().filter(|other| other.same_as.as_ref() == Some(&ranked.algorithm));
+        alike.chain([ranked]).any(|each| each.settings.is_some())
+    }
+}
+
 /// One algorithm's place in the ranking.
 #[derive(Clone, Debug, Serialize)]
 pub struct Ranked {

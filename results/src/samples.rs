@@ -2,6 +2,8 @@
 
 use alltoallsim_traces::terms::{self, Term};
 use alltoallsim_traces::{Call, Rank, Run, Span};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 /// A quantity that each member of each all-to-all has.
@@ -26,6 +28,11 @@ impl Quantity {
             Self::Lateness => terms::LATENESS,
             Self::Wait => terms::WAIT,
         }
+    }
+
+    /// Its key in JSON.
+    pub fn key(self) -> &'static str {
+        ["execution_s", "lateness_s", "wait_s"][self as usize]
     }
 
     /// Whether it is among the `inputs` of a prediction, which its run keeps by name.
@@ -53,12 +60,18 @@ impl Quantity {
 
     /// Its mean over a run, in seconds.
     pub fn mean(self, run: &Run) -> Option<f64> {
-        self.in_run(run).map(|(_, value)| value.seconds()).collect::<Mean>().get()
+        self.mean_over(run, run.exchanges())
     }
 
     /// Its mean over a call, in seconds.
     pub fn call_mean(self, run: &Run, call: &Call) -> Option<f64> {
-        self.in_call(run, call).map(|(_, value)| value.seconds()).collect::<Mean>().get()
+        self.mean_over(run, [call])
+    }
+
+    /// Its mean over the members of some calls, in seconds.
+    pub(crate) fn mean_over<'a>(self, run: &Run, calls: impl IntoIterator<Item = &'a Call>) -> Option<f64> {
+        let values = calls.into_iter().flat_map(|call| self.in_call(run, call));
+        values.map(|(_, value)| value.seconds()).collect::<Mean>().get()
     }
 
     /// Its mean for each world rank.
@@ -87,6 +100,11 @@ impl Mean {
         (self.sum, self.count) = (self.sum + other.sum, self.count + other.count);
     }
 
+    /// The sum of the values.
+    pub fn sum(self) -> f64 {
+        self.sum
+    }
+
     /// The mean, if there are values.
     pub fn get(self) -> Option<f64> {
         (self.count > 0).then(|| self.sum / self.count as f64)
@@ -101,7 +119,7 @@ impl FromIterator<f64> for Mean {
     }
 }
 
-/// The usual figures of a quantity, in seconds.
+/// The usual statistics of a quantity, in seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Distribution {
@@ -158,7 +176,7 @@ impl Samples {
         self.quantile(0.5)
     }
 
-    /// The usual figures.
+    /// The usual statistics.
     pub fn distribution(&self) -> Distribution {
         let [min, p50, p90, p99, max] = [0.0, 0.5, 0.9, 0.99, 1.0].map(|share| self.quantile(share));
         Distribution { mean: self.mean(), min, p50, p90, p99, max }
@@ -178,8 +196,7 @@ impl Samples {
     pub fn distances(&self, other: &Self) -> (f64, f64) {
         let (mut below, mut last) = ([0usize; 2], f64::NAN);
         let (mut area, mut height) = (0.0, 0.0f64);
-        let sides = [self, other].map(|side| side.0.iter());
-        let [own, others] = sides;
+        let [own, others] = [self, other].map(|side| side.0.iter());
         for (value, side) in itertools::merge(own.map(|&value| (value, 0)), others.map(|&value| (value, 1))) {
             if value > last {
                 let apart =
@@ -190,6 +207,16 @@ impl Samples {
         }
         (area, height)
     }
+}
+
+/// The items that share each key, in the order in which the keys first come.
+pub fn grouped<K: Eq + std::hash::Hash, T>(items: impl Iterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
+    let mut groups = FxHashMap::default();
+    for (at, (key, item)) in items.enumerate() {
+        groups.entry(key).or_insert((at, Vec::new())).1.push(item);
+    }
+    let in_order = groups.into_iter().sorted_by_key(|(_, (first, _))| *first);
+    in_order.map(|(key, (_, items))| (key, items)).collect()
 }
 
 /// `value / reference - 1`, which is absent where the reference is zero and the value is not.
@@ -206,7 +233,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn figures_equal_those_worked_by_hand() {
+    fn statistics_equal_those_worked_by_hand() {
         let samples = Samples::new([7.0, 1.0, 3.0, 1.0, 13.0]).unwrap();
         // The 90th percentile stands at place 3.6 of 1, 1, 3, 7, 13.
         assert_eq!((samples.mean(), samples.median()), (5.0, 3.0));

@@ -132,7 +132,8 @@ pub fn scaling<'a>(
         .try_collect()?;
     points.sort_by(|a, b| a.cpus.total_cmp(&b.cpus));
     let first = points.first().ok_or_else(|| Error::new("there are no runs", "give two or more"))?;
-    let against = |point: &Point, figure: fn(&Point) -> Option<f64>| Some(figure(first)? / figure(point)?);
+    let against =
+        |point: &Point, quantity: fn(&Point) -> Option<f64>| Some(quantity(first)? / quantity(point)?);
     let useful: fn(&Point) -> Option<f64> = |point| point.efficiency.useful_s;
     let scaling = growth.unwrap_or_else(|| {
         let work_each = |point: &Point| {
@@ -155,7 +156,7 @@ pub fn scaling<'a>(
         let grown = if scaling == Growth::Weak { point.cpus / first.cpus } else { 1.0 };
         let [computation, instructions, speedup] =
             [useful, |it| it.instructions, |it| it.efficiency.elapsed_s]
-                .map(|figure| against(point, figure).map(|ratio| ratio * grown));
+                .map(|quantity| against(point, quantity).map(|ratio| ratio * grown));
         let ipc = against(point, |it| Some(it.cycles? / it.instructions?));
         let frequency = against(point, |it| Some(it.efficiency.useful_s? / it.cycles?));
         let global =

@@ -47,7 +47,7 @@ impl Serialize for Summary {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut object = serializer.serialize_struct("Summary", 4)?;
         object.serialize_field("makespan_s", &self.makespan)?;
-        for (key, samples) in ["execution_s", "lateness_s", "wait_s"].into_iter().zip(&self.samples) {
+        for (key, samples) in Quantity::ALL.map(Quantity::key).into_iter().zip(&self.samples) {
             object.serialize_field(key, &samples.as_ref().map(Samples::distribution))?;
         }
         object.end()

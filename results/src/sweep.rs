@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::metrics::Metric;
+
 /// The result of `sweep`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Swept {
@@ -85,6 +87,17 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// The value of a metric.
+    pub fn get(&self, metric: Metric) -> Option<f64> {
+        match metric {
+            Metric::ExecutionMean => self.execution_mean_s,
+            Metric::ExecutionP99 => self.execution_p99_s,
+            Metric::WaitMean => self.wait_mean_s,
+            Metric::WaitP99 => self.wait_p99_s,
+            Metric::Makespan => self.makespan_s,
+        }
+    }
+
     /// Whether it has more ranks than its cluster file was fitted on.
     pub fn is_beyond_calibration(&self) -> bool {
         self.calibrated_ranks.is_some() && self.ranks > self.calibrated_ranks

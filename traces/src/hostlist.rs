@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use crate::{Error, Ranges, Result, limits};
+use crate::{Error, HostName, Ranges, Result, limits};
 
 /// The names in a list, in order. Commas or blanks separate its items.
 pub fn expand(list: &str) -> Result<Vec<String>> {
@@ -70,6 +70,11 @@ pub fn compress<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 pub fn natural_key(name: &str) -> (String, usize, String) {
     let (before, digits, after) = parts(name);
     (before.to_owned(), digits.len(), format!("{digits}{after}"))
+}
+
+/// Each of the hosts once, in natural order.
+pub fn distinct<'a>(hosts: impl Iterator<Item = &'a HostName>) -> Vec<HostName> {
+    hosts.unique().cloned().sorted_by_cached_key(|name| natural_key(name)).collect()
 }
 
 /// A name without its domain. An address stays whole.

@@ -153,7 +153,7 @@ pub struct Profile {
     pub format: &'static str,
     /// The command, the dates and the like, as the tool gives them.
     pub job: IndexMap<String, String>,
-    /// The ranks of the job. The profile may hold figures for fewer.
+    /// The ranks of the job. The profile may hold values for fewer.
     pub ranks: Option<usize>,
     /// Its CPUs, where ranks may have several.
     pub cpus: Option<usize>,
@@ -171,7 +171,7 @@ pub struct Profile {
     pub compute: PerRank,
     /// MPI's share of the time, as the tool defines it.
     pub stated_mpi_percent: Option<f64>,
-    /// Hardware counters, memory, and other figures of each rank.
+    /// Hardware counters, memory, and other quantities of each rank.
     pub counters: IndexMap<String, PerRank>,
     /// The MPI calls, named as in `MPI_Alltoallv`.
     pub calls: Timers,
@@ -199,7 +199,7 @@ pub struct Profile {
     pub efficiencies: Vec<Efficiency>,
     /// What is missing or inconsistent.
     pub warnings: Vec<String>,
-    /// What its figures mean, where that is not plain.
+    /// What its numbers mean, where that is not plain.
     pub notes: Vec<String>,
 }
 
@@ -220,7 +220,7 @@ impl Profile {
         }
     }
 
-    /// Says what a figure means.
+    /// Says what a number means.
     pub fn note(&mut self, note: impl Into<String>) {
         let note = note.into();
         if !self.notes.contains(&note) {
@@ -254,19 +254,14 @@ impl Profile {
         Some(self.wall.by_rank().len()).filter(|&held| held > 0).or(self.ranks)
     }
 
-    /// The spread of one of its figures.
-    pub fn spread(&self, figure: &PerRank) -> Spread {
-        figure.spread(self.ranks_held())
+    /// The spread of one of its quantities.
+    pub fn spread(&self, quantity: &PerRank) -> Spread {
+        quantity.spread(self.ranks_held())
     }
 
     /// The hosts that it names, each once, in natural order.
     pub fn host_names(&self) -> Vec<HostName> {
-        self.hosts
-            .values()
-            .unique()
-            .cloned()
-            .sorted_by_cached_key(|name| hostlist::natural_key(name))
-            .collect()
+        hostlist::distinct(self.hosts.values())
     }
 
     /// The number of hosts that it names, or else the number that it states.

@@ -10,8 +10,6 @@ mod times;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 pub use call::{Call, Comm};
 pub use detail::{CallDetail, Detail};
 pub use info::{Info, Origin};
@@ -78,13 +76,7 @@ impl Run {
 
     /// The known hosts, each once, in natural order.
     pub fn host_names(&self) -> Vec<HostName> {
-        self.hosts
-            .iter()
-            .flatten()
-            .unique()
-            .cloned()
-            .sorted_by_cached_key(|name| hostlist::natural_key(name))
-            .collect()
+        hostlist::distinct(self.hosts.iter().flatten())
     }
 
     /// All the bytes sent, those to self included.

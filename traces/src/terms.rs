@@ -57,18 +57,18 @@ pub const LOAD: Term = Term {
 pub const ALL: [Term; 10] =
     [EXECUTION, LATENESS, WAIT, GAP, MAKESPAN, SENT, RECEIVED, BANDWIDTH, BLOCK, LOAD];
 
-/// A figure of a real run.
+/// Of a real run.
 pub const MEASURED: Term = Term { name: "measured", definition: "recorded from a real run" };
-/// A figure of a replay.
+/// Of a replay.
 pub const PREDICTED: Term = Term { name: "predicted", definition: "computed by a replay on the model" };
-/// A figure that a replay was given.
+/// What a replay was given.
 pub const INPUT: Term =
     Term { name: "input", definition: "given to the replay, so its agreement with the trace proves nothing" };
 
-/// Where a figure can come from.
+/// Where a number can come from.
 pub const SOURCES: [Term; 3] = [MEASURED, PREDICTED, INPUT];
 
-/// The figures of a finding.
+/// The numbers of a finding.
 pub const OF_FINDINGS: [Term; 3] = [
     Term { name: "factor", definition: "how many times as slow it is, where the trace can tell" },
     Term { name: "delay", definition: "what it adds to a gap" },
@@ -78,12 +78,16 @@ pub const OF_FINDINGS: [Term; 3] = [
     },
 ];
 
+/// The length of a job in a profile.
+pub const WALL_TIME: Term = Term { name: "wall time", definition: "the length of the job on a rank" };
+/// The part of it in MPI.
+pub const MPI_TIME: Term =
+    Term { name: "MPI time", definition: "a rank's time in MPI calls, waiting included" };
+/// The rest of it.
+pub const COMPUTE: Term = Term { name: "compute", definition: "a rank's time outside MPI" };
+
 /// The times of a profile.
-pub const OF_PROFILES: [Term; 3] = [
-    Term { name: "wall time", definition: "the length of the job on a rank" },
-    Term { name: "MPI time", definition: "a rank's time in MPI calls, waiting included" },
-    Term { name: "compute", definition: "a rank's time outside MPI" },
-];
+pub const OF_PROFILES: [Term; 3] = [WALL_TIME, MPI_TIME, COMPUTE];
 
 /// The efficiencies of the POP Centre of Excellence. Each is 1 at best, and the product of those that explain it.
 pub const POP: [Term; 13] = [

@@ -10,10 +10,10 @@ use alltoallsim_traces::Result;
 use alltoallsim_traces::formats::Input;
 use maud::{Markup, html};
 
+use super::inputs::Inputs;
 use super::parts::{Value, capital, card, cells, is_same, longer, table};
 use super::ranks::Order;
 use super::runs::{Measure, Sheet, names};
-use super::shown::Shown;
 use super::{Document, tables};
 use crate::comparison::DISTANCES;
 use crate::page::percent;
@@ -23,17 +23,14 @@ use crate::plot::{Source, Unit};
 pub fn comparison(comparison: &Comparison, runs: &[ShownRun; 2]) -> Result<Document> {
     let names = names(runs.iter().map(|shown| &*shown.run.source));
     let mut sheets = Sheet::all(names.iter().cloned().zip(runs))?;
-    sheets[0].quote("first", &comparison.first);
-    sheets[1].quote("second", &comparison.second);
-    let headline = headline(
-        "mean execution time",
-        comparison.execution.and_then(|difference| difference.mean_error),
-        &names,
-    );
+    sheets[0].use_summary("first", &comparison.first);
+    sheets[1].use_summary("second", &comparison.second);
+    let change = comparison.execution.and_then(|difference| difference.mean_error);
+    let headline = headline(Metric::ExecutionMean.name(), change, &names);
     let assumptions = comparison.notes.iter().cloned().chain(sheets.iter().flat_map(Sheet::notes)).collect();
     let mut page = Document::new("Comparison", headline, &Caveats { warnings: Vec::new(), assumptions });
     page.answer.extend(sheets.iter().map(|sheet| sheet.describe(true)));
-    page.glance(&sheets, Measure::EXECUTION, Order::Host);
+    page.lead_with_means(&sheets, Measure::EXECUTION, Order::Host);
     page.tiles(&sheets, |metric| {
         let change = match metric {
             Metric::ExecutionMean => comparison.execution.and_then(|difference| difference.mean_error),
@@ -47,7 +44,7 @@ pub fn comparison(comparison: &Comparison, runs: &[ShownRun; 2]) -> Result<Docum
         };
         change.map_or(String::new(), |change| format!("The first is {}", longer(change)))
     });
-    page.spread(&sheets);
+    page.distributions(&sheets);
     page.section("Differences", [distances(comparison), furthest(comparison, &sheets)]);
     page.runs(&sheets, Measure::EXECUTION)?;
     Ok(page)
@@ -60,17 +57,10 @@ fn distances(comparison: &Comparison) -> Markup {
         let (d, name) = (difference?, capital(quantity.term().name));
         let name = html! { b { (name) } @if quantity.is_among(&comparison.inputs) { " " (Source::Input) } };
         let area = d.wasserstein.map_or(String::new(), |share| format!(" ({})", Unit::Share.show(share)));
-        let [area, height] =
-            [Unit::Seconds.show(d.wasserstein_s) + &area, format!("{:.3}", d.kolmogorov_smirnov)];
-        Some(cells![
-            name,
-            percent(d.mean_error),
-            percent(d.p50_error),
-            percent(d.p90_error),
-            percent(d.p99_error),
-            area,
-            height
-        ])
+        let (area, height) =
+            (Unit::Seconds.show(d.wasserstein_s) + &area, format!("{:.3}", d.kolmogorov_smirnov));
+        let [mean, p50, p90, p99] = [d.mean_error, d.p50_error, d.p90_error, d.p99_error].map(percent);
+        Some(cells![name, mean, p50, p90, p99, area, height])
     });
     let body = table(&["", ">mean", ">p50", ">p90", ">p99", ">Wasserstein", ">KS"], rows);
     card("The first run, relative to the second", html! { (body) p.note { (DISTANCES) } }, &[])
@@ -84,25 +74,16 @@ fn furthest(comparison: &Comparison, sheets: &[Sheet]) -> Markup {
     let rows = rows.map(|(kind, outlier)| {
         let time = |at: usize, seconds| Value::time(sheets[at].source(Measure::EXECUTION), seconds);
         let change = percent(relative(outlier.first_s, outlier.second_s));
-        cells![
-            format!("{kind} {}", outlier.subject),
-            time(0, outlier.first_s),
-            time(1, outlier.second_s),
-            change
-        ]
+        let name = format!("{kind} {}", outlier.subject);
+        cells![name, time(0, outlier.first_s), time(1, outlier.second_s), change]
     });
-    let headings = [
-        String::new(),
-        format!(">{}", sheets[0].name),
-        format!(">{}", sheets[1].name),
-        ">difference".to_owned(),
-    ];
+    let headings = ["", &format!(">{}", sheets[0].name), &format!(">{}", sheets[1].name), ">difference"];
     card("What differs most, by mean execution time", table(&headings, rows), &[Quantity::Execution.term()])
 }
 
 /// How the first of two profiles differs from the second. One of them may be a run.
 pub fn profile_comparison(comparison: &ProfileComparison, inputs: &[Input; 2]) -> Result<Document> {
-    let shown = Shown::as_profiles(inputs)?;
+    let shown = Inputs::as_profiles(inputs)?;
     let caveats = Caveats { warnings: Vec::new(), assumptions: comparison.notes.clone() };
     let mut page =
         Document::new("Comparison", headline("wall time", comparison.wall_error, &shown.names), &caveats);

@@ -7,10 +7,10 @@ use alltoallsim_traces::{Result, hostlist, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
+use super::inputs::Inputs;
 use super::parts::{DASH, Value, card, cells, or_dash, rank_list, table};
 use super::ranks::Order;
 use super::runs::Measure;
-use super::shown::Shown;
 use super::{Document, FEW};
 use crate::diagnosis::{noun, sensitivity, slowdown_parts, suspects};
 use crate::plot::{Axis, Plot, PlotGroup, Source, Unit, View};
@@ -23,7 +23,7 @@ pub fn diagnosis(
     judged: usize,
     runs: &[ShownRun],
 ) -> Result<Document> {
-    let mut shown = Shown::of(inputs, runs)?;
+    let mut shown = Inputs::of(inputs, runs)?;
     let mut page = Document::new("Diagnosis", headline(diagnosis), &diagnosis.caveats);
     let slow = diagnosis.slow_links();
     let judged_runs = inputs[..judged].iter().filter_map(Input::run).count();
@@ -31,9 +31,7 @@ pub fn diagnosis(
     page.caveats.warnings.extend(shown.off_cluster(runs));
     let has_cluster = runs.iter().any(|run| !matches!(run.links, Links::Unknown));
     if !slow.is_empty() && has_cluster {
-        page.caveats
-            .assumptions
-            .push("Loads take the slow links to be as slow as they were found.".to_owned());
+        page.caveats.assume("Loads take the slow links to be as slow as they were found.");
     }
     page.findings(diagnosis, &mut shown, true);
     if page.answer.is_empty() {
@@ -89,7 +87,7 @@ pub(super) fn headline(diagnosis: &Diagnosis) -> String {
 impl Document {
     /// Adds the findings to the answer and as a section, and marks their hosts in the runs. `has_headline` says
     /// whether the page's headline is the diagnosis's, and need not be said again.
-    pub(super) fn findings(&mut self, diagnosis: &Diagnosis, shown: &mut Shown, has_headline: bool) {
+    pub(super) fn findings(&mut self, diagnosis: &Diagnosis, shown: &mut Inputs, has_headline: bool) {
         let hardware = diagnosis.findings.iter().filter(|finding| finding.kind != Kind::HeavyRank);
         hardware.for_each(|finding| shown.flag(&finding.subject));
         let groups = groups(diagnosis);
@@ -123,9 +121,8 @@ impl Document {
         let (runs, sheets) = (&shown.names, &shown.sheets);
         let source = sheets.first().map_or(Source::Measured, |sheet| sheet.source(Measure::WAIT));
         let blame = blame(&diagnosis.waiting, runs, source, order(diagnosis));
-        let figures = [blame].into_iter().chain(diagnosis.slowdown.as_ref().map(slowdown));
-        let figures = figures.map(|figure| self.figure(figure)).collect_vec();
-        self.section("Findings", [evidence(diagnosis, runs, source)].into_iter().chain(figures));
+        self.section("Findings", [evidence(diagnosis, runs, source)]);
+        self.plots("Findings", [blame].into_iter().chain(diagnosis.slowdown.as_ref().map(slowdown)));
     }
 }
 
@@ -148,14 +145,8 @@ fn evidence(diagnosis: &Diagnosis, runs: &[String], source: Source) -> Markup {
         ]
     });
     let open = diagnosis.undecided.iter().map(|open| {
-        cells![
-            html! { b { "Cannot tell: " } (suspects(open)) },
-            or_dash(open.factor.map(factor)),
-            DASH,
-            DASH,
-            DASH,
-            open.evidence
-        ]
+        let name = html! { b { "Cannot tell: " } (suspects(open)) };
+        cells![name, or_dash(open.factor.map(factor)), DASH, DASH, DASH, open.evidence]
     });
     let headings = ["finding", ">factor", ">likely range", ">delay", ">cost", "evidence"];
     let mut rows = found.collect_vec();
@@ -174,20 +165,13 @@ fn evidence(diagnosis: &Diagnosis, runs: &[String], source: Source) -> Markup {
 fn blame(waiting: &[Blame], runs: &[String], source: Source, first: Order) -> PlotGroup {
     const SHOWN: usize = 6;
     let view = |noun: &'static str, of: fn(&Blame) -> &[Charge]| {
-        let x = Axis::from_zero(
-            "waiting that it caused",
-            Unit::Seconds,
-            waiting.iter().flat_map(of).map(|charge| charge.seconds),
-        )
-        .with_room();
+        let times = waiting.iter().flat_map(of).map(|charge| charge.seconds);
+        let x = Axis::from_zero("waiting that it caused", Unit::Seconds, times).with_room();
         let plots =
             waiting.iter().zip(runs).filter(|(blame, _)| !of(blame).is_empty()).map(|(blame, run)| {
                 let name = |charge: &Charge| {
-                    format!(
-                        "{} ({:.0}%)",
-                        hostlist::short(&charge.subject),
-                        100.0 * charge.seconds / blame.total_s
-                    )
+                    let percent = 100.0 * charge.seconds / blame.total_s;
+                    format!("{} ({percent:.0}%)", hostlist::short(&charge.subject))
                 };
                 let rows = of(blame).iter().take(SHOWN).map(|charge| (name(charge), charge.seconds));
                 Plot::bars(noun, rows, x.clone(), source).titled(run, source)

@@ -89,7 +89,7 @@ pub(super) fn table(title: &str, all: &[Column], notes: &[String]) -> Markup {
             (notes.iter().unique().join(" "))
         }
     };
-    card(title, body, &terms::OF_PROFILES[2..])
+    card(title, body, &[terms::COMPUTE])
 }
 
 pub(super) fn scaling(scaling: &Scaling, column: impl Fn(&ScaledRun) -> Column) -> Markup {

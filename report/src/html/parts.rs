@@ -8,7 +8,7 @@ use maud::{Markup, Render, html};
 use crate::plot::{Source, Unit};
 use crate::sentence::Part;
 
-/// Stands for a figure that is not known.
+/// Stands for a number that is not known.
 pub(super) const DASH: &str = "–";
 
 /// A number with its unit, which looks like where it comes from.
@@ -51,7 +51,7 @@ impl Render for Source {
     }
 }
 
-/// One of the figures under the answer: a value for each of some runs, and a remark.
+/// One of the numbers under the answer: a value for each of some runs, and a remark.
 pub(super) fn tile(label: &str, values: &[(String, Value)], remark: &str) -> Markup {
     let shared = values.iter().map(|value| value.1.source).all_equal_value().ok();
     html! {
@@ -131,6 +131,11 @@ pub(super) fn capital(text: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
+/// The least and the greatest of some values, as text.
+pub(super) fn extent(unit: Unit, values: impl Iterator<Item = f64>) -> Option<[String; 2]> {
+    values.minmax().into_option().map(|(low, high)| [unit.show(low), unit.show(high)])
+}
+
 /// Whether a relative change is too small to print.
 pub(super) fn is_same(change: f64) -> bool {
     change.abs() < 0.0005
@@ -150,7 +155,7 @@ pub(super) fn lines(lines: &[String]) -> Markup {
 }
 
 /// How far the model is from the trace, given the relative error of the traced scenario.
-pub(super) fn trust(error: f64) -> Markup {
+pub(super) fn model_error(error: f64) -> Markup {
     html! {
         "As traced, the model's mean execution time is " b { (crate::page::percent(Some(error))) } " off the trace's."
     }

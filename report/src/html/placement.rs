@@ -7,7 +7,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::Document;
-use super::parts::{Value, card, cells, lines, marked, rank_list, table, trust};
+use super::parts::{Value, card, cells, lines, marked, model_error, rank_list, table};
 use super::runs::{Measure, Sheet};
 use crate::plot::{Axis, Bars, Ink, Layer, Mark, Plot, PlotGroup, Source, Unit, View};
 
@@ -30,16 +30,11 @@ pub fn placement(placed: &Placed, runs: &PlacementRuns, launch: &[String]) -> Re
     page.answer.extend(
         crate::placement::sentences(placed).iter().map(|sentence| marked(Source::Predicted, sentence)),
     );
-    page.answer.extend(placed.traced_error.map(trust));
-    page.lead = page.figure(gains(placed));
+    page.answer.extend(placed.traced_error.map(model_error));
+    page.lead = page.plot_group(gains(placed));
     let launch = launch.iter().map(|line| format!("{line} ./program")).collect_vec();
-    page.section(
-        "Placement",
-        [
-            card("To launch it", lines(&launch), &[]),
-            html! { div.pair { (references(placed)) (hosts(placed)) } },
-        ],
-    );
+    let tables = html! { div.pair { (references(placed)) (hosts(placed)) } };
+    page.section("Placement", [card("To launch it", lines(&launch), &[]), tables]);
 
     let best = runs.best.as_ref().map(|run| ("best".to_owned(), run));
     let sheets = Sheet::all([(present.placement.to_owned(), &runs.present)].into_iter().chain(best))?;
@@ -55,16 +50,9 @@ fn gains(placed: &Placed) -> PlotGroup {
     let y = Axis::rows("placement", names.into_iter().map(String::from).collect(), 42);
     let x = Axis::from_zero(placed.objective.name(), Unit::Seconds, times.iter().copied()).with_room();
     let bars = |name, nth, is_answer| {
-        let bars = times
-            .iter()
-            .enumerate()
-            .filter(|bar| (bar.0 == 0) == is_answer)
-            .map(|(row, &time)| (row as f64, time));
-        Layer::new(
-            name,
-            Ink::of(Source::Predicted, nth),
-            Mark::Bars(Bars::of(bars, 0.6).labelled(Unit::Seconds)),
-        )
+        let own = times.iter().enumerate().filter(|&(row, _)| (row == 0) == is_answer);
+        let bars = Bars::of(own.map(|(row, &time)| (row as f64, time)), 0.6).labelled(Unit::Seconds);
+        Layer::new(name, Ink::of(Source::Predicted, nth), Mark::Bars(bars))
     };
     let layers = vec![
         bars("the answer", 0, true),

@@ -9,7 +9,7 @@ use alltoallsim_traces::Result;
 use maud::{Markup, html};
 
 use super::Document;
-use super::parts::{Value, capital, longer, trust};
+use super::parts::{Value, capital, longer, model_error};
 use super::ranks::Order;
 use super::runs::{Measure, Sheet};
 use crate::page::percent;
@@ -25,12 +25,12 @@ pub fn prediction(prediction: &Prediction, shown: &PredictionRuns) -> Result<Doc
     let measured = trace.has_times().then_some(&shown.trace);
     let runs = [(asked, Some(&shown.predicted)), ("as traced", traced.map(|(run, _)| run)), (own, measured)];
     let mut sheets = Sheet::all(runs.into_iter().filter_map(|(name, run)| Some((name.to_owned(), run?))))?;
-    sheets[0].quote("predicted", &prediction.predicted);
+    sheets[0].use_summary("predicted", &prediction.predicted);
     if let Some((_, summary)) = traced {
-        sheets[1].quote("traced", summary);
+        sheets[1].use_summary("traced", summary);
     }
     if let Some(sheet) = measured.and(sheets.last_mut()) {
-        sheet.quote("measured", &prediction.measured);
+        sheet.use_summary("measured", &prediction.measured);
         sheet.loads = Loads::default();
     }
     sheets[0].replicas = &prediction.ensemble;
@@ -44,9 +44,9 @@ pub fn prediction(prediction: &Prediction, shown: &PredictionRuns) -> Result<Doc
             prediction.replicas
         ));
     }
-    page.glance(&sheets, Measure::EXECUTION, Order::Host);
+    page.lead_with_means(&sheets, Measure::EXECUTION, Order::Host);
     page.tiles(&sheets, |metric| remark(prediction, metric));
-    page.spread(&sheets);
+    page.distributions(&sheets);
     page.runs(&sheets, Measure::EXECUTION)?;
     Ok(page)
 }
@@ -93,7 +93,7 @@ fn answer(prediction: &Prediction, trace: Source) -> Vec<Markup> {
     answer.extend(prediction.traced_error.map(|error| {
         html! {
             @if prediction.traced.is_some() { "Both sides are predictions. " }
-            (trust(error))
+            (model_error(error))
         }
     }));
     answer.extend(

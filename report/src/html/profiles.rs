@@ -1,6 +1,6 @@
 //! The sections that show profiles.
 
-mod figures;
+mod plots;
 
 use std::borrow::Cow;
 
@@ -13,8 +13,8 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::efficiency::{self, Column};
-use super::parts::{Value, card, cells, table, tile};
-use super::ranks::{Hosts, Order, Series, glance};
+use super::parts::{Value, card, cells, extent, table, tile};
+use super::ranks::{Hosts, Order, Series, means};
 use super::{Document, FEW, tables};
 use crate::plot::{Ink, Source, Unit, clipped};
 
@@ -22,7 +22,7 @@ use crate::plot::{Ink, Source, Unit, clipped};
 const REGIONS: usize = 6;
 
 /// A profile as a page shows it.
-pub(super) struct Totals<'a> {
+pub(super) struct ProfileSheet<'a> {
     pub name: String,
     /// Its place among the inputs.
     pub place: usize,
@@ -34,11 +34,12 @@ pub(super) struct Totals<'a> {
     analysis: Analysis,
 }
 
-impl<'a> Totals<'a> {
+impl<'a> ProfileSheet<'a> {
     pub fn new(name: String, place: usize, profile: Cow<'a, Profile>, source: Source) -> Result<Self> {
-        let figures =
-            [&profile.wall, &profile.mpi, &profile.compute].into_iter().flat_map(|figure| figure.by_rank());
-        let named = figures.map(|pair| pair.0).chain(profile.traffic.keys().map(|key| key.1.max(key.2)));
+        let times =
+            [&profile.wall, &profile.mpi, &profile.compute].into_iter().flat_map(|time| time.by_rank());
+        let named =
+            times.map(|&(rank, _)| rank).chain(profile.traffic.keys().map(|&(_, from, to)| from.max(to)));
         let ranks = named.map(|rank| rank.index() + 1).max().unwrap_or(1);
         let hosts =
             Hosts::of(&(0..ranks).map(|rank| profile.hosts.get(&Rank::at(rank)).cloned()).collect_vec());
@@ -104,9 +105,9 @@ impl<'a> Totals<'a> {
     }
 }
 
-pub(super) fn headline(profiles: &[Totals]) -> String {
-    let shares = profiles.iter().filter_map(|totals| totals.profile.mpi_percent()).minmax().into_option();
-    match (shares.map(|(low, high)| [low, high].map(|percent| Unit::Share.show(percent / 100.0))), profiles) {
+pub(super) fn headline(profiles: &[ProfileSheet]) -> String {
+    let shares = profiles.iter().filter_map(|sheet| sheet.profile.mpi_percent());
+    match (extent(Unit::Share, shares.map(|percent| percent / 100.0)), profiles) {
         (Some([share, _]), [only]) => match longest_call(&only.profile) {
             Some((call, _)) => format!("MPI takes {share} of the time, and {call} is its largest part"),
             None => format!("MPI takes {share} of the time"),
@@ -134,85 +135,72 @@ fn folded(title: &str, body: Markup) -> Markup {
 
 impl Document {
     /// Sets the tiles, and beside the answer who computes longest, or else what takes longest.
-    pub(super) fn profile_glance(&mut self, profiles: &[Totals], first: Order) {
-        type Tile<'a> = (&'a str, &'a dyn Fn(&Totals) -> Option<Value>);
+    pub(super) fn lead_with_profiles(&mut self, profiles: &[ProfileSheet], first: Order) {
+        type Tile<'a> = (&'a str, &'a dyn Fn(&ProfileSheet) -> Option<Value>);
         let tiles: [Tile; 4] = [
-            (terms::OF_PROFILES[0].name, &|totals| totals.wall()),
-            ("share of the time in MPI", &|totals| totals.mpi_share()),
-            (terms::POP[1].name, &|totals| totals.factor(|it| it.parallel)),
-            (terms::POP[3].name, &|totals| totals.factor(|it| it.load_balance)),
+            (terms::WALL_TIME.name, &|sheet| sheet.wall()),
+            ("share of the time in MPI", &|sheet| sheet.mpi_share()),
+            ("parallel efficiency", &|sheet| sheet.factor(|it| it.parallel)),
+            ("load balance", &|sheet| sheet.factor(|it| it.load_balance)),
         ];
         for (label, of) in tiles {
-            let name = |totals: &Totals| if profiles.len() > 1 { totals.name.clone() } else { String::new() };
-            let values = profiles
-                .iter()
-                .take(FEW)
-                .filter_map(|totals| Some((name(totals), of(totals)?)))
-                .collect_vec();
+            let name =
+                |sheet: &ProfileSheet| if profiles.len() > 1 { sheet.name.clone() } else { String::new() };
+            let values =
+                profiles.iter().take(FEW).filter_map(|sheet| Some((name(sheet), of(sheet)?))).collect_vec();
             self.tiles.extend((!values.is_empty()).then(|| tile(label, &values, "")));
         }
         let by_rank = profiles
             .iter()
-            .filter(|totals| totals.profile.compute.by_rank().len() > 1 && !totals.profile.untimed);
-        let series = by_rank.enumerate().map(|(nth, totals)| Series {
-            label: format!("{}, {}", clipped(&totals.name, 48), totals.source.name()),
-            ink: Ink::of(totals.source, nth),
-            hosts: &totals.hosts,
-            by_rank: (0..totals.hosts.of_rank.len())
-                .map(|rank| Mean::from_iter(totals.profile.compute.of(Rank::at(rank))))
+            .filter(|sheet| sheet.profile.compute.by_rank().len() > 1 && !sheet.profile.untimed);
+        let series = by_rank.enumerate().map(|(nth, sheet)| Series {
+            label: format!("{}, {}", clipped(&sheet.name, 48), sheet.source.name()),
+            ink: Ink::of(sheet.source, nth),
+            hosts: &sheet.hosts,
+            by_rank: (0..sheet.hosts.of_rank.len())
+                .map(|rank| Mean::from_iter(sheet.profile.compute.of(Rank::at(rank))))
                 .collect(),
         });
         let first =
-            if profiles.iter().all(|totals| totals.hosts.names.len() < 2) { Order::Rank } else { first };
-        self.lead = self.figure(glance(
-            "Who computes longest",
-            series,
-            (terms::OF_PROFILES[2], Unit::Seconds),
-            first,
-        ));
+            if profiles.iter().all(|sheet| sheet.hosts.names.len() < 2) { Order::Rank } else { first };
+        let compute = means("Who computes longest", series, (terms::COMPUTE, Unit::Seconds), first);
+        self.lead = self.plot_group(compute);
     }
 
-    pub(super) fn profiles(&mut self, profiles: &[Totals]) {
-        let said = |of: for<'t> fn(&'t Totals) -> &'t [String]| {
-            let each = profiles.iter().flat_map(|totals| of(totals).iter().map(move |text| (totals, text)));
-            let is_shared = |text: &String| profiles.iter().all(|totals| of(totals).contains(text));
+    pub(super) fn profiles(&mut self, profiles: &[ProfileSheet]) {
+        let said = |of: for<'t> fn(&'t ProfileSheet) -> &'t [String]| {
+            let each = profiles.iter().flat_map(|sheet| of(sheet).iter().map(move |text| (sheet, text)));
+            let is_shared = |text: &String| profiles.iter().all(|sheet| of(sheet).contains(text));
             each.map(
-                |(totals, text)| {
-                    if is_shared(text) { text.clone() } else { format!("{}: {text}", totals.name) }
+                |(sheet, text)| {
+                    if is_shared(text) { text.clone() } else { format!("{}: {text}", sheet.name) }
                 },
             )
             .collect_vec()
         };
-        self.caveats.warnings.extend(said(|totals| &totals.analysis.warnings));
-        self.caveats.assumptions.extend(said(|totals| &totals.profile.notes));
+        self.caveats.warnings.extend(said(|sheet| &sheet.analysis.warnings));
+        self.caveats.assumptions.extend(said(|sheet| &sheet.profile.notes));
         self.has_profiles = !profiles.is_empty();
-        let columns = profiles.iter().flat_map(|totals| totals.columns(profiles.len() == 1)).collect_vec();
-        let notes = profiles.iter().flat_map(|totals| totals.analysis.efficiency_notes.clone()).collect_vec();
-        if self.sections.iter().all(|section| section.0 != "Scaling") {
+        let columns = profiles.iter().flat_map(|sheet| sheet.columns(profiles.len() == 1)).collect_vec();
+        let notes = profiles.iter().flat_map(|sheet| sheet.analysis.efficiency_notes.clone()).collect_vec();
+        if !self.has_section("Scaling") {
             self.section("Efficiency", [efficiency::table("POP efficiencies", &columns, &notes)]);
         }
-        let mut timers = figures::timers(profiles).into_iter().filter(|figure| !figure.views.is_empty());
+        let mut timers = plots::timers(profiles).into_iter().filter(|group| !group.views.is_empty());
         if self.lead.0.is_empty() && profiles.len() == 1 {
-            self.lead = timers.next().map(|figure| self.figure(figure)).unwrap_or_default();
+            self.lead = timers.next().map(|group| self.plot_group(group)).unwrap_or_default();
         }
-        let time = [figures::balance(profiles)]
-            .into_iter()
-            .chain(timers)
-            .map(|figure| self.figure(figure))
-            .collect_vec();
-        self.section("Time", time);
-        let traffic =
-            [figures::traffic(profiles), figures::sizes(profiles)].map(|figure| self.figure(figure));
-        self.section("Traffic", traffic);
-        for totals in profiles {
-            let job = table(&["", ""], totals.profile.job.iter().map(|(name, value)| cells![name, value]));
-            let tables = totals
+        self.plots("Time", [plots::balance(profiles)].into_iter().chain(timers));
+        self.plots("Traffic", [plots::traffic(profiles), plots::sizes(profiles)]);
+        for sheet in profiles {
+            let job = table(&["", ""], sheet.profile.job.iter().map(|(name, value)| cells![name, value]));
+            let tables = sheet
                 .analysis
                 .tables
                 .iter()
-                .map(|table| folded(table.title, tables::excerpt(table, |_| totals.source)));
+                .map(|table| folded(table.title, tables::excerpt(table, |_| sheet.source)));
             let body = html! { (folded("The job", job)) @for table in tables { (table) } };
-            self.section("Tables", [card(&totals.name, body, &[])]);
+            self.section("Tables", [card(&sheet.name, body, &[])]);
         }
     }
 }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::Document;
-use super::parts::{DASH, Value, card, cells, lines, marked, or_dash, table, tile, trust};
+use super::parts::{DASH, Value, card, cells, lines, marked, model_error, or_dash, table, tile};
 use super::runs::{Sheet, names};
 use crate::page::percent;
 use crate::plot::{
@@ -43,34 +43,26 @@ pub fn ranking(ranking: &Ranking, trace: &ShownRun) -> Result<Document> {
         (counted(ranking.calls, "call"))
         ". A lead of under " (format!("{:.0}%", 100.0 * CLOSE)) " is within the model's error."
     });
-    page.answer.extend(ranking.traced_error.map(trust));
+    page.answer.extend(ranking.traced_error.map(model_error));
     let shown = [("the fastest", fastest), ("the current one", current)];
     page.tiles.extend(shown.into_iter().filter_map(|(label, ranked)| {
-        Some(tile(
-            label,
-            &[(ranked?.algorithm.clone(), time(ranked?.execution_s.mean))],
-            "Mean execution time",
-        ))
+        let value = (ranked?.algorithm.clone(), time(ranked?.execution_s.mean));
+        Some(tile(label, &[value], "Mean execution time"))
     }));
-    page.lead = page.figure(means(ranking));
-    let settings =
-        to_select(ranking).and_then(|best| Some((best, best.settings.as_ref()?))).map(|(best, settings)| {
-            let exports = settings.iter().map(|setting| format!("export {setting}")).collect_vec();
-            card(
-                &format!("To select {}", best.algorithm),
-                if exports.is_empty() {
-                    html! { p { "It is the library's own choice: force no algorithm." } }
-                } else {
-                    lines(&exports)
-                },
-                &[],
-            )
-        });
+    page.lead = page.plot_group(means(ranking));
+    let settings = to_select(ranking).and_then(settings);
     page.section("Ranking", settings.into_iter().chain([all(ranking), by_class(ranking)]));
-    let figures = [by_skew(ranking), tuning(ranking)].map(|figure| page.figure(figure));
-    page.section("Skew and parameters", figures);
+    page.plots("Skew and parameters", [by_skew(ranking), tuning(ranking)]);
     page.traffic(&Sheet::all(names([&*trace.run.source]).into_iter().zip([trace]))?);
     Ok(page)
+}
+
+/// How to select an algorithm, if the library has it.
+fn settings(best: &Ranked) -> Option<Markup> {
+    let exports = best.settings.as_ref()?.iter().map(|setting| format!("export {setting}")).collect_vec();
+    let own_choice = html! { p { "It is the library's own choice: force no algorithm." } };
+    let body = if exports.is_empty() { own_choice } else { lines(&exports) };
+    Some(card(&format!("To select {}", best.algorithm), body, &[]))
 }
 
 fn means(ranking: &Ranking) -> PlotGroup {
@@ -79,18 +71,11 @@ fn means(ranking: &Ranking) -> PlotGroup {
         ranked.algorithm.clone() + if ranked.algorithm == ranking.current { " (current)" } else { "" }
     };
     let y = Axis::rows("algorithm", shown.iter().map(name).collect(), 25);
-    let x = Axis::from_zero(
-        "mean execution time",
-        Unit::Seconds,
-        shown.iter().map(|ranked| ranked.execution_s.mean),
-    );
-    let is_available = |ranked: &Ranked| {
-        let alike = ranking.ranking.iter().filter(|other| other.same_as.as_ref() == Some(&ranked.algorithm));
-        alike.chain([ranked]).any(|each| each.settings.is_some())
-    };
+    let times = shown.iter().map(|ranked| ranked.execution_s.mean);
+    let x = Axis::from_zero("mean execution time", Unit::Seconds, times);
     let layers =
         [("in", true), ("not in", false)].into_iter().enumerate().filter_map(|(nth, (word, has))| {
-            let own = shown.iter().enumerate().filter(|(_, ranked)| is_available(ranked) == has);
+            let own = shown.iter().enumerate().filter(|(_, ranked)| ranking.is_available(ranked) == has);
             let bars = Bars::of(own.map(|(row, ranked)| (row as f64, ranked.execution_s.mean)), 0.66)
                 .labelled(Unit::Seconds);
             let name = format!("{word} {}", ranking.library);
@@ -102,7 +87,7 @@ fn means(ranking: &Ranking) -> PlotGroup {
 
 fn all(ranking: &Ranking) -> Markup {
     let rows = ranking.ranking.iter().enumerate().map(|(at, ranked)| {
-        let (d, key) = (ranked.execution_s, |key| format!("/ranking/{at}/{key}"));
+        let (times, key) = (ranked.execution_s, |key| format!("/ranking/{at}/{key}"));
         let remarks = [
             (ranked.algorithm == ranking.current).then(|| "current".to_owned()),
             ranked.same_as.as_ref().map(|other| format!("the same as {other}")),
@@ -110,13 +95,13 @@ fn all(ranking: &Ranking) -> Markup {
         ];
         cells![
             html! { b { (ranked.algorithm) } },
-            time(d.mean).at(key("execution_s/mean")),
+            time(times.mean).at(key("execution_s/mean")),
             or_dash(
                 ranked.interval_s.map(|interval| html! { (time(interval.low)) " to " (time(interval.high)) })
             ),
             or_dash(ranked.change.map(|change| percent(Some(change)))),
-            time(d.p50).at(key("execution_s/p50")),
-            time(d.p99).at(key("execution_s/p99")),
+            time(times.p50).at(key("execution_s/p50")),
+            time(times.p99).at(key("execution_s/p99")),
             or_dash(ranked.makespan_s.map(|makespan| time(makespan).at(key("makespan_s")))),
             remarks.into_iter().flatten().join("; "),
         ]
@@ -137,17 +122,8 @@ fn by_class(ranking: &Ranking) -> Markup {
         let (best, change) =
             (html! { b { (class.best.algorithm) } }, percent(relative(class.best.mean_s, class.current_s)));
         let comm = or_dash(class.communicator.as_ref());
-        cells![
-            class.op,
-            comm,
-            class.ranks,
-            class.blocks,
-            class.calls,
-            best,
-            time(class.best.mean_s),
-            time(class.current_s),
-            change
-        ]
+        let (fastest, current) = (time(class.best.mean_s), time(class.current_s));
+        cells![class.op, comm, class.ranks, class.blocks, class.calls, best, fastest, current, change]
     });
     let headings = [
         "call",

@@ -1,11 +1,11 @@
 //! Plots by rank and by host, which runs and profiles share.
 
-mod glance;
 mod matrices;
+mod means;
 mod rows;
 mod stacks;
 
-pub(super) use glance::{Series, glance};
 pub(super) use matrices::{Flows, Sender, distinct, matrices, matrix, volume};
+pub(super) use means::{Series, means};
 pub(super) use rows::{Hosts, Order, Rows, sharing};
 pub(super) use stacks::{Stack, stacks};

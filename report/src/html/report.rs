@@ -1,24 +1,24 @@
 //! The page of `report`: runs and profiles as they are.
 
 use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::report::Report;
-use alltoallsim_results::samples::Quantity;
 use alltoallsim_traces::Result;
 use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::text::counted;
-use itertools::Itertools;
 
+use super::inputs::Inputs;
+use super::parts::extent;
 use super::ranks::Order;
 use super::runs::{Measure, Sheet};
-use super::shown::Shown;
 use super::{Document, FEW, diagnosis, efficiency, profiles};
 use crate::plot::{Source, Unit};
 
 /// Runs and profiles side by side.
 pub fn report(report: &Report, inputs: &[Input]) -> Result<Document> {
     let screened = report.screened.as_ref();
-    let mut shown = Shown::of(inputs, &report.runs)?;
-    shown.quote("runs");
+    let mut shown = Inputs::of(inputs, &report.runs)?;
+    shown.point_to_json("runs");
     let found = screened.filter(|found| !found.findings.is_empty() || !found.undecided.is_empty());
     let has_calls = shown.has_calls();
     let headline = match found {
@@ -49,37 +49,32 @@ pub fn report(report: &Report, inputs: &[Input]) -> Result<Document> {
     if let Some(scaling) = &report.scaling {
         page.section("Scaling", [efficiency::scaling(scaling, |run| shown.column(run))]);
     }
-    let colour = telling(&shown.sheets, found.is_some());
+    let colour = colouring(&shown.sheets, found.is_some());
     page.show(&shown, colour, found.map_or(Order::Host, diagnosis::order))?;
     Ok(page)
 }
 
 /// Lateness if ranks wait for much of their time in calls, or something was found. Else execution time.
-fn telling(sheets: &[Sheet], found: bool) -> Measure {
+fn colouring(sheets: &[Sheet], found: bool) -> Measure {
     const MUCH: f64 = 0.3;
-    let mean = |sheet: &Sheet, quantity| sheet.summary.get(quantity).map_or(0.0, |values| values.mean());
+    let mean = |sheet: &Sheet, metric: Metric| metric.of(&sheet.summary).unwrap_or(0.0);
     let waits =
-        sheets.iter().any(|sheet| mean(sheet, Quantity::Wait) > MUCH * mean(sheet, Quantity::Execution));
+        sheets.iter().any(|sheet| mean(sheet, Metric::WaitMean) > MUCH * mean(sheet, Metric::ExecutionMean));
     if found || waits { Measure::LATENESS } else { Measure::EXECUTION }
 }
 
 fn headline(sheets: &[Sheet]) -> String {
-    let means = sheets.iter().filter_map(|sheet| Some(sheet.summary.get(Quantity::Execution)?.mean()));
+    let means = sheets.iter().filter_map(|sheet| Metric::ExecutionMean.of(&sheet.summary));
     let is_predicted = sheets.iter().all(|sheet| sheet.source(Measure::EXECUTION) == Source::Predicted);
     let spends = if is_predicted { "is predicted to spend" } else { "spends" };
-    match (
-        means.minmax().into_option().map(|(low, high)| [low, high].map(|mean| Unit::Seconds.show(mean))),
-        sheets,
-    ) {
+    match (extent(Unit::Seconds, means), sheets) {
         (Some([low, high]), _) if low == high => format!("A rank {spends} {low} in a call, on average"),
         (Some([low, high]), _) => {
             format!("A rank {spends} from {low} to {high} in a call, on average, over {} runs", sheets.len())
         }
-        (None, [only]) => format!(
-            "{} send {}",
-            counted(only.run.ranks(), "rank"),
-            Unit::Bytes.show(only.run.bytes().0 as f64)
-        ),
+        (None, [Sheet { run, .. }]) => {
+            format!("{} send {}", counted(run.ranks(), "rank"), Unit::Bytes.show(run.bytes().0 as f64))
+        }
         (None, _) => format!("The traffic of {} runs", sheets.len()),
     }
 }

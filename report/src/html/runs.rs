@@ -2,10 +2,10 @@
 
 mod balance;
 mod call;
+mod distributions;
 mod links;
 mod maps;
 mod sheet;
-mod spread;
 mod traffic;
 mod words;
 
@@ -21,7 +21,7 @@ pub(super) use sheet::{Measure, Sheet};
 
 use super::efficiency::{self, Column};
 use super::parts::{Value, card, tile};
-use super::ranks::{Order, Series, glance};
+use super::ranks::{Order, Series, means};
 use super::{Document, FEW, tables};
 
 /// A short name for each path, which tells it from the others.
@@ -48,7 +48,7 @@ pub fn names<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Vec<String> {
 
 impl Document {
     /// Sets beside the answer the means of `wanted`, or of the first measure that the runs have.
-    pub(super) fn glance(&mut self, sheets: &[Sheet], wanted: Measure, first: Order) {
+    pub(super) fn lead_with_means(&mut self, sheets: &[Sheet], wanted: Measure, first: Order) {
         let measure =
             if sheets.iter().any(|sheet| sheet.has(wanted)) { wanted } else { Measure::of(sheets)[0] };
         let title = match measure {
@@ -62,12 +62,12 @@ impl Document {
             hosts: &sheet.hosts,
             by_rank: sheet.by_rank(measure),
         });
-        self.lead = self.figure(glance(title, series, (measure.term(), measure.unit()), first));
+        self.lead = self.plot_group(means(title, series, (measure.term(), measure.unit()), first));
     }
 
     /// Adds the POP efficiencies and the call sites of the runs that have them.
     fn analyses(&mut self, sheets: &[Sheet]) -> Result<()> {
-        let mut columns = Vec::new();
+        let (mut columns, mut notes) = (Vec::new(), Vec::new());
         for sheet in sheets {
             let source = sheet.source(Measure::EXECUTION);
             if !sheet.run.info.detail.sites.is_empty() && !sheet.rounds.is_empty() {
@@ -80,12 +80,12 @@ impl Document {
                     sites.iter().map(|it| card(&title(it.title), tables::excerpt(it, |_| source), &[])),
                 );
             }
-            if let (Some(efficiency), notes) = pop::of_run(sheet.run, sheet.ideal_makespan) {
-                columns.push((Column::of(&sheet.name, source, &efficiency), notes));
+            if let (Some(efficiency), own_notes) = pop::of_run(sheet.run, sheet.ideal_makespan) {
+                columns.push(Column::of(&sheet.name, source, &efficiency));
+                notes.extend(own_notes);
             }
         }
-        let (columns, notes): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
-        self.section("Time", [efficiency::table("POP efficiencies", &columns, &notes.concat())]);
+        self.section("Time", [efficiency::table("POP efficiencies", &columns, &notes)]);
         Ok(())
     }
 
@@ -109,34 +109,30 @@ impl Document {
     }
 
     /// Adds the distributions, unless the page has them.
-    pub(super) fn spread(&mut self, sheets: &[Sheet]) {
+    pub(super) fn distributions(&mut self, sheets: &[Sheet]) {
         const HEADING: &str = "Distributions";
-        if self.sections.iter().all(|section| section.0 != HEADING) {
-            let parts = [self.figure(spread::spread(sheets)), spread::quantiles(sheets)];
-            self.section(HEADING, parts);
+        if !self.has_section(HEADING) {
+            self.plots(HEADING, [distributions::plots(sheets)]);
+            self.section(HEADING, [distributions::quantiles(sheets)]);
         }
     }
 
     pub(super) fn traffic(&mut self, sheets: &[Sheet]) {
-        let figures = traffic::figures(sheets).map(|figure| self.figure(figure));
-        self.section("Traffic", figures);
+        self.plots("Traffic", traffic::plots(sheets));
     }
 
     /// Adds every section about runs. The last fills the room that the page has left, so this comes last.
     pub(super) fn runs(&mut self, sheets: &[Sheet], colour: Measure) -> Result<()> {
         self.has_calls |=
             sheets.iter().any(|sheet| sheet.has(Measure::EXECUTION) || sheet.has(Measure::WAIT));
-        let figures = [maps::heat_map(sheets, colour), maps::all_calls(sheets, colour)]
-            .map(|figure| self.figure(figure));
-        self.section("Ranks and hosts", figures);
-        self.spread(sheets);
-        let [by_rank, by_call] =
-            [balance::by_rank(sheets), balance::by_call(sheets)].map(|figure| self.figure(figure));
-        self.section("Time", [by_rank, by_call, balance::by_kind(sheets)]);
+        self.plots("Ranks and hosts", [maps::heat_map(sheets, colour), maps::all_calls(sheets, colour)]);
+        self.distributions(sheets);
+        self.plots("Time", [balance::by_rank(sheets), balance::by_call(sheets)]);
+        self.section("Time", [balance::by_kind(sheets)]);
         self.analyses(sheets)?;
         self.traffic(sheets);
-        let parts = [links::verdicts(sheets), self.figure(links::figure(sheets))];
-        self.section("Links", parts);
+        self.section("Links", [links::verdicts(sheets)]);
+        self.plots("Links", [links::loads(sheets)]);
         self.caveats.assumptions.extend(sheets.iter().filter_map(|sheet| sheet.loads.assumption.clone()));
         let calls = self.calls(sheets)?;
         self.section("One call", [calls]);

@@ -1,6 +1,6 @@
 //! The page of `sweep`.
 
-mod figures;
+mod plots;
 mod points;
 
 use alltoallsim_results::caveats::Caveats;
@@ -10,9 +10,9 @@ use alltoallsim_traces::text::counted;
 use itertools::Itertools;
 use maud::{Markup, Render, html};
 
-use self::points::{Dimension, OUTCOMES};
+use self::points::{Dimension, METRICS};
 use super::Document;
-use super::parts::{Value, card, or_dash, table, tile};
+use super::parts::{Value, card, extent, or_dash, table, tile};
 use crate::plot::{Plot, Source, Unit};
 
 /// The most errors that the page opens with.
@@ -21,9 +21,9 @@ const WARNINGS: usize = 3;
 /// Each scenario of a study, against whatever varies in it.
 pub fn sweep(swept: &Swept) -> Document {
     let (rows, varying) = (&swept.rows, Dimension::varying(&swept.rows));
-    let ends = rows.iter().filter_map(|row| row.outcome.execution_mean_s).minmax().into_option();
+    let means = rows.iter().filter_map(|row| row.outcome.execution_mean_s);
     let over = counted(rows.len() - swept.failed, "scenario");
-    let headline = match ends.map(|(low, high)| [low, high].map(|mean| Unit::Seconds.show(mean))) {
+    let headline = match extent(Unit::Seconds, means) {
         Some([low, high]) if low == high => {
             format!("Over {over}, the mean execution time is predicted to be {low}")
         }
@@ -42,14 +42,13 @@ pub fn sweep(swept: &Swept) -> Document {
         page.tiles = extremes(rows, &varying);
     }
     page.answer.extend(crate::sweep::cautions(swept).iter().map(Render::render));
-    let [scaling, scenarios] = [figures::scaling(rows), figures::scenarios(rows)];
-    let figure = if scaling.views.is_empty() { scenarios } else { scaling };
+    let [scaling, scenarios] = [plots::scaling(rows), plots::scenarios(rows)];
+    let group = if scaling.views.is_empty() { scenarios } else { scaling };
     let is_narrow = |plot: &Plot| plot.y.names.iter().all(|name| name.len() <= 40);
-    if figure.views.iter().all(|view| matches!(&view.plots[..], [only] if is_narrow(only))) {
-        page.lead = page.figure(figure);
+    if group.views.iter().all(|view| matches!(&view.plots[..], [only] if is_narrow(only))) {
+        page.lead = page.plot_group(group);
     } else {
-        let figure = page.figure(figure);
-        page.section("Results", [figure]);
+        page.plots("Results", [group]);
     }
     page.section("Scenarios", [all(swept, &varying)]);
     page
@@ -62,10 +61,10 @@ fn extremes(rows: &[Row], varying: &[&Dimension]) -> Vec<Markup> {
         .enumerate()
         .filter_map(|(at, row)| Some((at, row, row.outcome.execution_mean_s?)))
         .collect_vec();
-    let largest = timed.iter().copied().max_set_by_key(|timed| timed.1.outcome.ranks);
+    let largest = timed.iter().copied().max_set_by_key(|(_, row, _)| row.outcome.ranks);
     let (among, which) =
         if (2..timed.len()).contains(&largest.len()) { (largest, " of the largest") } else { (timed, "") };
-    let ends = among.into_iter().minmax_by(|a, b| a.2.total_cmp(&b.2)).into_option();
+    let ends = among.into_iter().minmax_by(|(.., a), (.., b)| a.total_cmp(b)).into_option();
     let tiles = ends.into_iter().flat_map(|(low, high)| [("fastest", low), ("slowest", high)]).map(
         |(end, (at, row, mean))| {
             let value = Value::time(Source::Predicted, mean).at(format!("/rows/{at}/execution_mean_s"));
@@ -101,8 +100,8 @@ fn all(swept: &Swept, varying: &[&Dimension]) -> Markup {
     let time = |seconds| Value::time(Source::Predicted, seconds);
     let row = |(at, row): (usize, &Row)| {
         let outcome = &row.outcome;
-        let times = OUTCOMES.iter().map(|one| {
-            or_dash((one.of)(outcome).map(|value| time(value).at(format!("/rows/{at}/{}", one.key))))
+        let times = METRICS.map(|(metric, _)| {
+            or_dash(outcome.get(metric).map(|value| time(value).at(format!("/rows/{at}/{}_s", metric.key()))))
         });
         let interval = outcome.execution_mean_low_s.zip(outcome.execution_mean_high_s);
         let remarks = [
@@ -117,7 +116,7 @@ fn all(swept: &Swept, varying: &[&Dimension]) -> Markup {
         ];
         varying.iter().map(|one| (one.text)(row).render()).chain(times).chain(rest).collect()
     };
-    let times = OUTCOMES.iter().map(|one| format!(">{}", one.name));
+    let times = METRICS.map(|(metric, _)| format!(">{}", metric.name()));
     let headings = varying
         .iter()
         .map(|one| one.name.to_owned())

@@ -5,9 +5,11 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::clipped;
-use super::draw::SMALL;
 use super::raster::text_width;
 use crate::page;
+
+/// The size of small text, in pixels.
+pub(super) const SMALL: f64 = 11.5;
 
 /// Values that span more than this factor go on a log scale.
 const WIDE: f64 = 30.0;

@@ -9,13 +9,12 @@ use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use super::axis::SMALL;
 use super::raster::{LINE, text_width};
 use super::{Axis, Bars, Colour, Dots, Grid, Ink, Layer, Mark, Plot, Ramp, Shape, Stroke, colours};
 
 /// `plotters` rounds coordinates, so each pixel is this many of them.
 pub(super) const FINE: f64 = 4.0;
-/// The size of small text, in pixels.
-pub(super) const SMALL: f64 = 11.5;
 const FAMILY: &str = "Inter, Helvetica, Arial, sans-serif";
 const RULE: Colour = [0xe8, 0xeb, 0xf0];
 const MUTED: Colour = [0x4b, 0x55, 0x63];

@@ -7,7 +7,8 @@ use itertools::Itertools;
 use plotters::prelude::{DrawingBackend, IntoDrawingArea, SVGBackend};
 use plotters::style::text_anchor::HPos;
 
-use super::draw::{Canvas, Drawn, FINE, Inset, SMALL, lettering, px};
+use super::axis::SMALL;
+use super::draw::{Canvas, Drawn, FINE, Inset, lettering, px};
 use super::raster::{self, Raster, text_width};
 use super::{Ink, Layer, Plot, PlotGroup, Source, View, across, clipped, colours};
 

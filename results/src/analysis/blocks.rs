@@ -3,7 +3,7 @@
 use alltoallsim_traces::{Call, Ranges};
 use itertools::Itertools;
 
-use super::census::{Census, Degrees};
+use super::census::{Bin, Census, Degrees};
 use crate::table::{Table, cells, percent};
 
 /// The numbers of these calls.
@@ -32,35 +32,26 @@ pub(super) fn patterns(census: &Census) -> Table {
     let list = |degrees: &Degrees, word| {
         degrees.iter().map(|(ranks, peers)| format!("{ranks} {word} {peers}")).join(", ")
     };
-    let rows =
-        census.groups(|_, shape| &shape.pattern).into_iter().enumerate().map(|(number, (pattern, calls))| {
-            let share = percent(Some(calls.len() as f64), Some(all));
-            cells![
-                number,
-                class(&pattern[0]),
-                calls.len(),
-                share,
-                list(&pattern[0], "to"),
-                list(&pattern[1], "from"),
-                numbers(&calls)
-            ]
-        });
+    let patterns = census.groups(|_, shape| (&shape.senders, &shape.receivers));
+    let rows = patterns.into_iter().enumerate().map(|(number, ((senders, receivers), calls))| {
+        let share = percent(Some(calls.len() as f64), Some(all));
+        let (sending, receiving) = (list(senders, "to"), list(receivers, "from"));
+        cells![number, class(senders), calls.len(), share, sending, receiving, numbers(&calls)]
+    });
     Table::new("pattern class calls share_percent senders receivers call_list", rows).keyed_by("calls")
 }
 
 pub(super) fn bins(census: &Census) -> Table {
-    let mut sums = vec![[0.0; 2]; census.edges.len()];
-    for (_, shape) in census.calls() {
-        sums.iter_mut()
-            .flatten()
-            .zip(shape.bins.iter().flatten())
-            .for_each(|(sum, &more)| *sum += more as f64);
-    }
-    let [blocks, bytes] = [0, 1].map(|part| Some(sums.iter().map(|sum| sum[part]).sum()));
-    let used = sums.iter().rposition(|sum| sum[0] > 0.0).map_or(0, |last| last + 1);
-    let rows = sums[..used].iter().enumerate().map(|(at, sum)| {
-        let shares = [percent(Some(sum[0]), blocks), percent(Some(sum[1]), bytes)];
-        cells![census.edges[at], census.edges.get(at + 1).copied(), sum[0], shares[0], sum[1], shares[1]]
+    let sums = |part: fn(&Bin) -> u64| {
+        let sum = |bin: usize| census.calls().map(|(_, shape)| part(&shape.bins[bin]) as f64).sum::<f64>();
+        (0..census.edges.len()).map(sum).collect_vec()
+    };
+    let (blocks, bytes) = (sums(|bin| bin.blocks), sums(|bin| bin.bytes));
+    let used = blocks.iter().rposition(|&blocks| blocks > 0.0).map_or(0, |last| last + 1);
+    let rows = (0..used).map(|at| {
+        let share = |sums: &[f64]| percent(Some(sums[at]), Some(sums.iter().sum()));
+        let (from, below) = (census.edges[at], census.edges.get(at + 1).copied());
+        cells![from, below, blocks[at], share(&blocks), bytes[at], share(&bytes)]
     });
     Table::new("from_bytes below_bytes blocks of_blocks_percent bytes of_bytes_percent", rows)
         .keyed_by("blocks")
@@ -68,7 +59,8 @@ pub(super) fn bins(census: &Census) -> Table {
 
 pub(super) fn sparsity(census: &Census) -> Table {
     let element = |call: &Call| census.run.info.detail.of(call.id)?.send_type.filter(|size| size.0 > 0);
-    let groups = census.groups(|call, shape| (call.size(), shape.bins[0][0], shape.extremes, element(call)));
+    let groups =
+        census.groups(|call, shape| (call.size(), shape.empty_blocks(), shape.extremes, element(call)));
     let rows = groups.into_iter().map(|((members, empty, extremes, element), calls)| {
         let [least, most] = [0, 1].map(|end| extremes.map(|extremes| extremes[end]));
         let [fewest, elements] = [least, most].map(|bytes| Some(bytes? / element?.0));

@@ -12,21 +12,24 @@ use super::subject::Subject;
 use crate::samples::{Mean, Quantity};
 use crate::table::{Cell, Table, cells, percent};
 
-const FIGURES: &str = "wall_s compute_s mpi_s mpi_percent sent_bytes received_bytes execution_s lateness_s wait_s \
+const COLUMNS: &str = "wall_s compute_s mpi_s mpi_percent sent_bytes received_bytes execution_s lateness_s wait_s \
                        send_bytes_per_s receive_bytes_per_s";
 const KEYS: &str = "compute_s lateness_s sent_bytes";
 
-/// The figures of a rank, or of several together.
+/// The totals of a rank, or of several together.
 #[derive(Clone, Copy, Default)]
 struct RankTotals {
-    /// Wall, compute and MPI time.
-    totals: [Mean; 3],
+    wall: Mean,
+    compute: Mean,
+    mpi: Mean,
     /// Sent and received.
     volumes: Option<[u64; 2]>,
     /// Each [`Quantity`].
     in_calls: [Mean; 3],
-    /// Sent, received and execution time, over the calls that were timed.
-    timed: [f64; 3],
+    /// The bytes sent and received in the calls that were timed.
+    timed_volumes: [f64; 2],
+    /// The time in those calls.
+    timed_seconds: f64,
 }
 
 impl RankTotals {
@@ -35,42 +38,37 @@ impl RankTotals {
         *volumes = [0, 1].map(|side| volumes[side].saturating_add(more[side]));
     }
 
+    fn add_timed(&mut self, volumes: [f64; 2], seconds: f64) {
+        self.timed_volumes = [0, 1].map(|side| self.timed_volumes[side] + volumes[side]);
+        self.timed_seconds += seconds;
+    }
+
     fn merged(mut self, other: &Self) -> Self {
-        let means = self.totals.iter_mut().chain(&mut self.in_calls);
-        means.zip(other.totals.iter().chain(&other.in_calls)).for_each(|(own, other)| own.merge(*other));
+        self.wall.merge(other.wall);
+        self.compute.merge(other.compute);
+        self.mpi.merge(other.mpi);
+        self.in_calls.iter_mut().zip(other.in_calls).for_each(|(own, other)| own.merge(other));
         other.volumes.into_iter().for_each(|more| self.add_volumes(more));
-        Self { timed: [0, 1, 2].map(|at| self.timed[at] + other.timed[at]), ..self }
+        self.add_timed(other.timed_volumes, other.timed_seconds);
+        self
     }
 
     fn cells(&self) -> Vec<Cell> {
-        let ([wall, compute, mpi], [execution, lateness, wait]) =
-            (self.totals.map(Mean::get), self.in_calls.map(Mean::get));
+        let [wall, compute, mpi] = [self.wall, self.compute, self.mpi].map(Mean::get);
+        let [execution, lateness, wait] = self.in_calls.map(Mean::get);
         let [sent, received] = [0, 1].map(|side| self.volumes.map(|volumes| volumes[side]));
-        let [sending, receiving] = [0, 1].map(|side| self.timed[side] / self.timed[2]);
-        cells![
-            wall,
-            compute,
-            mpi,
-            percent(mpi, wall),
-            sent,
-            received,
-            execution,
-            lateness,
-            wait,
-            sending,
-            receiving
-        ]
+        let [sending, receiving] = self.timed_volumes.map(|bytes| bytes / self.timed_seconds);
+        let in_mpi = percent(mpi, wall);
+        cells![wall, compute, mpi, in_mpi, sent, received, execution, lateness, wait, sending, receiving]
     }
 }
 
 /// Each rank of which anything is known. A run's bytes are those of its all-to-alls, and a profile's those of its
 /// point-to-point traffic.
-fn figures(subject: &Subject) -> BTreeMap<Rank, RankTotals> {
+fn by_rank(subject: &Subject) -> BTreeMap<Rank, RankTotals> {
     let (profile, mut ranks) = (subject.profile, BTreeMap::<Rank, RankTotals>::new());
     if let Some(census) = &subject.census {
-        ranks.extend(
-            of_calls(census).into_iter().enumerate().map(|(rank, figures)| (Rank::at(rank), figures)),
-        );
+        ranks.extend((0..).map(Rank::at).zip(of_calls(census)));
     } else {
         for (&(_, from, to), volume) in
             profile.traffic.iter().filter(|pair| pair.0.0 == Channel::PointToPoint)
@@ -80,9 +78,13 @@ fn figures(subject: &Subject) -> BTreeMap<Rank, RankTotals> {
         }
         ranks.retain(|&rank, _| profile.wall.by_rank().is_empty() || profile.wall.of(rank).is_some());
     }
-    for (at, figure) in [&profile.wall, &profile.compute, &profile.mpi].into_iter().enumerate() {
-        figure.by_rank().iter().for_each(|&(rank, time)| ranks.entry(rank).or_default().totals[at].add(time));
-    }
+    profile.wall.by_rank().iter().for_each(|&(rank, time)| ranks.entry(rank).or_default().wall.add(time));
+    profile
+        .compute
+        .by_rank()
+        .iter()
+        .for_each(|&(rank, time)| ranks.entry(rank).or_default().compute.add(time));
+    profile.mpi.by_rank().iter().for_each(|&(rank, time)| ranks.entry(rank).or_default().mpi.add(time));
     ranks
 }
 
@@ -91,11 +93,10 @@ fn of_calls(census: &Census) -> Vec<RankTotals> {
     let mut ranks = vec![RankTotals { volumes: Some([0; 2]), ..RankTotals::default() }; run.ranks()];
     for (call, shape) in census.calls() {
         for ((row, rank), &volumes) in call.rows().zip(run.members(call)).zip(&shape.volumes) {
-            let figures = &mut ranks[rank.index()];
-            figures.add_volumes(volumes);
+            let totals = &mut ranks[rank.index()];
+            totals.add_volumes(volumes);
             if let Some(time) = run.times.execution.get(row) {
-                let more = [volumes[0] as f64, volumes[1] as f64, time.seconds()];
-                figures.timed = [0, 1, 2].map(|at| figures.timed[at] + more[at]);
+                totals.add_timed(volumes.map(|bytes| bytes as f64), time.seconds());
             }
         }
     }
@@ -110,25 +111,25 @@ fn of_calls(census: &Census) -> Vec<RankTotals> {
 
 pub(super) fn ranks(subject: &Subject) -> Table {
     let host = |rank| subject.profile.hosts.get(&rank).map(|host| &**host);
-    let rows = figures(subject)
+    let rows = by_rank(subject)
         .into_iter()
-        .map(|(rank, figures)| [cells![rank, host(rank)], figures.cells()].concat());
-    Table::new(&format!("rank host {FIGURES}"), rows).keyed_by(KEYS)
+        .map(|(rank, totals)| [cells![rank, host(rank)], totals.cells()].concat());
+    Table::new(&format!("rank host {COLUMNS}"), rows).keyed_by(KEYS)
 }
 
 pub(super) fn hosts(subject: &Subject) -> Table {
-    let figures = figures(subject);
+    let totals = by_rank(subject);
     let hosts = subject.profile.hosts.iter().map(|(&rank, host)| (&**host, rank)).into_group_map();
     let rows =
         hosts.into_iter().sorted_by_cached_key(|host| hostlist::natural_key(host.0)).map(|(host, ranks)| {
             let all = ranks
                 .iter()
-                .filter_map(|rank| figures.get(rank))
+                .filter_map(|rank| totals.get(rank))
                 .fold(RankTotals::default(), RankTotals::merged);
             let list: Ranges = ranks.iter().map(|rank| u64::from(rank.0)).collect();
             [cells![host, ranks.len()], all.cells(), cells![list.to_string()]].concat()
         });
-    Table::new(&format!("host ranks {FIGURES} rank_list"), rows).keyed_by(KEYS)
+    Table::new(&format!("host ranks {COLUMNS} rank_list"), rows).keyed_by(KEYS)
 }
 
 pub(super) fn traffic(subject: &Subject) -> Result<Table> {

@@ -1,11 +1,11 @@
 //! The tables of a run's calls with their times: by site, by communicator, one by one, and member by member.
 
 use alltoallsim_traces::{Call, Ranges, Run, Span};
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::blocks::numbers;
 use super::census::Census;
-use crate::samples::{Mean, Quantity};
+use crate::samples::Quantity;
 use crate::table::{Cell, Table, cells};
 
 const MEANS: &str = "bytes execution_s lateness_s wait_s";
@@ -13,14 +13,8 @@ const MEANS: &str = "bytes execution_s lateness_s wait_s";
 /// The bytes of these calls, and the mean of each quantity over their members.
 fn means(run: &Run, calls: &[&Call]) -> Vec<Cell> {
     let bytes: u64 = calls.iter().filter_map(|call| call.matrix).map(|id| run.matrices.total(id).0).sum();
-    let [execution, lateness, wait] = Quantity::ALL.map(|quantity| {
-        calls
-            .iter()
-            .flat_map(|call| quantity.in_call(run, call))
-            .map(|value| value.1.seconds())
-            .collect::<Mean>()
-            .get()
-    });
+    let [execution, lateness, wait] =
+        Quantity::ALL.map(|quantity| quantity.mean_over(run, calls.iter().copied()));
     cells![bytes, execution, lateness, wait]
 }
 
@@ -65,7 +59,7 @@ pub(super) fn exchanges(census: &Census) -> Table {
             call.op.name(),
             &*run.comms[call.comm.index()].label,
             call.size(),
-            shape.bins[0][0]
+            shape.empty_blocks()
         ];
         [about, means(run, &[call]), cells![slowest, last.map(|last| last.0)]].concat()
     });
@@ -76,27 +70,24 @@ pub(super) fn members(census: &Census) -> Table {
     let run = census.run;
     let rows = census.calls().flat_map(|(call, shape)| {
         let arrivals = run.times.arrivals(call);
-        call.rows().zip(run.members(call)).zip(&shape.volumes).map(
-            move |((row, &rank), &[sent, received])| {
-                let (execution, enter) = (run.times.execution.get(row), run.times.entered(row).zip(arrivals));
-                let (lateness, wait) =
-                    enter.map(|(enter, (first, last))| (enter - first, last - enter)).unzip();
-                let rate = |bytes: u64| execution.map(|time| bytes as f64 / time.seconds());
-                let host = run.hosts[rank.index()].as_deref();
-                cells![
-                    call.id.0,
-                    rank,
-                    host,
-                    sent,
-                    received,
-                    execution,
-                    lateness,
-                    wait,
-                    rate(sent),
-                    rate(received)
-                ]
-            },
-        )
+        izip!(call.rows(), run.members(call), &shape.volumes).map(move |(row, &rank, &[sent, received])| {
+            let (execution, enter) = (run.times.execution.get(row), run.times.entered(row).zip(arrivals));
+            let (lateness, wait) = enter.map(|(enter, (first, last))| (enter - first, last - enter)).unzip();
+            let rate = |bytes: u64| execution.map(|time| bytes as f64 / time.seconds());
+            let host = run.hosts[rank.index()].as_deref();
+            cells![
+                call.id.0,
+                rank,
+                host,
+                sent,
+                received,
+                execution,
+                lateness,
+                wait,
+                rate(sent),
+                rate(received)
+            ]
+        })
     });
     let columns = "call rank host sent_bytes received_bytes execution_s lateness_s wait_s send_bytes_per_s receive_bytes_per_s";
     Table::new(columns, rows)

@@ -35,6 +35,6 @@ pub struct Efficiency {
     /// The parallel efficiency that the source's own times give, where it prints one as well.
     #[serde(skip)]
     pub parallel_by_times: Option<f64>,
-    /// How these figures contradict each other.
+    /// How these numbers contradict each other.
     pub contradictions: Vec<String>,
 }

@@ -87,6 +87,13 @@ pub struct Extremes {
 }
 
 impl Extremes {
+    /// Takes in the values of another, if it has any.
+    pub fn merge(&mut self, other: Self) {
+        if let Some((min, max)) = other.min.zip(other.max) {
+            self.add(min, max);
+        }
+    }
+
     /// Takes in values from `min` to `max`.
     pub fn add(&mut self, min: f64, max: f64) {
         self.min = Some(self.min.map_or(min, |known| known.min(min)));

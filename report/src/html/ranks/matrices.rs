@@ -85,14 +85,8 @@ pub(crate) fn distinct<K: PartialEq>(senders: &[Sender], key: impl Fn(usize) -> 
     let named = |group: Vec<usize>| {
         let shown = *group.iter().find(|&&at| senders[at].source == Source::Measured).unwrap_or(&group[0]);
         let is_all = group.len() > 1 && group.len() == senders.len();
-        (
-            shown,
-            if is_all {
-                "every run".to_owned()
-            } else {
-                group.iter().map(|&at| &senders[at].name).join(" and ")
-            },
-        )
+        let names = group.iter().map(|&at| &senders[at].name).join(" and ");
+        (shown, if is_all { "every run".to_owned() } else { names })
     };
     groups.into_iter().map(named).collect()
 }

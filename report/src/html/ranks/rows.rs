@@ -24,13 +24,7 @@ pub struct Hosts {
 
 impl Hosts {
     pub fn of(of_ranks: &[Option<HostName>]) -> Self {
-        let names = of_ranks
-            .iter()
-            .flatten()
-            .unique()
-            .cloned()
-            .sorted_by_cached_key(|name| hostlist::natural_key(name))
-            .collect_vec();
+        let names = hostlist::distinct(of_ranks.iter().flatten());
         let shorten = names.iter().map(|name| hostlist::short(name)).all_unique();
         let labels =
             names.iter().map(|name| if shorten { hostlist::short(name) } else { name }.to_owned()).collect();

@@ -23,21 +23,20 @@ const PARTS: [(&str, Colour); 5] = [
 
 /// Each rank's seconds in each of [`PARTS`]. With no timeline, waits are from another run and are no part of it.
 fn parts(sheet: &Sheet) -> Vec<Vec<f64>> {
+    const ZERO: Span = Span::ZERO;
     let (run, gaps) = (sheet.run, &sheet.gaps);
     let mut ranks = vec![vec![0.0; PARTS.len()]; run.ranks()];
     for call in run.calls.iter() {
         let last = run.times.arrivals(call).filter(|_| gaps.is_some()).map(|arrivals| arrivals.1);
         for (row, rank) in call.rows().zip(run.members(call)) {
-            let (gap, inside) = (
-                gaps.as_ref().map(|gaps| gaps[row]).unwrap_or_default(),
-                run.times.execution.get(row).unwrap_or_default(),
-            );
-            let mut spans = [gap.compute, gap.other_mpi, Span::ZERO, Span::ZERO, Span::ZERO];
-            match last.zip(run.times.entered(row)).map(|(last, enter)| inside.min(last - enter)) {
-                _ if !call.op.is_exchange() => spans[1] += inside,
-                Some(wait) => (spans[2], spans[3]) = (wait, inside - wait),
-                None => spans[4] = inside,
-            }
+            let gap = gaps.as_ref().map(|gaps| gaps[row]).unwrap_or_default();
+            let inside = run.times.execution.get(row).unwrap_or_default();
+            let wait = last.zip(run.times.entered(row)).map(|(last, enter)| inside.min(last - enter));
+            let spans = match wait {
+                _ if !call.op.is_exchange() => [gap.compute, gap.other_mpi + inside, ZERO, ZERO, ZERO],
+                Some(wait) => [gap.compute, gap.other_mpi, wait, inside - wait, ZERO],
+                None => [gap.compute, gap.other_mpi, ZERO, ZERO, inside],
+            };
             ranks[rank.index()].iter_mut().zip(spans).for_each(|(sum, span)| *sum += span.seconds());
         }
     }
@@ -77,18 +76,18 @@ pub fn by_call(sheets: &[Sheet]) -> PlotGroup {
             (sheet, each, columns)
         });
         let shown = shown.collect_vec();
-        let columns = shown.iter().flat_map(|run| run.2.values());
-        let (term, means) = (quantity.term(), columns.clone().filter_map(|column| column.0.get()));
+        let columns = shown.iter().flat_map(|(_, _, columns)| columns.values());
+        let (term, means) = (quantity.term(), columns.clone().filter_map(|(mean, _)| mean.get()));
         let usual =
-            Samples::new(columns.clone().map(|column| column.1.value)).map_or(0.0, |all| all.median());
-        let y = Axis::of_times(term.name, usual, means.chain(columns.map(|column| column.1.value)));
+            Samples::new(columns.clone().map(|(_, worst)| worst.value)).map_or(0.0, |all| all.median());
+        let y = Axis::of_times(term.name, usual, means.chain(columns.map(|(_, worst)| worst.value)));
         let y = Axis { pixels: Some(200), ..y };
         let plots = shown.iter().map(|(sheet, each, columns)| {
             let ink = Ink::of(sheet.source(measure), 0);
             let size = if columns.len() > 100 { 3.0 } else { 7.0 };
             let dots = |points: Vec<(f64, f64)>, shape| {
                 Mark::Dots(Dots {
-                    calls: columns.values().map(|column| column.1.call).collect(),
+                    calls: columns.values().map(|(_, worst)| worst.call).collect(),
                     ..Dots::at(points, shape, size)
                 })
             };
@@ -99,21 +98,18 @@ pub fn by_call(sheets: &[Sheet]) -> PlotGroup {
             let worst = columns.iter().map(|(&at, (_, worst))| (at as f64, y.place(worst.value))).collect();
             let (mut x, margin) = (call_axis(sheet, *each), 0.015 * columns.len() as f64);
             x.range = [x.range[0] - margin, x.range[1] + margin];
+            let mean = format!("mean over ranks, {}", sheet.source(measure).name());
             let layers = vec![
                 Layer::new(
                     "the longest of any rank",
                     Ink::solid(colours::BLACK),
                     dots(worst, Shape::Diamond),
                 ),
-                Layer::new(
-                    format!("mean over ranks, {}", sheet.source(measure).name()),
-                    ink,
-                    dots(means, Shape::Circle),
-                ),
+                Layer::new(mean, ink, dots(means, Shape::Circle)),
             ];
-            sheet.own(Plot::new(x, y.clone(), layers), measure)
+            sheet.titled(Plot::new(x, y.clone(), layers), measure)
         });
-        let each = shown.iter().map(|run| run.1).max().filter(|&each| each > 1);
+        let each = shown.iter().map(|&(_, each, _)| each).max().filter(|&each| each > 1);
         let note =
             each.map_or(String::new(), |each| format!("A point stands for up to {each} calls in a row."));
         View::new(plots.collect(), &[term]).picked(&[term.name]).noted(note)
@@ -122,24 +118,27 @@ pub fn by_call(sheets: &[Sheet]) -> PlotGroup {
     PlotGroup::new("by-call", "Time by call", quantities.map(view)).with_selectors(&["Show"], &[])
 }
 
+/// The calls of one operation on communicators of one size.
+#[derive(Default)]
+struct Kind {
+    calls: f64,
+    time: Mean,
+}
+
 pub fn by_kind(sheets: &[Sheet]) -> Markup {
     let rows = sheets.iter().filter(|sheet| sheet.has(Measure::EXECUTION)).flat_map(|sheet| {
         let (run, source) = (sheet.run, sheet.source(Measure::EXECUTION));
-        let mut kinds = BTreeMap::new();
+        let mut kinds = BTreeMap::<_, Kind>::new();
         for call in run.calls.iter() {
-            let (calls, total, mean) =
-                kinds.entry((call.op, call.size())).or_insert((0.0, 0.0, Mean::default()));
-            *calls += 1.0;
-            for (_, time) in Quantity::Execution.in_call(run, call) {
-                *total += time.seconds();
-                mean.add(time.seconds());
-            }
+            let kind = kinds.entry((call.op, call.size())).or_default();
+            kind.calls += 1.0;
+            Quantity::Execution.in_call(run, call).for_each(|(_, time)| kind.time.add(time.seconds()));
         }
-        let all: f64 = kinds.values().map(|kind| kind.1).sum();
-        let kinds = kinds.into_iter().sorted_by(|a, b| b.1.1.total_cmp(&a.1.1));
-        kinds.filter_map(move |((op, members), (calls, total, mean))| {
-            let [mean, sum] = [mean.get()?, total].map(|seconds| Value::time(source, seconds));
-            let share = meter(source, if all > 0.0 { total / all } else { 0.0 });
+        let all: f64 = kinds.values().map(|kind| kind.time.sum()).sum();
+        let kinds = kinds.into_iter().sorted_by(|(_, a), (_, b)| b.time.sum().total_cmp(&a.time.sum()));
+        kinds.filter_map(move |((op, members), Kind { calls, time })| {
+            let [mean, sum] = [time.get()?, time.sum()].map(|seconds| Value::time(source, seconds));
+            let share = meter(source, if all > 0.0 { time.sum() / all } else { 0.0 });
             Some(cells![sheet.name, source, op.name(), members, Unit::Count.show(calls), mean, sum, share])
         })
     });

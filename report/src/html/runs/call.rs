@@ -13,7 +13,7 @@ use crate::html::Document;
 use crate::html::parts::definitions;
 use crate::html::ranks::{Order, Rows, matrix, sharing, volume};
 use crate::html::store::Item;
-use crate::plot::{Axis, Bars, Ink, Layer, Mark, Plot, PlotGroup, Source, Unit, View, colours};
+use crate::plot::{Axis, Bars, Ink, Layer, Mark, Plot, PlotGroup, Unit, View, colours};
 
 /// The page's data ends at this many bytes.
 const ROOM: usize = 10_500_000;
@@ -33,9 +33,11 @@ struct Member {
     enter: f64,
     wait: f64,
     execution: f64,
-    bytes: [f64; 2],
+    sent: f64,
+    received: f64,
 }
 
+/// One call of one run.
 struct Detail<'a> {
     sheet: &'a Sheet<'a>,
     call: &'a Call,
@@ -55,7 +57,8 @@ impl<'a> Detail<'a> {
             enter,
             wait,
             execution,
-            bytes: bytes.map(|bytes| bytes.0 as f64),
+            sent: bytes.sent.0 as f64,
+            received: bytes.received.0 as f64,
         });
         let members = members.sorted_by_key(|member| member.rank).collect();
         Self { sheet, call, members, rows: Rows::of(ranks.to_vec(), &sheet.hosts, Order::Rank, ROWS) }
@@ -63,7 +66,7 @@ impl<'a> Detail<'a> {
 
     fn story(&self) -> String {
         let Self { sheet, call, members, .. } = self;
-        let bytes = Unit::Bytes.show(members.iter().map(|member| member.bytes[0]).sum());
+        let bytes = Unit::Bytes.show(members.iter().map(|member| member.sent).sum());
         let mut story = format!(
             "Call {} is an {} of {} that moves {bytes}.",
             call.id,
@@ -144,22 +147,17 @@ impl<'a> Detail<'a> {
     }
 
     fn table(&self) -> serde_json::Value {
-        let source = |measure| self.sheet.source(measure);
-        let column = |name: &str, unit: Unit, source: Source, of: fn(&Member) -> f64| {
+        let column = |name: &str, measure: Measure, of: fn(&Member) -> f64| {
             let values = self.members.iter().map(|member| rounded(of(member), 3)).collect_vec();
-            json!({ "name": name, "unit": unit, "source": source, "values": values })
+            json!({ "name": name, "unit": measure.unit(), "source": self.sheet.source(measure), "values": values })
         };
         let columns = [
-            column("enter (lateness)", Unit::Seconds, source(Measure::LATENESS), |member| member.enter),
-            column(terms::WAIT.name, Unit::Seconds, source(Measure::WAIT), |member| member.wait),
-            column(terms::EXECUTION.name, Unit::Seconds, source(Measure::EXECUTION), |member| {
-                member.execution
-            }),
-            column("exit", Unit::Seconds, source(Measure::EXECUTION), |member| {
-                member.enter + member.execution
-            }),
-            column(terms::SENT.name, Unit::Bytes, source(Measure::Sent), |member| member.bytes[0]),
-            column(terms::RECEIVED.name, Unit::Bytes, source(Measure::Sent), |member| member.bytes[1]),
+            column("enter (lateness)", Measure::LATENESS, |member| member.enter),
+            column(terms::WAIT.name, Measure::WAIT, |member| member.wait),
+            column(terms::EXECUTION.name, Measure::EXECUTION, |member| member.execution),
+            column("exit", Measure::EXECUTION, |member| member.enter + member.execution),
+            column(terms::SENT.name, Measure::Sent, |member| member.sent),
+            column(terms::RECEIVED.name, Measure::Sent, |member| member.received),
         ];
         json!({ "ranks": self.members.iter().map(|member| member.rank).collect_vec(), "columns": columns })
     }
@@ -203,7 +201,7 @@ impl Document {
             if (turn, sheet.place) == (0, first) {
                 let view = View::new(timeline.iter().cloned().chain(detail.counts()?).collect(), &TERMS[..3])
                     .noted(&*story);
-                self.figures.push(PlotGroup::new(
+                self.plot_groups.push(PlotGroup::new(
                     "slowest-call",
                     &format!("Call {} of {}", call.id, sheet.name),
                     [view],

@@ -1,6 +1,6 @@
 //! The load on each link and switch, and whether one of them is the bottleneck.
 
-use alltoallsim_results::report::{Load, Loads};
+use alltoallsim_results::report::Load;
 use alltoallsim_traces::terms;
 use itertools::Itertools;
 use maud::{Markup, html};
@@ -33,10 +33,8 @@ impl Sheet<'_> {
     /// A sentence that names the bottleneck, if anything crosses a link.
     pub fn bottleneck(&self) -> Option<Markup> {
         let (link, source) = (self.loads.links.first()?, self.load_source());
-        let (bytes, load) = (
-            Value::new(source, Unit::Bytes, link.bytes),
-            link.seconds.zip(self.load_time()).map(|(own, all)| own / all),
-        );
+        let bytes = Value::new(source, Unit::Bytes, link.bytes);
+        let load = link.seconds.zip(self.load_time()).map(|(own, all)| own / all);
         let equals =
             self.loads.links[1..].iter().filter(|other| other.weight() > 0.98 * link.weight()).count();
         let name = html! { b { (link.name) } @if equals > 0 { " (with " (equals) " more within 2% of it)" } };
@@ -91,21 +89,32 @@ fn bars(noun: &str, rows: Vec<(String, f64)>, x: Axis, source: Source) -> Plot {
     Plot::new(x, Axis::list(&title, names, Vec::new()).downwards(300), vec![layer])
 }
 
-pub fn figure(sheets: &[Sheet]) -> PlotGroup {
+#[derive(Clone, Copy, PartialEq)]
+enum Carrier {
+    Link,
+    Switch,
+}
+
+pub fn loads(sheets: &[Sheet]) -> PlotGroup {
     let shown = sheets.iter().filter(|sheet| !sheet.loads.links.is_empty()).collect_vec();
     let times: Option<Vec<f64>> = shown.iter().map(|sheet| sheet.load_time()).collect();
     let routed = shown
         .iter()
         .filter(|sheet| !sheet.loads.is_predicted)
         .find_map(|sheet| sheet.loads.assumption.as_deref());
-    let view = |pick: &'static str, noun: &str, of: fn(&Loads) -> &[Load], times: Option<&Vec<f64>>| {
+    let view = |pick: &'static str, carrier: Carrier, shows_all: bool| {
+        let (noun, note, times) = match carrier {
+            Carrier::Link => ("link", "Each direction of a link counts apart.", times.as_ref()),
+            Carrier::Switch => ("switch", "All that enters the switch.", None),
+        };
         let (name, unit) =
             if times.is_some() { (terms::LOAD.name, Unit::Share) } else { ("bytes carried", Unit::Bytes) };
-        let (least, most) = if pick.starts_with("all") { (BUSIEST + 1, usize::MAX) } else { (1, BUSIEST) };
+        let (least, most) = if shows_all { (BUSIEST + 1, usize::MAX) } else { (1, BUSIEST) };
         let rows = |(at, sheet): (usize, &&Sheet)| {
             let value =
                 |link: &Load| times.zip(link.seconds).map_or(link.bytes, |(times, own)| own / times[at]);
-            of(&sheet.loads).iter().take(most).map(|link| (link.name.clone(), value(link))).collect_vec()
+            let loads = if carrier == Carrier::Link { &sheet.loads.links } else { &sheet.loads.switches };
+            loads.iter().take(most).map(|link| (link.name.clone(), value(link))).collect_vec()
         };
         let rows = shown.iter().enumerate().map(rows).collect_vec();
         let x = Axis::from_zero(name, unit, rows.iter().flatten().map(|row| row.1).chain(times.map(|_| 0.9)))
@@ -113,19 +122,14 @@ pub fn figure(sheets: &[Sheet]) -> PlotGroup {
         let plots = shown.iter().zip(rows).filter(|(_, rows)| rows.len() >= least).map(|(sheet, rows)| {
             bars(noun, rows, x.clone(), sheet.load_source()).titled(&*sheet.name, sheet.load_source())
         });
-        let note = if noun == "link" {
-            "Each direction of a link counts apart."
-        } else {
-            "All that enters the switch."
-        };
         let view = View::new(plots.collect(), if times.is_some() { &[terms::LOAD] } else { &[] });
         view.picked(&[pick]).noted(format!("{note} {}", routed.unwrap_or_default()))
     };
     let views = [
-        view("busiest links", "link", |loads| &loads.links, times.as_ref()),
-        view("all links", "link", |loads| &loads.links, times.as_ref()),
-        view("busiest switches", "switch", |loads| &loads.switches, None),
-        view("all switches", "switch", |loads| &loads.switches, None),
+        view("busiest links", Carrier::Link, false),
+        view("all links", Carrier::Link, true),
+        view("busiest switches", Carrier::Switch, false),
+        view("all switches", Carrier::Switch, true),
     ];
     PlotGroup::new("load", "What the network carries", views).with_selectors(&["Show"], &[])
 }

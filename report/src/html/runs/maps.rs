@@ -28,12 +28,12 @@ const MARKED: usize = 12;
 const SELECTORS: [&str; 2] = ["Colour by", "Order by"];
 
 /// The colours of a measure, which are the same for all runs.
-struct Shades {
+struct ColourScale {
     measure: Measure,
     ramp: Ramp,
 }
 
-impl Shades {
+impl ColourScale {
     /// The scale ends well past most values, and past every rank's mean, so that one freak does not flatten it and a
     /// rank that is always slow is on it.
     fn new(sheets: &[Sheet], measure: Measure) -> Option<Self> {
@@ -84,12 +84,14 @@ impl Shades {
 }
 
 /// A view for each measure and order, with a plot for each run that has the measure.
-fn views(sheets: &[Sheet], view: impl Fn(&[&Sheet], &Shades, Order) -> View + Sync) -> Vec<View> {
+fn views(sheets: &[Sheet], view: impl Fn(&[&Sheet], &ColourScale, Order) -> View + Sync) -> Vec<View> {
     let of_measure = |measure: Measure| {
-        let (shades, shown) =
-            (Shades::new(sheets, measure), sheets.iter().filter(|sheet| sheet.has(measure)).collect_vec());
-        let each = shades.iter().cartesian_product(Order::of(sheets.iter().map(|sheet| &sheet.hosts)));
-        each.map(|(shades, &order)| view(&shown, shades, order).picked(&[measure.term().name, order.name()]))
+        let (scale, shown) = (
+            ColourScale::new(sheets, measure),
+            sheets.iter().filter(|sheet| sheet.has(measure)).collect_vec(),
+        );
+        let each = scale.iter().cartesian_product(Order::of(sheets.iter().map(|sheet| &sheet.hosts)));
+        each.map(|(scale, &order)| view(&shown, scale, order).picked(&[measure.term().name, order.name()]))
             .collect_vec()
     };
     Measure::of(sheets).into_par_iter().flat_map_iter(of_measure).collect()
@@ -115,7 +117,7 @@ pub(crate) fn call_axis(sheet: &Sheet, each: usize) -> Axis {
 }
 
 pub fn heat_map(sheets: &[Sheet], colour: Measure) -> PlotGroup {
-    let view = |shown: &[&Sheet], shades: &Shades, order| {
+    let view = |shown: &[&Sheet], scale: &ColourScale, order| {
         let side = ((CELLS / shown.len()) as f64).sqrt() as usize;
         let columns = COLUMNS[across(shown.len()) - 1].min(5 * side / 4);
         let (plots, each): (Vec<_>, Vec<_>) = shown
@@ -123,7 +125,7 @@ pub fn heat_map(sheets: &[Sheet], colour: Measure) -> PlotGroup {
             .map(|sheet| {
                 let (rows, rounds) =
                     (Rows::new(&sheet.hosts, order, side.min(256)), sheet.rounds.len().div_ceil(columns));
-                (heat(sheet, shades, &rows, rounds), [rows.each, rounds])
+                (heat(sheet, scale, &rows, rounds), [rows.each, rounds])
             })
             .unzip();
         let [ranks, rounds] = [0, 1].map(|at| each.iter().map(|each| each[at]).max().unwrap_or(1));
@@ -140,8 +142,8 @@ pub fn heat_map(sheets: &[Sheet], colour: Measure) -> PlotGroup {
         if !shared.is_empty() {
             note += &format!(" A cell shows the worst of up to {shared}.");
         }
-        note += shades.blanks();
-        View::new(plots, &[shades.measure.term()]).noted(note)
+        note += scale.blanks();
+        View::new(plots, &[scale.measure.term()]).noted(note)
     };
     let order = if sheets.iter().any(|sheet| sheet.hosts.flagged.contains(&true)) {
         Order::Host
@@ -165,21 +167,21 @@ fn grid(cells: &[Option<Cell>], columns: usize, rows: &Rows) -> Layer {
     })
 }
 
-fn heat(sheet: &Sheet, shades: &Shades, rows: &Rows, rounds: usize) -> Plot {
+fn heat(sheet: &Sheet, scale: &ColourScale, rows: &Rows, rounds: usize) -> Plot {
     let (row_of, columns) = (rows.index(), sheet.rounds.len().div_ceil(rounds));
     let mut worst: Vec<Option<Cell>> = vec![None; rows.groups().len() * columns];
-    for cell in sheet.cells(shades.measure) {
+    for cell in sheet.cells(scale.measure) {
         let kept = worst[row_of[cell.rank.index()] * columns + cell.round / rounds].get_or_insert(cell);
-        *kept = std::cmp::max_by(cell, *kept, |a, b| shades.worse(a, b));
+        *kept = std::cmp::max_by(cell, *kept, |a, b| scale.worse(a, b));
     }
     let placed = worst
         .iter()
         .enumerate()
         .filter_map(|(at, cell)| Some(((*cell)?, ((at % columns) as f64, (at / columns) as f64))));
-    let layers = std::iter::once(grid(&worst, columns, rows)).chain(shades.outliers(sheet, placed)).collect();
-    sheet.own(
-        Plot::new(call_axis(sheet, rounds), rows.axis(), layers).with_ramp(shades.ramp.clone()),
-        shades.measure,
+    let layers = std::iter::once(grid(&worst, columns, rows)).chain(scale.outliers(sheet, placed)).collect();
+    sheet.titled(
+        Plot::new(call_axis(sheet, rounds), rows.axis(), layers).with_ramp(scale.ramp.clone()),
+        scale.measure,
     )
 }
 
@@ -191,18 +193,18 @@ pub fn all_calls(sheets: &[Sheet], colour: Measure) -> PlotGroup {
         .unique()
         .collect_vec();
     let x = Axis::around("sent in a call", Unit::Bytes, sizes.iter().map(|size| size.0 as f64));
-    let view = |shown: &[&Sheet], shades: &Shades, order| {
+    let view = |shown: &[&Sheet], scale: &ColourScale, order| {
         let most = if shown.len() > 4 { 64 } else { 160 };
         let rows = shown.iter().map(|sheet| Rows::new(&sheet.hosts, order, most)).collect_vec();
         let plots =
-            shown.iter().zip(&rows).map(|(sheet, rows)| scatter(sheet, shades, rows, &x, DOTS / shown.len()));
+            shown.iter().zip(&rows).map(|(sheet, rows)| scatter(sheet, scale, rows, &x, DOTS / shown.len()));
         let note = "A mark is the calls in which a rank sent about that much, coloured by their mean."
             .to_owned()
             + &sharing(rows.iter().map(|rows| rows.each), "the worst")
-            + shades.blanks();
+            + scale.blanks();
         View::new(
             plots.collect(),
-            &[terms::SENT, shades.measure.term()].into_iter().unique_by(|term| term.name).collect_vec(),
+            &[terms::SENT, scale.measure.term()].into_iter().unique_by(|term| term.name).collect_vec(),
         )
         .noted(note)
     };
@@ -223,8 +225,8 @@ struct Pile {
     worst: Cell,
 }
 
-fn scatter(sheet: &Sheet, shades: &Shades, rows: &Rows, x: &Axis, most: usize) -> Plot {
-    let (row_of, measure) = (rows.index(), shades.measure);
+fn scatter(sheet: &Sheet, scale: &ColourScale, rows: &Rows, x: &Axis, most: usize) -> Plot {
+    let (row_of, measure) = (rows.index(), scale.measure);
     let place = |cell: &Cell| (x.place(cell.sent.0 as f64), row_of[cell.rank.index()] as f64);
     let column = |cell: &Cell| ((x.share(place(cell).0) * SIZES as f64) as usize).min(SIZES - 1);
     let mut piles = rustc_hash::FxHashMap::default();
@@ -233,7 +235,7 @@ fn scatter(sheet: &Sheet, shades: &Shades, rows: &Rows, x: &Axis, most: usize) -
         let pile = piles.entry((column(&cell), cell.rank)).or_insert_with(new);
         pile.sent.add(place(&cell).0);
         pile.value.add(cell.value);
-        pile.worst = std::cmp::max_by(cell, pile.worst, |a, b| shades.worse(a, b));
+        pile.worst = std::cmp::max_by(cell, pile.worst, |a, b| scale.worse(a, b));
     }
     let mean = |mean: Mean| mean.get().unwrap_or_default();
     let mut shown = BTreeMap::new();
@@ -247,7 +249,7 @@ fn scatter(sheet: &Sheet, shades: &Shades, rows: &Rows, x: &Axis, most: usize) -
         let cells = (0..rows.groups().len()).cartesian_product(0..SIZES).map(|at| shown.get(&at));
         let cells = cells.map(|pile| pile.map(|pile| Cell { value: mean(pile.value), ..pile.worst }));
         let placed = worst.map(|cell| (cell, (column(&cell) as f64, place(&cell).1)));
-        (x.in_steps(SIZES), grid(&cells.collect_vec(), SIZES, rows), shades.outliers(sheet, placed))
+        (x.in_steps(SIZES), grid(&cells.collect_vec(), SIZES, rows), scale.outliers(sheet, placed))
     } else {
         // The worst are drawn last, so that they lie on top.
         let shown = shown.into_values().sorted_by(|a, b| badness(a).total_cmp(&badness(b))).collect_vec();
@@ -260,8 +262,8 @@ fn scatter(sheet: &Sheet, shades: &Shades, rows: &Rows, x: &Axis, most: usize) -
             ..Dots::at(shown.iter().map(|pile| (sent(pile), place(&pile.worst).1)), Shape::Circle, size)
         };
         let layer = Layer::new("", Ink::solid(colours::GREY), Mark::Dots(dots));
-        (x.clone(), layer, shades.outliers(sheet, worst.map(|cell| (cell, place(&cell)))))
+        (x.clone(), layer, scale.outliers(sheet, worst.map(|cell| (cell, place(&cell)))))
     };
     let plot = Plot::new(x, rows.axis(), std::iter::once(layer).chain(outliers).collect());
-    sheet.own(plot.with_ramp(shades.ramp.clone()), measure)
+    sheet.titled(plot.with_ramp(scale.ramp.clone()), measure)
 }

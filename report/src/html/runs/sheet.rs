@@ -1,12 +1,15 @@
 //! A run as a page shows it: named, with the values of each rank in each call.
 
+mod traffic;
+
 use alltoallsim_results::report::{Links, Load, Loads, ShownRun};
 use alltoallsim_results::samples::{Mean, Quantity};
 use alltoallsim_results::summary::Summary;
 use alltoallsim_traces::terms::{self, Term};
 use alltoallsim_traces::{Bytes, Call, CallId, Gap, Origin, Rank, Result, Run, Span};
 
-use super::traffic::Traffic;
+use self::traffic::{Moved, Traffic};
+pub use self::traffic::{SIZE_CLASSES, SizeClass};
 use crate::html::ranks::Hosts;
 use crate::plot::{Ink, Plot, Source, Unit};
 
@@ -63,6 +66,7 @@ pub struct Cell {
     pub value: f64,
 }
 
+/// A run as a page shows it.
 pub struct Sheet<'a> {
     pub name: String,
     pub run: &'a Run,
@@ -119,14 +123,14 @@ impl<'a> Sheet<'a> {
         Ok(sheets)
     }
 
-    /// Takes its figures from a result, which has them under `key`.
-    pub fn quote(&mut self, key: &str, summary: &Summary) {
+    /// Takes its summary from a result, which has them under `key`.
+    pub fn use_summary(&mut self, key: &str, summary: &Summary) {
         (self.key, self.summary) = (Some(key.to_owned()), summary.clone());
     }
 
-    /// Where `--json` has a figure of the summary.
-    pub fn pointer(&self, figure: &str) -> Option<String> {
-        self.key.as_ref().map(|key| format!("/{key}/{figure}"))
+    /// Where `--json` has a number of the summary.
+    pub fn pointer(&self, number: &str) -> Option<String> {
+        self.key.as_ref().map(|key| format!("/{key}/{number}"))
     }
 
     pub fn has(&self, measure: Measure) -> bool {
@@ -154,7 +158,7 @@ impl<'a> Sheet<'a> {
     }
 
     /// Marks a plot as one of this run.
-    pub(crate) fn own(&self, plot: Plot, measure: Measure) -> Plot {
+    pub(crate) fn titled(&self, plot: Plot, measure: Measure) -> Plot {
         Plot { run: Some(self.place), ..plot.titled(&*self.name, self.source(measure)) }
     }
 
@@ -162,16 +166,18 @@ impl<'a> Sheet<'a> {
     pub fn in_call(&self, measure: Measure, call: &Call) -> impl Iterator<Item = Option<f64>> + use<'_, 'a> {
         let quantity = if let Measure::Time(quantity) = measure { quantity } else { Quantity::Execution };
         let mut times = quantity.in_call(self.run, call).peekable();
-        self.run.members(call).iter().zip(self.traffic.of_members(call)).map(move |(&rank, [sent, _])| {
-            let time = times.next_if(|time| time.0 == rank).map(|time| time.1.seconds());
-            match measure {
-                Measure::Time(_) => time,
-                Measure::Bandwidth => {
-                    time.filter(|&time| time > 0.0 && sent.0 > 0).map(|time| sent.0 as f64 / time)
+        self.run.members(call).iter().zip(self.traffic.of_members(call)).map(
+            move |(&rank, Moved { sent, .. })| {
+                let time = times.next_if(|time| time.0 == rank).map(|time| time.1.seconds());
+                match measure {
+                    Measure::Time(_) => time,
+                    Measure::Bandwidth => {
+                        time.filter(|&time| time > 0.0 && sent.0 > 0).map(|time| sent.0 as f64 / time)
+                    }
+                    Measure::Sent => Some(sent.0 as f64),
                 }
-                Measure::Sent => Some(sent.0 as f64),
-            }
-        })
+            },
+        )
     }
 
     /// Each rank in each all-to-all that has a value.
@@ -183,9 +189,11 @@ impl<'a> Sheet<'a> {
             .flat_map(|(round, calls)| calls.iter().map(move |call| (round, call)));
         calls.flat_map(move |(round, call)| {
             let members = self.run.members(call).iter().zip(self.traffic.of_members(call));
-            members.zip(self.in_call(measure, call)).filter_map(move |((&rank, &[sent, _]), value)| {
-                Some(Cell { round, call: call.id, rank, sent, value: value? })
-            })
+            members.zip(self.in_call(measure, call)).filter_map(
+                move |((&rank, &Moved { sent, .. }), value)| {
+                    Some(Cell { round, call: call.id, rank, sent, value: value? })
+                },
+            )
         })
     }
 
@@ -204,17 +212,14 @@ impl<'a> Sheet<'a> {
 
 /// The loads on the hosts' own links, whose rates are not known.
 fn host_loads(hosts: &Hosts, traffic: &Traffic) -> Loads {
-    let mut bytes = vec![[0.0; 2]; hosts.names.len()];
-    for (from, to, sum) in traffic.flows.between_hosts().filter(|pair| pair.0 != pair.1) {
-        bytes[from][0] += sum;
-        bytes[to][1] += sum;
+    let load = |name| Load { name, bytes: 0.0, seconds: None };
+    let both_ways = |host| [load(format!("{host} → network")), load(format!("network → {host}"))];
+    let mut links: Vec<_> = hosts.labels.iter().map(both_ways).collect();
+    for (from, to, bytes) in traffic.flows.between_hosts().filter(|(from, to, _)| from != to) {
+        links[from][0].bytes += bytes;
+        links[to][1].bytes += bytes;
     }
-    let links =
-        hosts.labels.iter().zip(bytes).flat_map(|(host, [out, into])| {
-            [(format!("{host} → network"), out), (format!("network → {host}"), into)]
-                .map(|(name, bytes)| Load { name, bytes, seconds: None })
-        });
-    let links = Load::busiest_first(links);
+    let links = Load::busiest_first(links.into_iter().flatten());
     let assumption = "With no --cluster, only the hosts' own links are known, and not their rates. Each \
             block is taken to go straight to its receiver.";
     Loads { assumption: (!links.is_empty()).then(|| assumption.to_owned()), links, ..Loads::default() }

@@ -1,6 +1,6 @@
 //! A run in sentences.
 
-use alltoallsim_results::samples::Quantity;
+use alltoallsim_results::metrics::Metric;
 use alltoallsim_traces::text::counted;
 use itertools::Itertools;
 use maud::{Markup, html};
@@ -13,13 +13,9 @@ impl Sheet<'_> {
     /// What the run is, and how long its calls take.
     pub fn describe(&self, named: bool) -> Markup {
         let (run, hosts) = (self.run, self.hosts.names.len());
-        let time = |quantity, share: Option<f64>| {
-            let values = self.summary.get(quantity)?;
-            Some(Value::time(
-                self.source(Measure::Time(quantity)),
-                share.map_or(values.mean(), |share| values.quantile(share)),
-            ))
-        };
+        let time =
+            |metric: Metric, measure| Some(Value::time(self.source(measure), metric.of(&self.summary)?));
+        let execution = |metric| time(metric, Measure::EXECUTION);
         let origin = Source::of(&run.info).name();
         html! {
             @if named { b { (self.name) } " is a " } @else { "This is a " }
@@ -27,10 +23,10 @@ impl Sheet<'_> {
             @if hosts > 0 { (counted(hosts, "host")) } @else { "unknown hosts" }
             ", with " (counted(run.exchanges().count(), "all-to-all")) " and "
             (Value::new(self.source(Measure::Sent), Unit::Bytes, run.bytes().0 as f64)) " sent. "
-            @if let Some((mean, p99)) = time(Quantity::Execution, None).zip(time(Quantity::Execution, Some(0.99))) {
+            @if let Some((mean, p99)) = execution(Metric::ExecutionMean).zip(execution(Metric::ExecutionP99)) {
                 "Its execution time is " (mean) " on average, and " (p99) " at the 99th percentile. "
             } @else { "It has no execution times: " code { "alltoallsim replay" } " predicts them. " }
-            @if let Some(wait) = time(Quantity::Wait, None) {
+            @if let Some(wait) = time(Metric::WaitMean, Measure::WAIT) {
                 "A rank waits " (wait) " for the last to arrive, on average."
             }
         }

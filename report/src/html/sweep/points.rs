@@ -1,9 +1,10 @@
 //! What varies in a study, what it gives, and its rows as points with intervals.
 
 use alltoallsim_results::interval::Interval;
-use alltoallsim_results::sweep::{Outcome, Row};
+use alltoallsim_results::metrics::Metric;
+use alltoallsim_results::samples::grouped;
+use alltoallsim_results::sweep::Row;
 use alltoallsim_traces::Bytes;
-use alltoallsim_traces::terms::{self, Term};
 use itertools::Itertools;
 
 use crate::plot::Unit;
@@ -14,12 +15,18 @@ type Number = fn(&Row) -> Option<f64>;
 pub struct Dimension {
     pub name: &'static str,
     pub text: fn(&Row) -> String,
+    /// Whether its text needs its name in front to be understood.
+    needs_name: bool,
     /// If it can be an axis.
     pub number: Option<(Unit, Number)>,
 }
 
 const fn word(name: &'static str, text: fn(&Row) -> String) -> Dimension {
-    Dimension { name, text, number: None }
+    Dimension { name, text, needs_name: true, number: None }
+}
+
+const fn bare(name: &'static str, text: fn(&Row) -> String) -> Dimension {
+    Dimension { needs_name: false, ..word(name, text) }
 }
 
 impl Dimension {
@@ -27,7 +34,7 @@ impl Dimension {
     pub const SEED: &str = "seed";
     /// The later that one stands, the sooner it tells the lines of a plot apart.
     pub const ALL: &[Self] = &[
-        word("workload", |row| row.workload.clone()),
+        bare("workload", |row| row.workload.clone()),
         Self {
             number: Some((Unit::Count, |row| Some(row.outcome.ranks? as f64))),
             ..word(Self::RANKS, |row| row.outcome.ranks.iter().join(""))
@@ -42,9 +49,9 @@ impl Dimension {
         },
         word("arrival", |row| row.arrival.clone().unwrap_or_default()),
         word("cluster", |row| row.cluster.clone()),
-        word("faults", |row| if row.faults.is_empty() { "no faults".to_owned() } else { row.faults.clone() }),
+        bare("faults", |row| if row.faults.is_empty() { "no faults".to_owned() } else { row.faults.clone() }),
         word("placement", |row| row.placement.clone()),
-        word("algorithm", |row| row.algorithm.clone()),
+        bare("algorithm", |row| row.algorithm.clone()),
         word(Self::SEED, |row| row.seed.to_string()),
     ];
 
@@ -58,52 +65,16 @@ impl Dimension {
 
 /// What a row has for some dimensions, as in `ranks 16, pairwise`.
 pub fn label(dimensions: &[&Dimension], row: &Row) -> String {
-    let said = dimensions.iter().map(|one| (one.name, (one.text)(row))).filter(|said| !said.1.is_empty());
-    said.map(|(name, text)| {
-        if matches!(name, "workload" | "algorithm" | "faults") { text } else { format!("{name} {text}") }
-    })
-    .join(", ")
+    let texts = dimensions.iter().map(|one| (one, (one.text)(row))).filter(|(_, text)| !text.is_empty());
+    texts.map(|(one, text)| if one.needs_name { format!("{} {text}", one.name) } else { text }).join(", ")
 }
 
-/// A metric of each row.
-pub struct RowMetric {
-    pub name: &'static str,
-    /// Its name on a selector.
-    pub short: &'static str,
-    pub key: &'static str,
-    pub term: Term,
-    pub of: fn(&Outcome) -> Option<f64>,
-}
-
-pub const OUTCOMES: [RowMetric; 4] = [
-    RowMetric {
-        name: "mean execution time",
-        short: "mean",
-        key: "execution_mean_s",
-        term: terms::EXECUTION,
-        of: |it| it.execution_mean_s,
-    },
-    RowMetric {
-        name: "p99 execution time",
-        short: "p99",
-        key: "execution_p99_s",
-        term: terms::EXECUTION,
-        of: |it| it.execution_p99_s,
-    },
-    RowMetric {
-        name: "mean wait",
-        short: "wait",
-        key: "wait_mean_s",
-        term: terms::WAIT,
-        of: |it| it.wait_mean_s,
-    },
-    RowMetric {
-        name: "makespan",
-        short: "makespan",
-        key: "makespan_s",
-        term: terms::MAKESPAN,
-        of: |it| it.makespan_s,
-    },
+/// The metrics that are shown, each with its name on a selector.
+pub const METRICS: [(Metric, &str); 4] = [
+    (Metric::ExecutionMean, "mean"),
+    (Metric::ExecutionP99, "p99"),
+    (Metric::WaitMean, "wait"),
+    (Metric::Makespan, "makespan"),
 ];
 
 /// The rows that differ only in their seed.
@@ -116,22 +87,18 @@ pub struct Point<'a> {
 }
 
 /// The points of a metric, in the study's order.
-pub fn points<'a>(rows: &'a [Row], metric: &RowMetric) -> Vec<Point<'a>> {
+pub fn points<'a>(rows: &'a [Row], metric: Metric) -> Vec<Point<'a>> {
     let key = |row: &Row| {
-        Dimension::ALL
-            .iter()
-            .filter(|one| one.name != Dimension::SEED)
-            .map(|one| (one.text)(row))
-            .collect_vec()
+        let others = Dimension::ALL.iter().filter(|one| one.name != Dimension::SEED);
+        others.map(|one| (one.text)(row)).collect_vec()
     };
     let point = |seeds: Vec<&'a Row>| {
-        let (row, values) =
-            (seeds[0], seeds.iter().filter_map(|row| (metric.of)(&row.outcome)).collect_vec());
+        let (row, values) = (seeds[0], seeds.iter().filter_map(|row| row.outcome.get(metric)).collect_vec());
         let own = row
             .outcome
             .execution_mean_low_s
             .zip(row.outcome.execution_mean_high_s)
-            .filter(|_| metric.key == OUTCOMES[0].key);
+            .filter(|_| metric == Metric::ExecutionMean);
         Point {
             row,
             value: values.iter().sum::<f64>() / values.len() as f64,
@@ -139,21 +106,6 @@ pub fn points<'a>(rows: &'a [Row], metric: &RowMetric) -> Vec<Point<'a>> {
             is_calibrated: row.outcome.calibrated_ranks.is_some() && !row.outcome.is_beyond_calibration(),
         }
     };
-    groups(rows.iter().filter(|row| (metric.of)(&row.outcome).is_some()), |row| key(row))
-        .into_iter()
-        .map(point)
-        .collect()
-}
-
-/// The items that share a key, in the order in which the keys first come.
-pub fn groups<T, K: Eq + std::hash::Hash>(
-    items: impl Iterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> Vec<Vec<T>> {
-    let groups = items
-        .enumerate()
-        .into_group_map_by(|item| key(&item.1))
-        .into_values()
-        .sorted_by_key(|group| group[0].0);
-    groups.map(|group| group.into_iter().map(|item| item.1).collect()).collect()
+    let known = rows.iter().filter(|row| row.outcome.get(metric).is_some());
+    grouped(known.map(|row| (key(row), row))).into_iter().map(|(_, seeds)| point(seeds)).collect()
 }

@@ -41,7 +41,7 @@ pub(super) struct Offset {
 
 /// A rank's part in one call.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Visit {
+pub(super) struct RankCall {
     /// The communicator's place in [`Comms`], and the call's number on it.
     pub call: (usize, u64),
     pub op: Op,
@@ -60,7 +60,7 @@ pub(super) struct Log {
     pub settings: BTreeMap<String, String>,
     pub offsets: Vec<Offset>,
     pub start: Reading,
-    pub visits: Vec<Visit>,
+    pub rank_calls: Vec<RankCall>,
     pub skipped: BTreeMap<String, u64>,
     pub ended: bool,
 }
@@ -70,8 +70,8 @@ pub(super) struct Log {
 pub(super) struct Comms {
     places: FxHashMap<(Vec<u64>, usize), usize>,
     pub members: Vec<Vec<Rank>>,
-    /// How many visits have been read on them.
-    visits: u64,
+    /// How many rank-calls have been read on them.
+    rank_calls: u64,
 }
 
 impl Comms {
@@ -167,9 +167,17 @@ pub(super) fn read(path: &Path, comms: &mut Comms, run: &mut RunBuilder) -> Resu
                     _ => None,
                 };
                 let (enter, exit, in_place) = (Reading(enter), Reading(exit), kind & IN_PLACE != 0);
-                log.visits.push(Visit { call: (comm, number), op, in_place, row, enter, exit, other_mpi_ns });
-                comms.visits += 1;
-                limits::RANK_CALLS.check(comms.visits)?;
+                log.rank_calls.push(RankCall {
+                    call: (comm, number),
+                    op,
+                    in_place,
+                    row,
+                    enter,
+                    exit,
+                    other_mpi_ns,
+                });
+                comms.rank_calls += 1;
+                limits::RANK_CALLS.check(comms.rank_calls)?;
             }
             (record::SKIPPED, _) => *log.skipped.entry(text(&words)).or_default() += 1,
             (record::END, []) => log.ended = true,
@@ -180,6 +188,6 @@ pub(super) fn read(path: &Path, comms: &mut Comms, run: &mut RunBuilder) -> Resu
         return Ok(None);
     }
     log.settings.get("host").iter().try_for_each(|host| run.place(log.rank, host))?;
-    log.visits.sort_by_key(|visit| visit.enter);
+    log.rank_calls.sort_by_key(|part| part.enter);
     Ok(Some(log))
 }

@@ -1,4 +1,4 @@
-//! Joins the ranks' visits into calls, in an order that suits every rank.
+//! Joins the ranks' rank-calls into calls, in an order that suits every rank.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -7,15 +7,15 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::clocks::Clock;
-use super::log::{Comms, Log, Reading, Visit};
+use super::log::{Comms, Log, RankCall, Reading};
 use crate::text::counted;
 use crate::{CallId, Error, Ranges, Result, RunBuilder, Span, Time, Timing};
 
 /// A call that all its members logged.
 struct Joined {
     comm: usize,
-    /// Each member's place among its own visits.
-    visits: Vec<usize>,
+    /// Each member's place among its own rank-calls.
+    rank_calls: Vec<usize>,
     first_enter: i128,
 }
 
@@ -37,53 +37,55 @@ pub(super) fn add_calls(logs: &[Log], comms: &Comms, run: &mut RunBuilder) -> Re
     let time = |rank: usize, reading: Reading| {
         Time(u64::try_from((clocks[rank].common(reading) - origin).max(0) * 1000).unwrap_or(u64::MAX))
     };
-    // For each rank: its last exit, and how many of its visits are behind it.
+    // For each rank: its last exit, and how many of its rank-calls are behind it.
     let mut last = vec![(Time::START, 0); logs.len()];
     let (mut overlaps, mut in_place, mut labels) = (0, 0, FxHashMap::default());
     for (position, call) in order(&calls, comms, logs.len()).into_iter().map(|at| &calls[at]).enumerate() {
         let members = &comms.members[call.comm];
-        let visits: Vec<&Visit> =
-            members.iter().zip(&call.visits).map(|(rank, &at)| &logs[rank.index()].visits[at]).collect();
-        let op = visits.iter().map(|visit| visit.op).all_equal_value().map_err(|_| {
+        let rank_calls: Vec<&RankCall> = members
+            .iter()
+            .zip(&call.rank_calls)
+            .map(|(rank, &at)| &logs[rank.index()].rank_calls[at])
+            .collect();
+        let op = rank_calls.iter().map(|part| part.op).all_equal_value().map_err(|_| {
             Error::new(
                 "the members of a communicator made different calls at once",
                 "check the application with an MPI checker",
             )
         })?;
-        let matrix = visits
+        let matrix = rank_calls
             .iter()
-            .map(|visit| visit.row)
+            .map(|part| part.row)
             .collect::<Option<_>>()
             .map(|rows| run.matrices.add_matrix(rows));
         let comm = match labels.get(&call.comm) {
             Some(&comm) => comm,
             None => {
                 let world = members.iter().map(|rank| rank.index()).eq(0..logs.len());
-                let comm = run.comm(
-                    &if world {
-                        "world".to_owned()
-                    } else {
-                        format!("lead{}-size{}", members[0], members.len())
-                    },
-                    members.clone(),
-                )?;
+                let label = if world {
+                    "world".to_owned()
+                } else {
+                    format!("lead{}-size{}", members[0], members.len())
+                };
+                let comm = run.comm(&label, members.clone())?;
                 *labels.entry(call.comm).or_insert(comm)
             }
         };
         let added = run.call(CallId(logs[0].first.saturating_add(position as u64)), op, comm, matrix)?;
-        in_place += usize::from(visits[0].in_place);
-        let timings = members.iter().zip(&call.visits).map(|(rank, &at)| {
+        in_place += usize::from(rank_calls[0].in_place);
+        let timings = members.iter().zip(&call.rank_calls).map(|(rank, &at)| {
             let (rank, (before, behind)) = (rank.index(), last[rank.index()]);
-            let (own, visit) = (&logs[rank].visits, &logs[rank].visits[at]);
-            let enter = time(rank, visit.enter).max(before);
-            let exit = time(rank, visit.exit).max(enter);
-            overlaps += usize::from(enter > time(rank, visit.enter));
+            let (own, part) = (&logs[rank].rank_calls, &logs[rank].rank_calls[at]);
+            let enter = time(rank, part.enter).max(before);
+            let exit = time(rank, part.exit).max(enter);
+            overlaps += usize::from(enter > time(rank, part.enter));
             // Time before the rank's own start, and in calls that were left out, is not compute either.
-            let left_out =
-                own.get(behind..at).unwrap_or_default().iter().map(|visit| {
-                    visit.exit.0.saturating_sub(visit.enter.0).saturating_add(visit.other_mpi_ns)
-                });
-            let other_mpi = Span(left_out.fold(visit.other_mpi_ns, u64::saturating_add).saturating_mul(1000))
+            let left_out = own
+                .get(behind..at)
+                .unwrap_or_default()
+                .iter()
+                .map(|part| part.exit.0.saturating_sub(part.enter.0).saturating_add(part.other_mpi_ns));
+            let other_mpi = Span(left_out.fold(part.other_mpi_ns, u64::saturating_add).saturating_mul(1000))
                 + (time(rank, logs[rank].start) - before);
             last[rank] = (exit, behind.max(at + 1));
             Timing {
@@ -135,26 +137,28 @@ fn skipped(logs: &[Log]) -> Option<String> {
 fn join(logs: &[Log], comms: &Comms, clocks: &[Clock]) -> (Vec<Joined>, usize) {
     let mut seen = FxHashMap::<(usize, u64), Vec<(usize, usize)>>::default();
     for (rank, log) in logs.iter().enumerate() {
-        log.visits
+        log.rank_calls
             .iter()
             .enumerate()
-            .for_each(|(at, visit)| seen.entry(visit.call).or_default().push((rank, at)));
+            .for_each(|(at, part)| seen.entry(part.call).or_default().push((rank, at)));
     }
     let count = seen.len();
-    let whole = seen.into_iter().filter_map(|((comm, _), visits)| {
+    let whole = seen.into_iter().filter_map(|((comm, _), rank_calls)| {
         let of = |rank: usize| {
-            visits.binary_search_by_key(&rank, |visit| visit.0).ok().map(|found| visits[found].1)
+            rank_calls.binary_search_by_key(&rank, |part| part.0).ok().map(|found| rank_calls[found].1)
         };
-        let first_enter =
-            visits.iter().map(|&(rank, at)| clocks[rank].common(logs[rank].visits[at].enter)).min()?;
+        let first_enter = rank_calls
+            .iter()
+            .map(|&(rank, at)| clocks[rank].common(logs[rank].rank_calls[at].enter))
+            .min()?;
         Some(Joined {
             comm,
-            visits: comms.members[comm].iter().map(|rank| of(rank.index())).collect::<Option<_>>()?,
+            rank_calls: comms.members[comm].iter().map(|rank| of(rank.index())).collect::<Option<_>>()?,
             first_enter,
         })
     });
     let calls = whole
-        .sorted_by(|a, b| (a.first_enter, a.comm, &a.visits).cmp(&(b.first_enter, b.comm, &b.visits)))
+        .sorted_by(|a, b| (a.first_enter, a.comm, &a.rank_calls).cmp(&(b.first_enter, b.comm, &b.rank_calls)))
         .collect_vec();
     let partial = count - calls.len();
     (calls, partial)
@@ -167,11 +171,12 @@ fn order(calls: &[Joined], comms: &Comms, ranks: usize) -> Vec<usize> {
     for (index, call) in calls.iter().enumerate() {
         comms.members[call.comm]
             .iter()
-            .zip(&call.visits)
+            .zip(&call.rank_calls)
             .for_each(|(rank, &at)| by_rank[rank.index()].push((at, index)));
     }
     let (mut followers, mut blocked) = (vec![Vec::new(); calls.len()], vec![0usize; calls.len()]);
-    for (before, after) in by_rank.into_iter().flat_map(|visits| visits.into_iter().sorted().tuple_windows())
+    for (before, after) in
+        by_rank.into_iter().flat_map(|rank_calls| rank_calls.into_iter().sorted().tuple_windows())
     {
         if followers[before.1].last() != Some(&after.1) {
             followers[before.1].push(after.1);

@@ -10,16 +10,16 @@ use crate::{Op, Profile, RunBuilder, Span, number};
 /// the world, or else its whole life.
 fn meetings(program: &Program) -> Vec<[i128; 2]> {
     let on_world = program.steps.iter().filter_map(|step| match step.action {
-        Action::Visit(visit)
-            if step.comm == Handle::World && matches!(visit.op, Op::Barrier | Op::Allreduce) =>
+        Action::Collective(part)
+            if step.comm == Handle::World && matches!(part.op, Op::Barrier | Op::Allreduce) =>
         {
-            Some([visit.enter.0, visit.exit.0])
+            Some([part.enter.0, part.exit.0])
         }
         _ => None,
     });
     Some(on_world.collect_vec())
         .filter(|all| !all.is_empty())
-        .unwrap_or(vec![[program.clock[0].0, program.clock[2].0]])
+        .unwrap_or(vec![[program.first_enter.0, program.last_exit.0]])
 }
 
 /// Each host has its own clock. They are believed unless a rank leaves a meeting before another has come to it.
@@ -52,6 +52,6 @@ pub(super) fn align(programs: &mut [Program], profile: &Profile, run: &mut RunBu
     } else if profile.host_count() != Some(1) {
         run.note("Each host has its own clock. Nothing in the trace shows them to differ, so they are taken to agree.");
     }
-    let start = programs.iter().map(|program| program.clock[1].0 + program.shift.0).min().unwrap_or(0);
+    let start = programs.iter().map(|program| program.init_exit.0 + program.shift.0).min().unwrap_or(0);
     programs.iter_mut().for_each(|program| program.shift.0 -= start);
 }

@@ -1,4 +1,4 @@
-//! Runs the ranks' steps side by side, to learn each communicator's members and to join their visits into calls.
+//! Runs the ranks' steps side by side, to learn each communicator's members and to join their rank-calls into calls.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::groups::Groups;
-use super::program::{Action, Payload, Program, Step, Visit};
+use super::program::{Action, Payload, Program, RankCall, Step};
 use super::record::{Handle, Nanoseconds};
 use crate::store::RowId;
 use crate::text::counted;
@@ -41,7 +41,7 @@ struct Join<'a> {
     comms: Vec<Comm>,
     /// The communicators whose members have all arrived, by when the last did.
     ready: BinaryHeap<Reverse<(i128, usize)>>,
-    /// Visits on communicators whose members are unknown.
+    /// Rank-calls on communicators whose members are unknown.
     unplaced: usize,
     detail: Detail,
 }
@@ -93,13 +93,13 @@ impl<'a> Join<'a> {
         while let Some(step) = self.step(rank) {
             let cursor = &mut self.cursors[rank.index()];
             match (&step.action, cursor.comms.get(&step.comm).copied()) {
-                (Action::Visit(_) | Action::NewComm(..), Some((at, _))) => {
+                (Action::Collective(_) | Action::NewComm(..), Some((at, _))) => {
                     let comm = &mut self.comms[at];
                     comm.arrived += 1;
                     if comm.arrived == comm.members.len() {
                         let shift = self.programs[rank.index()].shift.0;
-                        let when = if let Action::Visit(visit) = &step.action {
-                            visit.enter.0 + shift
+                        let when = if let Action::Collective(part) = &step.action {
+                            part.enter.0 + shift
                         } else {
                             i128::MIN
                         };
@@ -107,7 +107,7 @@ impl<'a> Join<'a> {
                     }
                     return Ok(());
                 }
-                (Action::Visit(_), None) => self.unplaced += 1,
+                (Action::Collective(_), None) => self.unplaced += 1,
                 (Action::NewComm(_, new), None) => _ = cursor.comms.remove(new),
                 (Action::Forget, _) => _ = cursor.comms.remove(&step.comm),
                 (Action::GroupOfComm(group), Some((at, _))) => {
@@ -140,16 +140,16 @@ impl<'a> Join<'a> {
         self.comms[comm].arrived = 0;
         let members = self.comms[comm].members.clone();
         let steps = members.iter().filter_map(|&rank| self.step(rank)).collect_vec();
-        let visit = |step: &&Step| if let Action::Visit(visit) = step.action { Some(visit) } else { None };
+        let part = |step: &&Step| if let Action::Collective(part) = step.action { Some(part) } else { None };
         if let Some(odd) =
-            steps.iter().position(|step| visit(step).map(|own| own.op) != visit(&steps[0]).map(|own| own.op))
+            steps.iter().position(|step| part(step).map(|own| own.op) != part(&steps[0]).map(|own| own.op))
         {
             let cause =
                 format!("rank {} makes another collective here than rank {} does", members[odd], members[0]);
             return Err(self.fault(members[odd], cause, "check that all the files come from one job"));
         }
-        match steps.iter().map(visit).collect::<Option<Vec<_>>>() {
-            Some(visits) => self.call(comm, &members, &visits)?,
+        match steps.iter().map(part).collect::<Option<Vec<_>>>() {
+            Some(rank_calls) => self.call(comm, &members, &rank_calls)?,
             None => self.divide(comm, &members, &steps),
         }
         members.iter().for_each(|rank| self.cursors[rank.index()].next += 1);
@@ -196,9 +196,9 @@ impl<'a> Join<'a> {
         }
     }
 
-    fn call(&mut self, comm: usize, members: &[Rank], visits: &[Visit]) -> Result<()> {
+    fn call(&mut self, comm: usize, members: &[Rank], rank_calls: &[RankCall]) -> Result<()> {
         let rows =
-            members.iter().zip(visits).map(|(&rank, visit)| self.row(rank, visit.payload, members.len()));
+            members.iter().zip(rank_calls).map(|(&rank, part)| self.row(rank, part.payload, members.len()));
         let rows: Option<Vec<RowId>> = rows.collect::<Result<_>>()?;
         let matrix = rows.map(|rows| self.run.matrices.add_matrix(rows));
         let label = if comm == WORLD {
@@ -207,12 +207,12 @@ impl<'a> Join<'a> {
             format!("comm{}", comm.saturating_sub(self.programs.len()))
         };
         let (id, comm) = (CallId(self.detail.calls.len() as u64), self.run.comm(&label, members.to_vec())?);
-        let call = self.run.call(id, visits[0].op, comm, matrix)?;
+        let call = self.run.call(id, rank_calls[0].op, comm, matrix)?;
         let span = |nanoseconds: i128| Span(u64::try_from(nanoseconds.max(0) * 1000).unwrap_or(u64::MAX));
         let mut timings = Vec::with_capacity(members.len());
-        for (&rank, visit) in members.iter().zip(visits) {
-            let (program, took) = (&self.programs[rank.index()], visit.exit.0 - visit.enter.0);
-            if span(visit.exit.0 + program.shift.0) > Span::LONGEST {
+        for (&rank, part) in members.iter().zip(rank_calls) {
+            let (program, took) = (&self.programs[rank.index()], part.exit.0 - part.enter.0);
+            if span(part.exit.0 + program.shift.0) > Span::LONGEST {
                 return Err(self.fault(
                     rank,
                     "this call ends over 100 days after the start".to_owned(),
@@ -220,17 +220,17 @@ impl<'a> Join<'a> {
                 ));
             }
             // Before its first call, a rank may have been in `MPI_Init` for longer than others.
-            let until = self.cursors[rank.index()].mpi_until.replace(Nanoseconds(visit.mpi_before.0 + took));
-            let until = until.map_or(-(program.clock[1].0 + program.shift.0), |until| until.0);
+            let until = self.cursors[rank.index()].mpi_until.replace(Nanoseconds(part.mpi_before.0 + took));
+            let until = until.map_or(-(program.init_exit.0 + program.shift.0), |until| until.0);
             timings.push(Timing {
-                enter: Some(Time::START + span(visit.enter.0 + program.shift.0)),
+                enter: Some(Time::START + span(part.enter.0 + program.shift.0)),
                 execution: Some(span(took)),
                 gap: None,
-                other_mpi: Some(span(visit.mpi_before.0 - until)),
+                other_mpi: Some(span(part.mpi_before.0 - until)),
             });
         }
         self.run.time(&call, timings);
-        let [send_type, receive_type] = visits[0].datatypes;
+        let [send_type, receive_type] = rank_calls[0].datatypes;
         self.detail.calls.push(CallDetail { id, send_type, receive_type, site: None });
         Ok(())
     }

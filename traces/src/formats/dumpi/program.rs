@@ -8,7 +8,7 @@ use super::datatypes::Datatypes;
 use super::groups::{CommRule, GroupRule};
 use super::record::{Handle, Nanoseconds, Record};
 use crate::formats::profiles::common::rank;
-use crate::profile::{Channel, Extremes, SizeClass, Volume};
+use crate::profile::{Channel, SizeClass, Timers, Volume};
 use crate::store::RowId;
 use crate::text::Lines;
 use crate::{Bytes, Error, MatrixStore, Op, Profile, Rank, Result, Row, limits};
@@ -25,7 +25,7 @@ pub(super) enum Payload {
 
 /// One member's part in a collective that is replayed.
 #[derive(Clone, Copy)]
-pub(super) struct Visit {
+pub(super) struct RankCall {
     pub op: Op,
     pub payload: Payload,
     pub datatypes: [Option<Bytes>; 2],
@@ -36,7 +36,7 @@ pub(super) struct Visit {
 }
 
 pub(super) enum Action {
-    Visit(Visit),
+    Collective(RankCall),
     NewComm(CommRule, Handle),
     GroupOfComm(Handle),
     NewGroup(GroupRule, Handle),
@@ -57,18 +57,13 @@ pub(super) struct Program {
     pub path: PathBuf,
     pub rank: Rank,
     pub steps: Vec<Step>,
-    /// When its first call began, when `MPI_Init` returned, and when its last call did.
-    pub clock: [Nanoseconds; 3],
+    /// When its first call began.
+    pub first_enter: Nanoseconds,
+    /// When `MPI_Init` returned.
+    pub init_exit: Nanoseconds,
+    pub last_exit: Nanoseconds,
     /// What is added to its times to count them from the start of the trace.
     pub shift: Nanoseconds,
-}
-
-#[derive(Default)]
-struct Totals {
-    calls: f64,
-    seconds: f64,
-    bytes: Option<f64>,
-    one_call: Extremes,
 }
 
 struct Reader<'a> {
@@ -76,7 +71,7 @@ struct Reader<'a> {
     datatypes: Datatypes,
     matrices: &'a mut MatrixStore,
     profile: &'a mut Profile,
-    totals: IndexMap<String, Totals>,
+    totals: Timers,
     sent: IndexMap<Rank, Volume>,
     world_rank: Option<u64>,
     in_mpi: Nanoseconds,
@@ -116,18 +111,16 @@ impl Program {
         [("starttime", "start"), ("username", "username")]
             .iter()
             .for_each(|(key, name)| profile.describe(name, fact(key)));
-        profile.wall.add(program.rank, Nanoseconds(program.clock[2].0 - program.clock[0].0).seconds());
-        profile.mpi.add(program.rank, totals.values().map(|call| call.seconds).sum());
+        profile.wall.add(program.rank, Nanoseconds(program.last_exit.0 - program.first_enter.0).seconds());
+        profile.mpi.add(program.rank, totals.values().filter_map(|call| call.time.total()).sum());
         for (name, call) in totals {
             let timer = profile.calls.entry(name).or_default();
-            timer.calls.add(program.rank, call.calls);
-            timer.time.add(program.rank, call.seconds);
-            call.bytes.into_iter().for_each(|bytes| timer.bytes.add(program.rank, bytes));
-            call.one_call
-                .min
-                .zip(call.one_call.max)
-                .into_iter()
-                .for_each(|(min, max)| timer.one_call.add(min, max));
+            for (all, own) in
+                [(&mut timer.calls, call.calls), (&mut timer.time, call.time), (&mut timer.bytes, call.bytes)]
+            {
+                own.total().into_iter().for_each(|total| all.add(program.rank, total));
+            }
+            timer.one_call.merge(call.one_call);
         }
         sent.into_iter()
             .for_each(|(to, volume)| profile.send(Channel::PointToPoint, [program.rank, to], volume));
@@ -137,30 +130,24 @@ impl Program {
 
 impl Reader<'_> {
     fn take(&mut self, record: &Record, line: u64) -> Result<()> {
-        let (took, clock) = (Nanoseconds(record.exit.0 - record.enter.0), &mut self.program.clock);
+        let (took, program) = (Nanoseconds(record.exit.0 - record.enter.0), &mut self.program);
         if self.totals.is_empty() {
-            *clock = [record.enter; 3];
+            [program.first_enter, program.init_exit, program.last_exit] = [record.enter; 3];
         }
-        clock[2] = clock[2].max(record.exit);
+        program.last_exit = program.last_exit.max(record.exit);
         let (mpi_before, mut bytes) = (self.in_mpi, self.point_to_point(record, took)?);
         self.in_mpi.0 += took.0;
-        let visit = |op, payload, datatypes| {
-            Action::Visit(Visit {
-                op,
-                payload,
-                datatypes,
-                enter: record.enter,
-                exit: record.exit,
-                mpi_before,
-            })
+        let part = |op, payload, datatypes| {
+            let Record { enter, exit, .. } = *record;
+            Action::Collective(RankCall { op, payload, datatypes, enter, exit, mpi_before })
         };
         let mut step = |comm, action| self.program.steps.push(Step { comm, action, line });
         match record.name.as_str() {
             "MPI_Init" | "MPI_Init_thread" => {
-                (self.program.clock[1], self.in_mpi) = (record.exit, Nanoseconds(0))
+                (self.program.init_exit, self.in_mpi) = (record.exit, Nanoseconds(0))
             }
             "MPI_Barrier" | "MPI_Allreduce" => {
-                step(record.handle("comm")?, visit(record.name.parse()?, Payload::None, [None; 2]))
+                step(record.handle("comm")?, part(record.name.parse()?, Payload::None, [None; 2]))
             }
             "MPI_Alltoall" | "MPI_Alltoallv" => {
                 let (op, sizes) = (
@@ -174,7 +161,7 @@ impl Reader<'_> {
                 } else {
                     Payload::Row(self.matrices.add_row(row.0)?, row.1)
                 };
-                step(record.handle("comm")?, visit(op, payload, sizes.map(|size| size.map(Bytes))));
+                step(record.handle("comm")?, part(op, payload, sizes.map(|size| size.map(Bytes))));
             }
             "MPI_Comm_rank" if record.handle("comm")? == Handle::World => {
                 self.world_rank = record.counts("rank")?.first().copied()
@@ -197,8 +184,9 @@ impl Reader<'_> {
             }
         }
         let totals = self.totals.entry(record.name.clone()).or_default();
-        (totals.calls, totals.seconds) = (totals.calls + 1.0, totals.seconds + took.seconds());
-        totals.bytes = bytes.map(|bytes| bytes + totals.bytes.unwrap_or(0.0)).or(totals.bytes);
+        totals.calls.add_to_total(1.0);
+        totals.time.add_to_total(took.seconds());
+        bytes.into_iter().for_each(|bytes| totals.bytes.add_to_total(bytes));
         totals.one_call.add(took.seconds(), took.seconds());
         Ok(())
     }

@@ -3,7 +3,7 @@
 use crate::text::counted;
 use crate::{Profile, Rank, Result, limits, number};
 
-/// Works out what follows from the figures, and warns of what contradicts them.
+/// Works out what follows from the numbers, and warns of what contradicts them.
 pub(crate) fn finish(profile: &mut Profile) {
     if profile.compute.by_rank().is_empty() {
         for &(rank, wall) in profile.wall.by_rank() {

@@ -115,8 +115,8 @@ fn time_statistics(row: &Row, profile: &mut Profile) -> Result<()> {
     if row.values.len() < 2 {
         return Err(misfit(row));
     }
-    for (at, figure) in [&mut profile.wall, &mut profile.mpi].into_iter().enumerate() {
-        let (time, stated): (_, &mut Spread) = (value(row.values[at]), &mut figure.stated);
+    for (at, quantity) in [&mut profile.wall, &mut profile.mpi].into_iter().enumerate() {
+        let (time, stated): (_, &mut Spread) = (value(row.values[at]), &mut quantity.stated);
         let whose = || row.values.get(2 + at).copied().and_then(number::digits).map(rank).transpose();
         match row.label() {
             "Max" => (stated.max, stated.max_rank) = (time, whose()?),

@@ -57,7 +57,7 @@ const OTHER_EFFICIENCIES: [(&str, &str); 9] = [
 const COUNTERS: [(&str, &str); 3] =
     [("cycles", "cycles"), ("instructions", "instructions"), ("nummpicalls", "MPI calls")];
 
-/// The figures of a region, for the job or for one process. Times are nanoseconds.
+/// The numbers of a region, for the job or for one process. Times are nanoseconds.
 #[derive(Clone, Debug, Default)]
 struct Record(IndexMap<String, String>);
 
@@ -92,16 +92,16 @@ impl Record {
         self.number(key).map(|count| limits::RANKS.check(count as u64)).transpose()
     }
 
-    /// Refuses a figure that is neither a number nor what C prints for none.
+    /// Refuses a value that is neither a number nor what C prints for none.
     fn check(&self) -> Result<()> {
-        let is_figure = |key: &str| {
+        let is_numeric = |key: &str| {
             ["time", "efficiency", "balance"].iter().any(|part| key.contains(part)) && key != "timestamp"
         };
         let is_none = |text: &str| ["nan", "inf"].contains(&text.to_lowercase().trim_start_matches('-'));
         let mut bad = self
             .0
             .iter()
-            .filter(|(key, text)| is_figure(key) && !is_none(text) && self.number(key).is_none());
+            .filter(|(key, text)| is_numeric(key) && !is_none(text) && self.number(key).is_none());
         bad.try_for_each(|(key, text)| required(text).map(drop).map_err(|error| error.about(key)))
     }
 
@@ -113,7 +113,7 @@ impl Record {
         let all = useful.zip(get("mpitime")).map(|(useful, mpi)| useful + mpi + other).or_else(all_cpus);
         let ratio = |a: Option<f64>, b: Option<f64>| Some(a? / b.filter(|&b| b > 0.0)?);
         let by_times = ratio(useful, all);
-        // The raw figures of 3.3 and 3.4 come with no efficiencies.
+        // The raw numbers of 3.3 and 3.4 come with no efficiencies.
         let (busiest, mean) = (get("elapseduseful"), ratio(useful, get("numcpus")));
         let busiest_node = ratio(get("usefulcpunode"), ratio(get("numcpus"), get("numnodes")));
         let others = OTHER_EFFICIENCIES.iter().filter_map(|&(key, name)| Some((name, get(key)?)));
@@ -144,7 +144,7 @@ struct Records {
 }
 
 impl Records {
-    /// Adds raw figures to the last region of their name.
+    /// Adds raw numbers to the last region of their name.
     fn add_raw(&mut self, raw: Record) {
         match self.regions.iter_mut().rfind(|region| region.text("name") == raw.text("name")) {
             Some(region) => region.0.extend(raw.0),

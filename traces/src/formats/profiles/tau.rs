@@ -18,7 +18,7 @@ const TOP_TIMER: &str = ".TAU application";
 const SYNC_TIMER: &str = "MPI Collective Sync";
 const MICROSECOND: f64 = 1e-6;
 
-/// Whose figures a block holds.
+/// Whose numbers a block holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Owner {
     Thread { rank: Rank, is_main: bool },
@@ -27,11 +27,11 @@ enum Owner {
 }
 
 impl Owner {
-    fn add(self, figure: &mut PerRank, value: f64) {
+    fn add(self, quantity: &mut PerRank, value: f64) {
         match self {
-            Self::Thread { rank, .. } => figure.add(rank, value),
-            Self::Total => figure.add_to_total(value),
-            Self::Mean => *figure.stated.mean.get_or_insert(0.0) += value,
+            Self::Thread { rank, .. } => quantity.add(rank, value),
+            Self::Total => quantity.add_to_total(value),
+            Self::Mean => *quantity.stated.mean.get_or_insert(0.0) += value,
         }
     }
 }

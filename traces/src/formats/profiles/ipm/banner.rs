@@ -37,7 +37,7 @@ fn version(line: &str) -> Option<&str> {
     Some(line[start + "##IPM".len()..].trim_matches(['#', 'v', 'V', ' ']))
 }
 
-pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
+pub(crate) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
     let second_label = pattern(r" (host|mpi_tasks|wallclock|%comm|%i/o|%omp|gflop/sec)\s*:");
     let mut reader = Reader { profile, second_label, part: Part::Summary, region: None, heading: None };
     let (mut banners, mut reading) = (0, false);
@@ -68,7 +68,7 @@ pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: 
             counted(banners, "banner")
         ));
     }
-    profile.counters.retain(|_, figure| figure.stated.max != Some(0.0));
+    profile.counters.retain(|_, quantity| quantity.stated.max != Some(0.0));
     Ok(())
 }
 
@@ -120,9 +120,9 @@ impl Reader<'_> {
             (Part::Statistics, []) => self.heading = Some(name).filter(|name| name.starts_with(['%', '#'])),
             (Part::Statistics, &[.., mean, min, max]) if values.len() <= 4 => {
                 let total = values[0].filter(|_| values.len() == 4);
-                if let Some(figure) = self.figure(&name) {
-                    let max = max.or(figure.stated.max);
-                    figure.stated = Spread { total, mean, min, max, ..Spread::default() };
+                if let Some(quantity) = self.quantity(&name) {
+                    let max = max.or(quantity.stated.max);
+                    quantity.stated = Spread { total, mean, min, max, ..Spread::default() };
                 }
             }
             (_, []) => {}
@@ -132,7 +132,7 @@ impl Reader<'_> {
     }
 
     /// Where a row of statistics goes.
-    fn figure(&mut self, name: &str) -> Option<&mut PerRank> {
+    fn quantity(&mut self, name: &str) -> Option<&mut PerRank> {
         self.heading.take_if(|_| !["MPI", "OMP", "I/O", "CUDA", "CUBLAS", "CUFFT"].contains(&name));
         let name = self.heading.as_ref().map_or(name.to_owned(), |heading| format!("{heading} {name}"));
         let profile = &mut *self.profile;

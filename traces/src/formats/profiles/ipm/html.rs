@@ -15,7 +15,7 @@ const LABELS: &str = r"\b(command|codename|state|username|group|host|mpi_tasks|s
 /// What may follow the summary.
 const HEADINGS: &str = r" (Regions|Computation|Communication) ";
 
-pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
+pub(crate) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
     let page = words::read(path)?;
     let text = &markup::visible(&page);
     let after = |heading: &str| pattern(heading).find(text).map_or("", |found| &text[found.end()..]);
@@ -57,8 +57,9 @@ fn regions(text: &str, profile: &mut Profile) {
     for row in rows(text, is_number).take_while(|row| row.values.len() >= 4 && row.name.len() < 8) {
         let [tasks, mpi, wall] = [0, 1, 2].map(|at| value(row.values[at]));
         let region = profile.regions.entry(row.name.join(" ")).or_default();
-        for (figure, mean) in [(&mut region.time, wall), (&mut region.mpi, mpi)] {
-            figure.stated = Spread { mean, total: mean.zip(tasks).map(|(a, b)| a * b), ..Spread::default() };
+        for (quantity, mean) in [(&mut region.time, wall), (&mut region.mpi, mpi)] {
+            quantity.stated =
+                Spread { mean, total: mean.zip(tasks).map(|(a, b)| a * b), ..Spread::default() };
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::{Bytes, Error, Profile, Rank, Result, number};
 
 /// What lies outside the application's regions.
 const OUTSIDE: &str = "ipm_noregion";
-const RANK_FIGURES: [(&str, &str); 6] = [
+const RANK_COUNTERS: [(&str, &str); 6] = [
     ("utime", "user time (s)"),
     ("stime", "system time (s)"),
     ("gflop", "Gflop"),
@@ -34,7 +34,7 @@ struct Reader<'a> {
     ended: bool,
 }
 
-pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
+pub(crate) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
     let (rank, regions, command, hashed_bytes, ended) = Default::default();
     let mut reader = Reader { profile, rank, regions, command, hashed_bytes, ended };
     for_each_tag(path, |tag| reader.take(tag))?;
@@ -48,7 +48,7 @@ pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: 
         }
     }
     // IPM writes zero for what it did not measure.
-    profile.counters.retain(|_, figure| figure.by_rank().iter().any(|entry| entry.1 != 0.0));
+    profile.counters.retain(|_, quantity| quantity.by_rank().iter().any(|entry| entry.1 != 0.0));
     profile.lists_all_calls = !profile.calls.is_empty();
     if profile.regions.keys().all(|name| name == OUTSIDE) {
         profile.regions.clear();
@@ -70,7 +70,7 @@ fn attribute<'a>(tag: &Tag<'a>, name: &str) -> Result<&'a str> {
     })
 }
 
-fn figure(tag: &Tag, name: &str) -> Result<f64> {
+fn required_number(tag: &Tag, name: &str) -> Result<f64> {
     required(attribute(tag, name)?).map_err(|error| error.about(name))
 }
 
@@ -100,11 +100,11 @@ impl Reader<'_> {
             ("cmdline", _) if !tag.raw.trim_end().ends_with("/>") => self.command = Some(tag.text.to_owned()),
             ("host", Some(rank)) => self.profile.place(rank, &unescape(tag.text)),
             ("perf", Some(rank)) => {
-                self.profile.wall.add(rank, figure(tag, "wtime")?);
-                self.profile.mpi.add(rank, figure(tag, "mtime")?);
-                self.rank_figures(tag, rank);
+                self.profile.wall.add(rank, required_number(tag, "wtime")?);
+                self.profile.mpi.add(rank, required_number(tag, "mtime")?);
+                self.rank_counters(tag, rank);
             }
-            ("switch", Some(rank)) => self.rank_figures(tag, rank),
+            ("switch", Some(rank)) => self.rank_counters(tag, rank),
             ("region", Some(rank)) => self.region(tag, rank)?,
             ("/region", _) => _ = self.regions.pop(),
             ("counter", Some(rank)) => self.count(attribute(tag, "name")?, rank, value(tag.text)),
@@ -131,8 +131,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn rank_figures(&mut self, tag: &Tag, rank: Rank) {
-        RANK_FIGURES.iter().for_each(|(key, name)| self.count(name, rank, tag.get(key).and_then(value)));
+    fn rank_counters(&mut self, tag: &Tag, rank: Rank) {
+        RANK_COUNTERS.iter().for_each(|(key, name)| self.count(name, rank, tag.get(key).and_then(value)));
     }
 
     fn count(&mut self, name: &str, rank: Rank, value: Option<f64>) {
@@ -144,9 +144,9 @@ impl Reader<'_> {
     fn region(&mut self, tag: &Tag, rank: Rank) -> Result<()> {
         self.regions.push(unescape(attribute(tag, "label")?));
         let region = self.profile.regions.entry(self.regions.join("/")).or_default();
-        region.time.add(rank, figure(tag, "wtime")?);
-        for (key, figure) in [("mtime", &mut region.mpi), ("nexits", &mut region.calls)] {
-            tag.get(key).and_then(value).into_iter().for_each(|value| figure.add(rank, value));
+        region.time.add(rank, required_number(tag, "wtime")?);
+        for (key, quantity) in [("mtime", &mut region.mpi), ("nexits", &mut region.calls)] {
+            tag.get(key).and_then(value).into_iter().for_each(|value| quantity.add(rank, value));
         }
         if tag.raw.trim_end().ends_with("/>") {
             self.regions.pop();
@@ -155,7 +155,8 @@ impl Reader<'_> {
     }
 
     fn function(&mut self, tag: &Tag, rank: Rank) -> Result<()> {
-        let (name, calls, time) = (attribute(tag, "name")?, figure(tag, "count")?, required(tag.text)?);
+        let (name, calls, time) =
+            (attribute(tag, "name")?, required_number(tag, "count")?, required(tag.text)?);
         let all =
             if name.starts_with("MPI_") { &mut self.profile.calls } else { &mut self.profile.functions };
         let within = self.profile.region_calls.entry((name.to_owned(), self.regions.join("/")));
@@ -168,8 +169,11 @@ impl Reader<'_> {
     }
 
     fn hash_entry(&mut self, tag: &Tag, own: Rank) -> Result<()> {
-        let (call, calls, bytes) =
-            (attribute(tag, "call")?, figure(tag, "count")?, figure(tag, "bytes")?.max(0.0));
+        let (call, calls, bytes) = (
+            attribute(tag, "call")?,
+            required_number(tag, "count")?,
+            required_number(tag, "bytes")?.max(0.0),
+        );
         let mut times = tag.text.split_whitespace().map(value);
         let [total, least, most] = std::array::from_fn(|_| times.next().flatten());
         let size = self.profile.sizes.entry(SizeClass::exact(call, Bytes(bytes as u64))).or_default();

@@ -140,9 +140,9 @@ impl Sites {
         {
             let sum = |part: fn(&Timer) -> &PerRank| {
                 let mut sum = PerRank::default();
-                for figure in sites.iter().map(|site| part(&site.timer)) {
-                    figure.by_rank().iter().for_each(|&(rank, value)| sum.add(rank, value));
-                    figure.total().into_iter().for_each(|total| sum.add_to_total(total));
+                for quantity in sites.iter().map(|site| part(&site.timer)) {
+                    quantity.by_rank().iter().for_each(|&(rank, value)| sum.add(rank, value));
+                    quantity.total().into_iter().for_each(|total| sum.add_to_total(total));
                 }
                 sum
             };
@@ -154,9 +154,7 @@ impl Sites {
             if sites.iter().any(|site| site.timer.time.total().is_none()) {
                 profile.note("The report gives no figures for some call sites, so a call's time and bytes cover only the others.");
             }
-            let extremes =
-                sites.iter().filter_map(|site| site.timer.one_call.min.zip(site.timer.one_call.max));
-            extremes.for_each(|(min, max)| timer.one_call.add(min, max));
+            sites.iter().for_each(|site| timer.one_call.merge(site.timer.one_call));
             profile.calls.insert(call.clone(), timer);
         }
         profile.lists_all_calls = self.listed && is_whole;

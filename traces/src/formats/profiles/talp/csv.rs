@@ -21,7 +21,7 @@ const COLUMNS: [&str; 8] = [
 ];
 
 /// The files that TALP writes for one job when it is asked for several summaries, if this is one of them.
-pub(in crate::formats::profiles) fn family(path: &Path) -> Vec<PathBuf> {
+pub(crate) fn family(path: &Path) -> Vec<PathBuf> {
     const ENDINGS: [&str; 2] = ["-pop.csv", "-process.csv"];
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     match ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)) {
@@ -34,7 +34,7 @@ pub(in crate::formats::profiles) fn family(path: &Path) -> Vec<PathBuf> {
     }
 }
 
-pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
+pub(crate) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
     let mut records = Records::default();
     for path in family(path) {
         let (mut table, _) = Table::open(&path, ["elapsedtime"])?;

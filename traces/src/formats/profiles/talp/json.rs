@@ -65,7 +65,7 @@ fn parse(text: &str, profile: &mut Profile) -> Result<Value> {
     })
 }
 
-pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
+pub(crate) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
     let file = parse(&words::read(path)?, profile)?;
     let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
     let by_region = |key: &str| file[key].as_object().into_iter().flatten();

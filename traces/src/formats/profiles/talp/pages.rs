@@ -13,7 +13,7 @@ use crate::{Profile, Result};
 
 const COLUMN: &str = "(Average IPC|Parallel Efficiency|Communication Efficiency|Load Balance|LB In|LB Out)";
 
-pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
+pub(crate) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
     let text = &markup::visible(&words::read(path)?);
     let Some(header) = pattern(&format!(r"Elapsed Time \[s\]( {COLUMN})+")).find(text) else { return Ok(()) };
     let columns = pattern(COLUMN).find_iter(header.as_str()).map(|column| column.as_str()).collect_vec();

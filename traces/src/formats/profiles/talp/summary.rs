@@ -69,7 +69,7 @@ fn seconds_in(unit: &str) -> Result<f64> {
     })
 }
 
-pub(in crate::formats::profiles) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
+pub(crate) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
     // Several processes can print at once, so each has its own open block.
     let mut open = indexmap::IndexMap::<String, Block>::new();
     let mut records = Records::default();

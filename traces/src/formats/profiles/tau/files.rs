@@ -61,7 +61,7 @@ fn metric_folders(source: &Source) -> Vec<PathBuf> {
 }
 
 /// The folder, if it holds TAU's files or its folders of them.
-pub(in crate::formats::profiles) fn timed_folder(source: &Source) -> Option<PathBuf> {
+pub(crate) fn timed_folder(source: &Source) -> Option<PathBuf> {
     let holds_files =
         source.names.iter().any(|name| numbers(name).is_some()) || !metric_folders(source).is_empty();
     (source.path.is_dir() && holds_files).then(|| source.path.clone())
@@ -77,18 +77,14 @@ fn threads(folder: &Path) -> Result<Vec<(Owner, PathBuf)>> {
 }
 
 /// The files of all threads and metrics, if this is one of them or their folder.
-pub(in crate::formats::profiles) fn family(source: &Source) -> Vec<PathBuf> {
+pub(crate) fn family(source: &Source) -> Vec<PathBuf> {
     let has_threads = source.names.iter().any(|name| numbers(name).is_some());
     let folders = metric_folders(source).into_iter().chain(has_threads.then(|| source.folder.clone()));
     folders.flat_map(|folder| threads(&folder).unwrap_or_default()).map(|(_, path)| path).collect()
 }
 
 /// `path` is a folder, or one file that stands for its folder.
-pub(in crate::formats::profiles) fn read(
-    path: &Path,
-    options: &ReadOptions,
-    profile: &mut Profile,
-) -> Result<()> {
+pub(crate) fn read(path: &Path, options: &ReadOptions, profile: &mut Profile) -> Result<()> {
     let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
     let (mut files, mut other_metrics) = (threads(folder)?, Vec::new());
     if path.is_file() && !files.iter().any(|file| file.1 == path) {

@@ -14,7 +14,7 @@ const HEADING: &str = r"(?<events>USER EVENTS Profile\s*:\s*)?NODE (?<node>\d+)\
 const MICROSECONDS_IN_ONE_MS: f64 = 1e3;
 
 /// A plain number, or milliseconds as `17,139`, `3:18.427` or `1:02:03.456`.
-fn figure(word: &str) -> Option<f64> {
+fn parse_number(word: &str) -> Option<f64> {
     if !word.starts_with(|c: char| c.is_ascii_digit() || c == '-') || word.ends_with([',', ':']) {
         return ["nan", "NAN", "INF"].contains(&word).then_some(0.0);
     }
@@ -38,7 +38,7 @@ impl<const N: usize> Table<N> {
         let same_line = |a: &str, b: &str| !text[offset(text, a)..offset(text, b)].contains('\n');
         // The numbers of the row being read, and its name so far.
         let (mut numbers, mut name): (Option<[f64; N]>, Vec<&str>) = (None, Vec::new());
-        let mut pieces = rows(block, |word| figure(word).is_some()).peekable();
+        let mut pieces = rows(block, |word| parse_number(word).is_some()).peekable();
         while let Some(piece) = pieces.next() {
             name.extend(&piece.name);
             let own = piece.values.len().checked_sub(N).filter(|_| pieces.peek().is_some());
@@ -56,7 +56,7 @@ impl<const N: usize> Table<N> {
                 }
             }
             name.extend(in_name);
-            if let Ok(next) = next.iter().filter_map(|word| figure(word)).collect_vec().try_into() {
+            if let Ok(next) = next.iter().filter_map(|word| parse_number(word)).collect_vec().try_into() {
                 table.rows.extend(numbers.replace(next).map(|numbers| (numbers, name.join(" "))));
                 name.clear();
             }
@@ -69,8 +69,8 @@ impl<const N: usize> Table<N> {
 /// Whether the numbers of a row come within the length of a long name.
 fn row_follows(text: &str) -> bool {
     const LONG_NAME: usize = 24;
-    let numeric = text.split_whitespace().take(LONG_NAME).map(|word| figure(word).is_some());
-    numeric.dedup_with_count().any(|(count, is_figure)| is_figure && count >= 5)
+    let numeric = text.split_whitespace().take(LONG_NAME).map(|word| parse_number(word).is_some());
+    numeric.dedup_with_count().any(|(count, is_number)| is_number && count >= 5)
 }
 
 /// A block up to the end of its table: a rule, an empty line, or for the last block the last line with a row.
@@ -81,14 +81,15 @@ fn table_of(block: &str, is_last: bool) -> &str {
     if !is_last {
         return table;
     }
-    let figures = |line: &str| line.split_whitespace().take_while(|word| figure(word).is_some()).count();
+    let leading_numbers =
+        |line: &str| line.split_whitespace().take_while(|word| parse_number(word).is_some()).count();
     let mut lines = table.split_inclusive('\n').filter(|line| !line.trim().is_empty()).peekable();
     let mut end = 0;
     while let Some(line) = lines.next() {
         // A line of words belongs to the table only if it is a name that was wrapped after its numbers.
-        let wrapped = figures(line) == line.split_whitespace().count();
-        if figures(line) == 0
-            && lines.peek().is_none_or(|next| figures(next) == 0)
+        let wrapped = leading_numbers(line) == line.split_whitespace().count();
+        if leading_numbers(line) == 0
+            && lines.peek().is_none_or(|next| leading_numbers(next) == 0)
             && !row_follows(&table[offset(table, line)..])
         {
             break;
@@ -121,11 +122,7 @@ fn lacks_rows(rows: &[TimerRow], is_time: bool) -> bool {
     super::top(rows).is_some_and(|top| all + rounding < 0.999 * top)
 }
 
-pub(in crate::formats::profiles) fn read(
-    path: &Path,
-    options: &ReadOptions,
-    profile: &mut Profile,
-) -> Result<()> {
+pub(crate) fn read(path: &Path, options: &ReadOptions, profile: &mut Profile) -> Result<()> {
     let text = &words::read(path)?;
     let is_time = text.contains("usec/call");
     let tick = super::tick(is_time, options, profile);

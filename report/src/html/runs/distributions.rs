@@ -39,21 +39,16 @@ impl Series<'_> {
     }
 }
 
-pub(crate) fn spread(sheets: &[Sheet]) -> PlotGroup {
+pub(crate) fn plots(sheets: &[Sheet]) -> PlotGroup {
     let view = |quantity: Quantity| {
         let series = sheets.iter().filter_map(|sheet| {
             let replicas = sheet.replicas.iter().filter_map(|summary| summary.get(quantity)).collect();
-            Some(Series {
-                sheet,
-                measure: Measure::Time(quantity),
-                all: sheet.summary.get(quantity)?,
-                replicas,
-            })
+            let all = sheet.summary.get(quantity)?;
+            Some(Series { sheet, measure: Measure::Time(quantity), all, replicas })
         });
-        let (series, term) = (
-            series.sorted_by_key(|one| one.sheet.source(one.measure) != Source::Measured).collect_vec(),
-            quantity.term(),
-        );
+        let series =
+            series.sorted_by_key(|one| one.sheet.source(one.measure) != Source::Measured).collect_vec();
+        let term = quantity.term();
         let plots = if series.is_empty() {
             Vec::new()
         } else {
@@ -118,21 +113,19 @@ fn tail(series: &[Series], name: &str) -> Plot {
 
 pub fn quantiles(sheets: &[Sheet]) -> Markup {
     const KEYS: [&str; 6] = ["mean", "min", "p50", "p90", "p99", "max"];
-    let rows =
-        Quantity::ALL.into_iter().zip(["execution_s", "lateness_s", "wait_s"]).flat_map(|(quantity, key)| {
-            let runs = sheets
-                .iter()
-                .filter_map(move |sheet| Some((sheet, sheet.summary.get(quantity)?.distribution())));
-            runs.enumerate().map(move |(at, (sheet, d))| {
-                let source = sheet.source(Measure::Time(quantity));
-                let figures = KEYS.into_iter().zip([d.mean, d.min, d.p50, d.p90, d.p99, d.max]);
-                let figures = figures.map(|(name, seconds)| {
-                    Value::time(source, seconds).at(sheet.pointer(&format!("{key}/{name}"))).render()
-                });
-                let name = html! { @if at == 0 { b { (capital(quantity.term().name)) } } };
-                cells![name, sheet.name, source].into_iter().chain(figures).collect()
-            })
-        });
+    let rows = Quantity::ALL.into_iter().flat_map(|quantity| {
+        let runs =
+            sheets.iter().filter_map(move |sheet| Some((sheet, sheet.summary.get(quantity)?.distribution())));
+        runs.enumerate().map(move |(at, (sheet, d))| {
+            let source = sheet.source(Measure::Time(quantity));
+            let times = KEYS.into_iter().zip([d.mean, d.min, d.p50, d.p90, d.p99, d.max]);
+            let times = times.map(|(name, seconds)| {
+                Value::time(source, seconds).at(sheet.pointer(&format!("{}/{name}", quantity.key()))).render()
+            });
+            let name = html! { @if at == 0 { b { (capital(quantity.term().name)) } } };
+            cells![name, sheet.name, source].into_iter().chain(times).collect()
+        })
+    });
     let headings =
         ["", "run", ""].map(String::from).into_iter().chain(KEYS.map(|key| format!(">{key}"))).collect_vec();
     card("Quantiles over all ranks and calls", table(&headings, rows), &Quantity::ALL.map(Quantity::term))

@@ -10,21 +10,21 @@ use maud::Markup;
 
 use super::Document;
 use super::efficiency::Column;
-use super::profiles::Totals;
+use super::profiles::ProfileSheet;
 use super::ranks::Order;
 use super::runs::{Measure, Sheet, names};
 use crate::plot::{Source, clipped};
 
-pub(super) struct Shown<'a> {
+pub(super) struct Inputs<'a> {
     pub inputs: &'a [Input],
     /// Of each input.
     pub names: Vec<String>,
     pub sheets: Vec<Sheet<'a>>,
     /// The profiles, and the totals of runs whose other MPI calls were traced too.
-    pub profiles: Vec<Totals<'a>>,
+    pub profiles: Vec<ProfileSheet<'a>>,
 }
 
-impl<'a> Shown<'a> {
+impl<'a> Inputs<'a> {
     /// `runs` has each of the inputs that is a run.
     pub fn of(inputs: &'a [Input], runs: &'a [ShownRun]) -> Result<Self> {
         let mut shown =
@@ -42,13 +42,14 @@ impl<'a> Shown<'a> {
     fn with_totals(inputs: &'a [Input], wanted: fn(&Input) -> bool) -> Result<Self> {
         let names = names(inputs.iter().map(Input::source));
         let profiles = inputs.iter().enumerate().filter(|(_, input)| wanted(input));
-        let profiles = profiles
-            .map(|(place, input)| Totals::new(names[place].clone(), place, totals(input), source(input)));
+        let profiles = profiles.map(|(place, input)| {
+            ProfileSheet::new(names[place].clone(), place, totals(input), source(input))
+        });
         Ok(Self { inputs, profiles: profiles.try_collect()?, sheets: Vec::new(), names })
     }
 
     /// Says that `--json` has a summary of each input, in a list with this key.
-    pub fn quote(&mut self, list: &str) {
+    pub fn point_to_json(&mut self, list: &str) {
         for (sheet, place) in
             self.sheets.iter_mut().zip(self.inputs.iter().positions(|input| input.run().is_some()))
         {
@@ -102,13 +103,13 @@ fn source(input: &Input) -> Source {
 
 impl Document {
     /// Adds the plot beside the answer, the tiles, the notes and every section. It comes last.
-    pub(super) fn show(&mut self, shown: &Shown, colour: Measure, first: Order) -> Result<()> {
+    pub(super) fn show(&mut self, shown: &Inputs, colour: Measure, first: Order) -> Result<()> {
         self.caveats.assumptions.extend(shown.sheets.iter().flat_map(Sheet::notes));
         if shown.has_calls() {
-            self.glance(&shown.sheets, colour, first);
+            self.lead_with_means(&shown.sheets, colour, first);
             self.tiles(&shown.sheets, |_| String::new());
         } else {
-            self.profile_glance(&shown.profiles, first);
+            self.lead_with_profiles(&shown.profiles, first);
         }
         self.profiles(&shown.profiles);
         if shown.has_calls() {

@@ -32,7 +32,7 @@ impl Series<'_> {
 }
 
 /// The means of a quantity in the first few of `all`.
-pub(crate) fn glance<'a>(
+pub(crate) fn means<'a>(
     title: &str,
     all: impl Iterator<Item = Series<'a>>,
     (term, unit): (Term, Unit),
@@ -44,42 +44,47 @@ pub(crate) fn glance<'a>(
     PlotGroup::new("means", title, views).with_selectors(&["By"], &[first.name()])
 }
 
+/// One host, with its mean in each series.
+struct HostRow<'a> {
+    label: &'a String,
+    flagged: bool,
+    means: Vec<Mean>,
+}
+
 fn by_host(shown: &[Series], name: &str, unit: Unit) -> Option<Plot> {
     let mut hosts = BTreeMap::new();
     for (at, series) in shown.iter().enumerate() {
         for (&mean, host) in series.by_rank.iter().zip(&series.hosts.of_rank) {
             let Some(host) = *host else { continue };
             let label = &series.hosts.labels[host];
-            let entry = hosts.entry(hostlist::natural_key(label)).or_insert((
-                label,
-                false,
-                vec![Mean::default(); shown.len()],
-            ));
-            entry.1 |= series.hosts.flagged[host];
-            entry.2[at].merge(mean);
+            let new = || HostRow { label, flagged: false, means: vec![Mean::default(); shown.len()] };
+            let row = hosts.entry(hostlist::natural_key(label)).or_insert_with(new);
+            row.flagged |= series.hosts.flagged[host];
+            row.means[at].merge(mean);
         }
     }
     let all = hosts.len();
     let worst = |means: &[Mean]| means.iter().filter_map(|mean| mean.get()).fold(0.0, f64::max);
     let mut hosts = hosts.into_values().collect_vec();
-    let typical = Samples::new(hosts.iter().map(|host| worst(&host.2)))?.median();
+    let typical = Samples::new(hosts.iter().map(|host| worst(&host.means)))?.median();
     if all > HOSTS {
-        hosts.sort_by(|a, b| b.1.cmp(&a.1).then(worst(&b.2).total_cmp(&worst(&a.2))));
+        hosts.sort_by(|a, b| b.flagged.cmp(&a.flagged).then(worst(&b.means).total_cmp(&worst(&a.means))));
         hosts.truncate(HOSTS);
     }
     let title = if all > HOSTS { format!("the worst {HOSTS} of {all} hosts") } else { "host".to_owned() };
-    let mut y = Axis::rows(&title, hosts.iter().map(|host| host.0.clone()).collect(), 0)
+    let mut y = Axis::rows(&title, hosts.iter().map(|host| host.label.clone()).collect(), 0)
         .downwards((40 * hosts.len() as u32).clamp(120, 230))
         .striped();
     for (band, host) in y.bands.iter_mut().zip(&hosts) {
-        (band.flagged, band.framed, band.shaded) = (host.1, host.1, band.shaded && shown.len() > 2);
+        (band.flagged, band.framed, band.shaded) =
+            (host.flagged, host.flagged, band.shaded && shown.len() > 2);
     }
     let layers = shown.iter().enumerate().map(|(at, series)| {
-        let means = hosts.iter().enumerate().filter_map(|(row, host)| Some((row, host.2[at].get()?)));
+        let means = hosts.iter().enumerate().filter_map(|(row, host)| Some((row, host.means[at].get()?)));
         let thickness = 0.72 / shown.len() as f64;
         let beside = |row: usize| {
             let known = |means: &[Mean]| means.iter().filter_map(|mean| mean.get()).count() as f64;
-            row as f64 + (known(&hosts[row].2[..at]) + 0.5 - known(&hosts[row].2) / 2.0) * thickness
+            row as f64 + (known(&hosts[row].means[..at]) + 0.5 - known(&hosts[row].means) / 2.0) * thickness
         };
         let mark = if shown.len() > 2 {
             Mark::Dots(Dots::at(means.map(|(row, mean)| (mean, beside(row))), series.shape(), 8.0))
@@ -89,7 +94,7 @@ fn by_host(shown: &[Series], name: &str, unit: Unit) -> Option<Plot> {
         Layer::new(&*series.label, series.ink, mark)
     });
     let layers = layers.chain((all > HOSTS).then(|| Layer::rule("the median host", typical, &y))).collect();
-    Some(Plot::new(Axis::from_zero(name, unit, hosts.iter().map(|host| worst(&host.2))), y, layers))
+    Some(Plot::new(Axis::from_zero(name, unit, hosts.iter().map(|host| worst(&host.means))), y, layers))
 }
 
 fn by_rank(shown: &[Series], name: &str, unit: Unit) -> Option<Plot> {

@@ -1,9 +1,10 @@
-//! A study's figures: lines against a number that it varies, or else a row for each scenario.
+//! A study's plots: lines against a number that it varies, or else a row for each scenario.
 
+use alltoallsim_results::samples::grouped;
 use alltoallsim_results::sweep::Row;
 use itertools::Itertools;
 
-use super::points::{self, Dimension, OUTCOMES, Point, groups, label};
+use super::points::{self, Dimension, METRICS, Point, label};
 use crate::plot::{
     Axis, Dots, Ink, Layer, Mark, Plot, PlotGroup, Shape, Source, Stroke, Unit, View, clipped, colours,
 };
@@ -35,12 +36,8 @@ fn marks(
                 let interval = point
                     .interval
                     .map(|ends| format!(" ({})", ends.map(|end| Unit::Seconds.show(end)).join(" to ")));
-                format!(
-                    "{}\n{}{}",
-                    label(about, point.row),
-                    Unit::Seconds.show(point.value),
-                    interval.unwrap_or_default()
-                )
+                let value = Unit::Seconds.show(point.value);
+                format!("{}\n{value}{}", label(about, point.row), interval.unwrap_or_default())
             };
             let tips = own.iter().map(|(_, point)| tip(point)).collect();
             let dots =
@@ -61,12 +58,8 @@ fn hollow<'a>(mut points: impl Iterator<Item = &'a Point<'a>>) -> Option<Layer> 
 }
 
 fn time_axis(name: &str, points: &[Point]) -> Axis {
-    let least = points
-        .iter()
-        .map(|point| point.value)
-        .filter(|&value| value > 0.0)
-        .reduce(f64::min)
-        .unwrap_or_default();
+    let positive = points.iter().map(|point| point.value).filter(|&value| value > 0.0);
+    let least = positive.reduce(f64::min).unwrap_or_default();
     let ends =
         points.iter().flat_map(|point| [point.value, point.interval.map_or(point.value, |ends| ends[1])]);
     Axis::of_times(name, least, ends)
@@ -83,7 +76,7 @@ fn notes(points: &[Point], left_out: usize, what: &str) -> String {
 pub fn scaling(rows: &[Row]) -> PlotGroup {
     let varying =
         Dimension::varying(rows).into_iter().filter(|one| one.name != Dimension::SEED).collect_vec();
-    let views = varying.iter().cartesian_product(&OUTCOMES).filter_map(|(across, metric)| {
+    let views = varying.iter().cartesian_product(METRICS).filter_map(|(across, (metric, pick))| {
         let (unit, number) = across.number?;
         let points = points::points(rows, metric)
             .into_iter()
@@ -98,36 +91,31 @@ pub fn scaling(rows: &[Row]) -> PlotGroup {
             others.split_at(if lines > colours::SERIES.len() { others.len() - 1 } else { 0 });
         let names = points.iter().map(|point| label(of_line, point.row)).unique().collect_vec();
         let x = number_axis(across, unit, &points, number);
-        let plots = groups(points.iter(), |point| label(of_plot, point.row));
-        let y =
-            Axis { pixels: Some(if plots.len() > 2 { 240 } else { 380 }), ..time_axis(metric.name, &points) };
-        let plot = |own: &Vec<&Point>| {
+        let plots = grouped(points.iter().map(|point| (label(of_plot, point.row), point)));
+        let y = Axis {
+            pixels: Some(if plots.len() > 2 { 240 } else { 380 }),
+            ..time_axis(metric.name(), &points)
+        };
+        let plot = |(title, own): &(String, Vec<&Point>)| {
             let mut layers = Vec::new();
-            for mut line in groups(own.iter().copied(), |point| label(of_line, point.row)) {
+            for (name, mut line) in grouped(own.iter().map(|&point| (label(of_line, point.row), point))) {
                 line.sort_by(|a, b| {
                     number(a.row).unwrap_or_default().total_cmp(&number(b.row).unwrap_or_default())
                 });
-                let name = label(of_line, line[0].row);
                 let nth = names.iter().position(|other| *other == name).unwrap_or_default();
                 let ink = Ink { colour: colours::SERIES[nth % colours::SERIES.len()], stroke: Stroke::Dash };
                 let at =
                     |nth: usize, value| (x.place(number(line[nth].row).unwrap_or_default()), y.place(value));
-                layers.push(Layer::line(
-                    clipped(&name, 70),
-                    ink,
-                    (0..line.len()).map(|nth| at(nth, line[nth].value)),
-                ));
+                let path = (0..line.len()).map(|nth| at(nth, line[nth].value));
+                layers.push(Layer::line(clipped(&name, 70), ink, path));
                 layers.extend(marks(&line, ink, at, &varying));
             }
-            layers.extend(
-                beyond(own, &x, &y)
-                    .filter(|_| across.name == Dimension::RANKS)
-                    .or(hollow(own.iter().copied())),
-            );
-            Plot::new(x.clone(), y.clone(), layers).titled(label(of_plot, own[0].row), Source::Predicted)
+            let shade = beyond(own, &x, &y).filter(|_| across.name == Dimension::RANKS);
+            layers.extend(shade.or(hollow(own.iter().copied())));
+            Plot::new(x.clone(), y.clone(), layers).titled(title, Source::Predicted)
         };
-        let view = View::new(plots.iter().take(PLOTS).map(plot).collect(), &[metric.term])
-            .picked(&[metric.short, across.name]);
+        let view = View::new(plots.iter().take(PLOTS).map(plot).collect(), &[metric.term()])
+            .picked(&[pick, across.name]);
         Some(view.noted(notes(&points, plots.len().saturating_sub(PLOTS), "plots")))
     });
     PlotGroup::new("scaling", "How the time scales", views).with_selectors(&["Show", "Against"], &[])
@@ -151,28 +139,22 @@ fn beyond(points: &[&Point], x: &Axis, y: &Axis) -> Option<Layer> {
     let fitted = points.iter().map(|point| point.row.outcome.calibrated_ranks).all_equal_value().ok()??;
     let side = |x: f64| y.range.map(|y| (x, y)).to_vec();
     let name = format!("beyond the {fitted} ranks that were calibrated");
-    let shade = Layer::between(
-        name,
-        Ink::solid(colours::GREY),
-        side(x.range[0].max(fitted as f64)),
-        side(x.range[1]),
-    );
+    let (start, end) = (side(x.range[0].max(fitted as f64)), side(x.range[1]));
+    let shade = Layer::between(name, Ink::solid(colours::GREY), start, end);
     points.iter().any(|point| !point.is_calibrated).then_some(shade)
 }
 
 pub fn scenarios(rows: &[Row]) -> PlotGroup {
     let varying =
         Dimension::varying(rows).into_iter().filter(|one| one.name != Dimension::SEED).collect_vec();
-    let view = |metric: &points::RowMetric| {
+    let view = |(metric, pick)| {
         let all = points::points(rows, metric);
         let shown = all.iter().sorted_by(|a, b| a.value.total_cmp(&b.value)).take(ROWS).collect_vec();
         let name = |point: &&Point| {
             if varying.is_empty() { point.row.workload.clone() } else { label(&varying, point.row) }
         };
-        let (x, mut y) = (
-            time_axis(metric.name, &all),
-            Axis::rows("scenario", shown.iter().map(name).collect(), 22).striped(),
-        );
+        let x = time_axis(metric.name(), &all);
+        let mut y = Axis::rows("scenario", shown.iter().map(name).collect(), 22).striped();
         y.ticks.iter_mut().zip(&y.names).for_each(|(tick, name)| tick.1 = clipped(name, 76));
         let mut layers =
             marks(&shown, Ink::of(Source::Predicted, 0), |row, value| (x.place(value), row as f64), &varying);
@@ -180,12 +162,9 @@ pub fn scenarios(rows: &[Row]) -> PlotGroup {
         let plots = Vec::from_iter(
             (!shown.is_empty()).then(|| Plot::new(x, y, layers).titled("", Source::Predicted)),
         );
-        View::new(plots, &[metric.term]).picked(&[metric.short]).noted(notes(
-            &all,
-            all.len() - shown.len(),
-            "scenarios",
-        ))
+        let note = notes(&all, all.len() - shown.len(), "scenarios");
+        View::new(plots, &[metric.term()]).picked(&[pick]).noted(note)
     };
-    PlotGroup::new("scenarios", "The scenarios, fastest first", OUTCOMES.iter().map(view))
+    PlotGroup::new("scenarios", "The scenarios, fastest first", METRICS.map(view))
         .with_selectors(&["Show"], &[])
 }
