@@ -8,6 +8,7 @@ mod programs;
 
 use std::ops::Range;
 
+use alltoallsim_models::faults::Effect;
 use alltoallsim_models::{Faults, Placement};
 use alltoallsim_traces::{Call, Gap, Run, Span, Time};
 
@@ -93,6 +94,23 @@ impl Workload {
     /// The same, to change them.
     pub fn gaps_mut(&mut self) -> &mut [Gap] {
         &mut self.gaps
+    }
+
+    /// How a measured slowdown sits in the gaps: as `factor` of traced compute, or as `delay` in arrival offsets.
+    pub fn effect_on_gaps(&self, factor: Option<Effect>, delay: Span) -> Effect {
+        factor.filter(|_| self.gap_source == GapSource::Traced).unwrap_or(Effect::Delay(delay))
+    }
+
+    /// The same with its compute scaled to the mean of another's. Independent calls have no compute to scale.
+    #[must_use]
+    pub fn with_mean_compute_of(&self, other: &Self) -> Self {
+        let mean =
+            |gaps: &[Gap]| gaps.iter().map(|gap| gap.compute.seconds()).sum::<f64>() / gaps.len() as f64;
+        let (own, wanted, mut scaled) = (mean(&self.gaps), mean(&other.gaps), self.clone());
+        if self.gap_source != GapSource::None && own > 0.0 {
+            scaled.gaps.iter_mut().for_each(|gap| gap.compute = gap.compute.scaled(wanted / own));
+        }
+        scaled
     }
 
     /// Takes out of the gaps what `faults` put into them, with the ranks placed as they were then.

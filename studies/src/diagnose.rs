@@ -5,10 +5,12 @@ mod blame;
 mod compute;
 mod cost;
 mod findings;
+mod lateness;
 mod links;
 mod next;
 mod profiles;
 mod series;
+mod statistics;
 
 use alltoallsim_models::ClusterSpec;
 use alltoallsim_results::caveats::Caveats;
@@ -115,7 +117,7 @@ fn examine(
         let slow = links::examine(&mut setups, trust, told, &mut caveats, progress)?;
         findings.extend(slow.findings);
         undecided.extend(slow.undecided);
-        (misfit, sensitivity.link_factor) = (Some(slow.error), slow.least_seen);
+        (misfit, sensitivity.link_factor) = (Some(slow.misfit.error), slow.least_factor_seen);
         cost::price(&mut findings, &setups)?;
         slowdown = baseline
             .as_ref()

@@ -20,7 +20,7 @@ use alltoallsim_models::algorithm::Family;
 use alltoallsim_models::placement::Rule;
 use alltoallsim_models::{Algorithm, Placement, Scenario};
 use alltoallsim_results::caveats::Caveats;
-use alltoallsim_results::placement::{Objective, Placed, Reference};
+use alltoallsim_results::placement::{Placed, Reference};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Result};
 use itertools::Itertools;
@@ -32,6 +32,7 @@ pub use self::request::Request;
 use crate::Progress;
 use crate::setup::{Setup, algorithm_for};
 use crate::simulate::accuracy::check_traced;
+use crate::simulate::objective::objective;
 use crate::simulate::subset::{Rounds, Work};
 
 /// One evaluation replays calls that take about this long.
@@ -49,7 +50,7 @@ pub fn place(setup: Setup, request: &Request, progress: &dyn Progress) -> Result
     let usual = references(&scenario, traced.as_ref());
     let pool = Pool::new(&scenario, &usual, request, &workload, &mut caveats)?;
     let algorithms = algorithms(&workload, &scenario, request)?;
-    let objective = if workload.has_timeline() { Objective::Makespan } else { Objective::ExecutionMean };
+    let objective = objective(&workload);
     let judge = Judge { scenario: &scenario, algorithms: &algorithms, objective };
 
     // The traced scenario, the references and the answer are each replayed whole.

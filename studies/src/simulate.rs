@@ -2,5 +2,6 @@
 
 pub mod accuracy;
 pub mod ideal;
+pub mod objective;
 pub mod replicas;
 pub mod subset;

@@ -1,73 +1,73 @@
-//! The test of `arrivals` on profiles, which give one compute time for each rank.
+//! Tests hosts and ranks on profiles, which give one compute time for each rank.
 //!
-//! With no calls to show how a rank varies, chance is judged by how much ranks differ anyway.
+//! With no calls to show how a rank varies, the standard error comes from how much ranks differ anyway.
 
-use alltoallsim_results::diagnosis::Sensitivity;
 use alltoallsim_traces::{Profile, Rank};
 use itertools::Itertools;
-use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::arrivals::{Examined, Examiner, FALSE_ALARM, Table};
-use super::series::{Cell, LEAST_OF_GAP, MAD_TO_DEVIATION, Series, median};
+use super::lateness::{LateFindings, LatenessTest, Table, critical_score};
+use super::series::{Excess, LEAST_SHARE_OF_GAP, Series};
+use super::statistics::{MAD_TO_DEVIATION, median};
 
 /// No time is trusted to better than this share of itself: mpiP prints three digits.
 const RESOLUTION: f64 = 0.003;
 
-/// The compute time of a healthy rank, and each rank's excess as a share of that.
-fn excesses(profile: &Profile) -> Option<(f64, Vec<Option<Cell>>)> {
+struct ComputeTimes {
+    /// The seconds that a healthy rank computes.
+    healthy: f64,
+    /// Each rank's excess, as a share of that.
+    excesses: Vec<Option<Excess>>,
+}
+
+fn compute_times(profile: &Profile) -> Option<ComputeTimes> {
     let times = profile.compute.by_rank();
     let hosts = times.iter().map(|(rank, time)| (profile.hosts.get(rank), *time)).into_group_map();
-    let middles = hosts.values().map(|times| median(times.iter().copied())).collect_vec();
+    let medians = hosts.values().map(|times| median(times.iter().copied())).sorted_by(f64::total_cmp);
     // The lower median, since of two hosts one may be slow.
-    let level = middles
-        .iter()
-        .copied()
-        .sorted_by(f64::total_cmp)
-        .nth(middles.len().checked_sub(1)? / 2)
-        .filter(|&level| level > 0.0)?;
-    let overall = median(times.iter().map(|time| (time.1 - level).abs()));
-    let within = hosts.values().zip(&middles).filter(|host| host.0.len() > 1).flat_map(|(times, middle)| {
-        let bias = (times.len() as f64 / (times.len() - 1) as f64).sqrt();
-        times.iter().map(move |time| (time - middle).abs() * bias)
+    let healthy =
+        medians.as_slice().get(hosts.len().checked_sub(1)? / 2).copied().filter(|&time| time > 0.0)?;
+    let overall = median(times.iter().map(|(_, time)| (time - healthy).abs()));
+    let within_hosts = hosts.values().filter(|times| times.len() > 1).flat_map(|times| {
+        let middle = median(times.iter().copied());
+        let bessel = (times.len() as f64 / (times.len() - 1) as f64).sqrt();
+        times.iter().map(move |time| (time - middle).abs() * bessel)
     });
     // A slow host that holds half the ranks would pass for their scatter.
-    let scatter = if hosts.len() < 4 && hosts.len() < times.len() { median(within) } else { overall };
-    let error = (MAD_TO_DEVIATION * scatter / level).max(RESOLUTION);
-    let cell =
-        |rank| profile.compute.of(Rank::at(rank)).map(|time| Cell { excess: time / level - 1.0, error });
-    Some((level, (0..profile.ranks?).map(cell).collect()))
+    let scatter = if hosts.len() < 4 && hosts.len() < times.len() { median(within_hosts) } else { overall };
+    let error = (MAD_TO_DEVIATION * scatter / healthy).max(RESOLUTION);
+    let excess = |rank| Some(Excess { mean: profile.compute.of(Rank::at(rank))? / healthy - 1.0, error });
+    Some(ComputeTimes { healthy, excesses: (0..profile.ranks?).map(excess).collect() })
 }
 
 /// None if the profiles have too few ranks, or no compute.
-pub(super) fn examine(profiles: &[&Profile], baseline: Option<&Profile>) -> Option<Examined> {
-    let runs: Vec<_> = profiles.iter().map(|profile| excesses(profile)).collect::<Option<_>>()?;
-    let good = baseline.and_then(excesses).map(|good| good.1);
-    let usual = median(runs.iter().map(|run| run.0));
-    let in_seconds = |(rank, cell): (usize, &Option<Cell>)| {
-        let before = good.as_ref().and_then(|good| good[rank]).unwrap_or(Cell { excess: 0.0, error: 0.0 });
-        cell.map(|cell| Cell {
-            excess: (cell.excess - before.excess.max(0.0)) * usual,
-            error: cell.error.max(before.error) * usual,
+pub(super) fn examine(profiles: &[&Profile], baseline: Option<&Profile>) -> Option<LateFindings> {
+    let runs: Vec<_> = profiles.iter().map(|profile| compute_times(profile)).collect::<Option<_>>()?;
+    let baseline = baseline.and_then(compute_times);
+    let usual = median(runs.iter().map(|run| run.healthy));
+    let in_seconds = |(rank, own): (usize, &Option<Excess>)| {
+        let (own, good) =
+            ((*own)?, baseline.as_ref().and_then(|good| good.excesses[rank]).unwrap_or_default());
+        Some(Excess {
+            mean: (own.mean - good.mean.max(0.0)) * usual,
+            error: own.error.max(good.error) * usual,
         })
     };
-    let table: Table = runs.iter().map(|run| run.1.iter().enumerate().map(in_seconds).collect()).collect();
-    let cells = table.iter().flatten().flatten().count();
-    let student = StudentsT::new(0.0, 1.0, cells as f64).ok().filter(|_| cells >= 3 * table.len())?;
+    let table: Table =
+        runs.iter().map(|run| run.excesses.iter().enumerate().map(in_seconds).collect()).collect();
+    let values = table.iter().flatten().flatten().count();
     let tests = table[0].len() + profiles.iter().map(|profile| profile.host_names().len()).sum::<usize>();
-    let series = profiles.iter().map(|profile| Series::of_totals(profile)).collect_vec();
-    let threshold = student.inverse_cdf(1.0 - FALSE_ALARM / tests as f64);
-    let examiner = Examiner { runs: &series, threshold, least: LEAST_OF_GAP * usual, gap: Some(usual) };
-    let error = median(table.iter().flatten().flatten().map(|cell| cell.error));
-    let seen = examiner.least.max(threshold * error / (table.len() as f64).sqrt());
-    let mut verdicts = examiner.judge(table, None);
-    for finding in
-        verdicts.iter_mut().map(|verdict| &mut verdict.finding).filter(|finding| !finding.only_in.is_empty())
-    {
+    let test = LatenessTest {
+        runs: &profiles.iter().map(|profile| Series::of_totals(profile)).collect_vec(),
+        critical_score: critical_score(values, tests).filter(|_| values >= 3 * table.len())?,
+        least_excess: LEAST_SHARE_OF_GAP * usual,
+        usual_gap: Some(usual),
+    };
+    let sensitivity = test.sensitivity(&table);
+    let mut detections = test.detect(table, None);
+    let findings = detections.iter_mut().map(|detection| &mut detection.finding);
+    for finding in findings.filter(|finding| !finding.only_in.is_empty()) {
         let names = finding.only_in.drain(..).map(|only| profiles[only.run].source.display()).join(" and ");
         finding.evidence += &format!(" It shows only in {names}.");
     }
-    Some(Examined::of(
-        verdicts,
-        Sensitivity { compute_factor: Some(1.0 + seen / usual), delay_s: Some(seen), link_factor: None },
-    ))
+    Some(LateFindings::of(detections, sensitivity))
 }

@@ -17,10 +17,9 @@ pub(super) fn separating(hosts: &[Option<HostName>]) -> Option<Vec<String>> {
     for place in 0..by_host.iter().map(Vec::len).max()? {
         let layer = by_host.iter().filter_map(|ranks| ranks.get(place).copied()).collect_vec();
         let shift = 1 + place % (layer.len() - 1).max(1);
-        layer
-            .iter()
-            .enumerate()
-            .for_each(|(at, &rank)| next[rank] = hosts[layer[(at + shift) % layer.len()]].to_owned());
+        for (at, &rank) in layer.iter().enumerate() {
+            next[rank] = hosts[layer[(at + shift) % layer.len()]].to_owned();
+        }
     }
     (names.len() > 1).then_some(next)
 }

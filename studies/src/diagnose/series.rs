@@ -2,96 +2,106 @@
 
 use std::ops::Range;
 
-use alltoallsim_results::samples::{Quantity, Samples};
-use alltoallsim_traces::{CallId, HostName, Profile, Rank, Run, Span, hostlist};
+use alltoallsim_results::samples::Quantity;
+use alltoallsim_traces::{CallId, Gap, HostName, Profile, Rank, Run, Span, hostlist};
 use itertools::Itertools;
 use statrs::statistics::Statistics;
 
-/// A difference smaller than this share of the usual gap, or of the mean execution time, is no fault.
-pub(super) const LEAST_OF_GAP: f64 = 0.03;
-const LEAST_OF_EXECUTION: [f64; 2] = [0.015, 0.003];
-/// In fewer calls than this, an excess counts only if this share of it is there all the time.
+use super::statistics::{MAD_TO_DEVIATION, median, quantile};
+
+/// An excess below this share of the usual gap is no fault.
+pub(super) const LEAST_SHARE_OF_GAP: f64 = 0.03;
+/// In fewer calls than this, an excess must be steady, and stand out from how much ranks differ anyway.
 const MANY_CALLS: usize = 100;
-const STEADY: f64 = 0.6;
-/// For a normal distribution.
-pub(super) const MAD_TO_DEVIATION: f64 = 1.4826;
+/// An excess is steady if this share of it is there in nearly every call.
+const STEADY_SHARE: f64 = 0.6;
 
-pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    Samples::new(values).map_or(0.0, |values| values.median())
-}
-
-/// One rank in one run, over some of its calls.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Cell {
-    /// Its mean excess, in seconds.
-    pub excess: f64,
-    /// The standard error of that.
+/// How much longer than its peers one rank took, in seconds, over some calls of one run.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Excess {
+    pub mean: f64,
+    /// The standard error of the mean.
     pub error: f64,
 }
 
-/// One run. Each rank has a value for each of its calls but the first, which holds the start of the job.
-pub(super) struct Series {
-    pub excess: Vec<Vec<f64>>,
-    pub calls: Vec<Vec<CallId>>,
-    /// Each rank's host, by its short name in lower case, and as the run spells it.
-    pub hosts: Vec<Option<(String, String)>>,
-    /// The mean of the usual gap, where the trace or `--compute` gives one.
-    pub gap: Option<f64>,
-    /// The least excess that counts.
-    pub least: f64,
-    /// Whether arrivals were timed by a barrier.
-    barred: bool,
+pub(super) struct Host {
+    /// Its short name in lower case, which is the same in every run.
+    pub key: String,
+    /// Its name as the run spells it.
+    pub name: String,
 }
 
-fn both_spellings(name: &HostName) -> (String, String) {
-    (hostlist::short(name).to_lowercase(), name.to_string())
+impl Host {
+    fn named(name: &HostName) -> Self {
+        Self { key: hostlist::short(name).to_lowercase(), name: name.to_string() }
+    }
+}
+
+/// One run, prepared for the tests. Each rank's first call is left out, since it holds the start of the job.
+#[derive(Default)]
+pub(super) struct Series {
+    /// For each rank, its excess in each of its calls, in seconds.
+    pub excess: Vec<Vec<f64>>,
+    /// For each rank, those calls.
+    pub calls: Vec<Vec<CallId>>,
+    pub hosts: Vec<Option<Host>>,
+    /// The mean gap of a typical rank in seconds, if the trace or the user gives one.
+    pub usual_gap: Option<f64>,
+    /// The least excess that counts, in seconds.
+    pub least_excess: f64,
+    /// Whether the excesses are of arrival offsets, which a profiler timed with a barrier, and not of gaps.
+    timed_by_barrier: bool,
 }
 
 impl Series {
+    /// `compute` is the usual gap of a run that has no gaps of its own.
     pub fn of(run: &Run, compute: Option<Span>) -> Self {
+        let (series, least_share_of_execution) = match run.gaps() {
+            Some(gaps) => (Self::of_gaps(run, &gaps), 0.003),
+            None => (Self { usual_gap: compute.map(Span::seconds), ..Self::of_offsets(run) }, 0.015),
+        };
+        let execution = Quantity::Execution.mean(run).or(Quantity::Wait.mean(run)).unwrap_or(0.0);
+        let least_of_gap = LEAST_SHARE_OF_GAP * series.usual_gap.unwrap_or(0.0);
+        Self { least_excess: least_of_gap.max(least_share_of_execution * execution), ..series }
+    }
+
+    fn of_gaps(run: &Run, gaps: &[Gap]) -> Self {
+        let mut series = Self::gather(run, |rows| rows.map(|row| gaps[row].compute.seconds()).collect());
+        series.usual_gap = Some(subtract_usual_gaps(&mut series.excess)).filter(|&gap| gap > 0.0);
+        series
+    }
+
+    fn of_offsets(run: &Run) -> Self {
+        let offset = |row| run.times.enter.get(row).unwrap_or_default().seconds();
+        let excesses = |rows: Range<usize>| {
+            // A rank has only its call's members to go by. Of a few, half may share a slow host.
+            let usual = quantile(rows.clone().map(offset), if rows.len() <= 4 { 0.3 } else { 0.5 });
+            rows.map(|row| offset(row) - usual).collect()
+        };
+        Self { timed_by_barrier: true, ..Self::gather(run, excesses) }
+    }
+
+    /// Sorts by rank the values that `of_rows` gives for the rows of each call.
+    fn gather(run: &Run, of_rows: impl Fn(Range<usize>) -> Vec<f64>) -> Self {
         let (mut excess, mut calls) = (vec![Vec::new(); run.ranks()], vec![Vec::new(); run.ranks()]);
-        let gaps = run.gaps();
+        let mut is_first = vec![true; run.ranks()];
         for call in run.calls.iter().filter(|call| run.times.arrivals(call).is_some()) {
-            let value = |row: usize| {
-                gaps.as_ref()
-                    .map_or(run.times.enter.get(row).unwrap_or_default(), |gaps| gaps[row].compute)
-                    .seconds()
-            };
-            // With no timeline a rank has only its call's members to go by. Of a few, half may share a slow host.
-            let usual = Samples::new(call.rows().map(value))
-                .filter(|_| gaps.is_none())
-                .map_or(0.0, |all| all.quantile(if call.size() <= 4 { 0.3 } else { 0.5 }));
-            for (row, rank) in call.rows().zip(run.members(call)) {
-                excess[rank.index()].push(value(row) - usual);
-                calls[rank.index()].push(call.id);
+            for (rank, value) in run.members(call).iter().zip(of_rows(call.rows())) {
+                if !std::mem::take(&mut is_first[rank.index()]) {
+                    excess[rank.index()].push(value);
+                    calls[rank.index()].push(call.id);
+                }
             }
         }
-        for (excess, calls) in excess.iter_mut().zip(&mut calls).filter(|rank| !rank.0.is_empty()) {
-            _ = (excess.remove(0), calls.remove(0));
-        }
-        let mut gap = compute.map(Span::seconds).filter(|_| gaps.is_none());
-        if gaps.is_some() {
-            gap = Some(subtract_usual_gaps(&mut excess)).filter(|&gap| gap > 0.0);
-        }
-        let execution = Quantity::Execution.mean(run).or(Quantity::Wait.mean(run)).unwrap_or(0.0);
-        let least = (LEAST_OF_GAP * gap.unwrap_or(0.0))
-            .max(LEAST_OF_EXECUTION[usize::from(gaps.is_some())] * execution);
-        let hosts = run.hosts.iter().map(|host| host.as_ref().map(both_spellings));
-        Self { excess, calls, hosts: hosts.collect(), gap, least, barred: !run.info.timeline }
+        let hosts = run.hosts.iter().map(|host| host.as_ref().map(Host::named)).collect();
+        Self { excess, calls, hosts, ..Self::default() }
     }
 
     /// The hosts of a profile, whose whole job is one call.
     pub fn of_totals(profile: &Profile) -> Self {
         let ranks = profile.ranks.unwrap_or(0);
-        let hosts = (0..ranks).map(|rank| profile.hosts.get(&Rank::at(rank)).map(both_spellings)).collect();
-        Self {
-            excess: Vec::new(),
-            calls: vec![vec![CallId(0)]; ranks],
-            hosts,
-            gap: None,
-            least: 0.0,
-            barred: false,
-        }
+        let hosts = (0..ranks).map(|rank| profile.hosts.get(&Rank::at(rank)).map(Host::named)).collect();
+        Self { calls: vec![vec![CallId(0)]; ranks], hosts, ..Self::default() }
     }
 
     /// The most calls that a rank has.
@@ -99,54 +109,46 @@ impl Series {
         self.excess.iter().map(Vec::len).max().unwrap_or(0)
     }
 
-    /// Each rank's cell over a window of its calls, if it has three there, counted from the level of healthy ranks.
-    pub fn cells(&self, window: &Range<usize>) -> Vec<Option<Cell>> {
-        let values = self
-            .excess
-            .iter()
-            .map(|all| all.get(window.start..window.end.min(all.len())).filter(|values| values.len() >= 3))
-            .collect_vec();
-        let usual_variance = median(values.iter().flatten().map(|values| values.variance()));
-        let quiet_variance = Samples::new(values.iter().flatten().map(|values| values.variance()))
-            .map_or(0.0, |all| all.quantile(0.25));
-        let carried = median(
-            values
-                .iter()
-                .flatten()
-                .map(|values| (&values[1..]).covariance(&values[..values.len() - 1]) / values.variance())
-                .filter(|r| r.is_finite()),
-        );
-        // Calls that resemble their neighbours count for fewer. A rank's own variance is too rough to be used alone.
-        let worth = (1.0 - carried.clamp(0.0, 0.8)) / (1.0 + carried.clamp(0.0, 0.8));
-        let cell = |values: &[f64]| {
-            let (excess, error) = (
-                values.mean(),
-                (values.variance().max(usual_variance) / (worth * values.len() as f64)).sqrt(),
-            );
-            // A fault is there in nearly every call. A rank that loses its core now and then is on time in between.
-            let floor = Samples::new(values.iter().copied()).map_or(0.0, |all| all.quantile(0.1))
-                + 1.3 * quiet_variance.sqrt();
-            let is_fitful = !self.barred && values.len() < MANY_CALLS && floor < STEADY * excess;
-            Cell { excess, error: if is_fitful { error.max(excess / 2.0) } else { error } }
-        };
-        let mut cells = values.into_iter().map(|values| values.map(cell)).collect_vec();
-        let level = lower_level(cells.iter().flatten().copied().collect(), self.least);
-        if level.is_none() && self.barred {
+    /// Each rank's excess over healthy ranks in a window of its calls, if it has three calls there.
+    pub fn excesses(&self, window: &Range<usize>) -> Vec<Option<Excess>> {
+        let mut ranks = self.means(window);
+        let healthy = healthy_minority(ranks.iter().flatten().copied().collect(), self.least_excess);
+        if healthy.is_none() && self.timed_by_barrier {
             // A rank that seems far earlier than most was held up in the profiler's barrier, which hides its arrival.
-            cells.iter_mut().for_each(|cell| *cell = cell.filter(|cell| cell.excess > -2.0 * self.least));
+            ranks.iter_mut().for_each(|rank| *rank = rank.filter(|own| own.mean > -2.0 * self.least_excess));
         }
-        let of_all = |part: &dyn Fn(&Cell) -> f64| median(cells.iter().flatten().map(part));
-        let middle = of_all(&|cell| cell.excess);
-        // In a short run, where ranks differ by more than chance anyway, a fault must stand out from that too.
-        let scatter = (MAD_TO_DEVIATION * of_all(&|cell| (cell.excess - middle).abs())).powi(2)
-            - of_all(&|cell| cell.error).powi(2);
-        let scatter =
-            if level.is_some() || window.len() >= MANY_CALLS { 0.0 } else { scatter.max(0.0).sqrt() };
-        let settle = |cell: Cell| Cell {
-            excess: cell.excess - level.unwrap_or(middle),
-            error: cell.error.hypot(scatter).max(self.least / 20.0),
+        let known = || ranks.iter().flatten();
+        let middle = median(known().map(|own| own.mean));
+        let deviation = MAD_TO_DEVIATION * median(known().map(|own| (own.mean - middle).abs()));
+        let beyond_chance = deviation.powi(2) - median(known().map(|own| own.error)).powi(2);
+        let scatter_counts = healthy.is_none() && window.len() < MANY_CALLS;
+        let scatter = if scatter_counts { beyond_chance.max(0.0).sqrt() } else { 0.0 };
+        let over_healthy = |own: Excess| Excess {
+            mean: own.mean - healthy.unwrap_or(middle),
+            error: own.error.hypot(scatter).max(self.least_excess / 20.0),
         };
-        cells.iter().map(|cell| cell.map(settle)).collect()
+        ranks.iter().map(|rank| rank.map(over_healthy)).collect()
+    }
+
+    fn means(&self, window: &Range<usize>) -> Vec<Option<Excess>> {
+        let in_window = self.excess.iter().map(|all| all.get(window.start..window.end.min(all.len())));
+        let ranks = in_window.map(|values| values.filter(|values| values.len() >= 3)).collect_vec();
+        let variances = || ranks.iter().flatten().map(|values| values.variance());
+        let (usual_variance, quiet_variance) = (median(variances()), quantile(variances(), 0.25));
+        let lag_one = |all: &&[f64]| (&all[1..]).covariance(&all[..all.len() - 1]) / all.variance();
+        let autocorrelation =
+            median(ranks.iter().flatten().map(lag_one).filter(|r| r.is_finite())).clamp(0.0, 0.8);
+        let mean_of = |values: &[f64]| {
+            let effective_calls = (1.0 - autocorrelation) / (1.0 + autocorrelation) * values.len() as f64;
+            // A rank's own variance is too rough to be used alone.
+            let error = (values.variance().max(usual_variance) / effective_calls).sqrt();
+            // A fault is there in nearly every call. A rank that loses its core now and then is on time in between.
+            let floor = quantile(values.iter().copied(), 0.1) + 1.3 * quiet_variance.sqrt();
+            let mean = values.mean();
+            let unsteady = !self.timed_by_barrier && values.len() < MANY_CALLS && floor < STEADY_SHARE * mean;
+            Excess { mean, error: if unsteady { error.max(mean / 2.0) } else { error } }
+        };
+        ranks.iter().map(|values| values.map(mean_of)).collect()
     }
 }
 
@@ -165,25 +167,12 @@ fn subtract_usual_gaps(gaps: &mut [Vec<f64>]) -> f64 {
     sum / count.max(1) as f64
 }
 
-/// An excess below the median that a quarter of the ranks agree on beyond doubt. Most ranks are then late.
-fn lower_level(mut cells: Vec<Cell>, least: f64) -> Option<f64> {
-    cells.sort_by(|a, b| a.excess.total_cmp(&b.excess));
-    let (middle, lowest) = (median(cells.iter().map(|cell| cell.excess)), &cells[..cells.len() / 4]);
-    let low = median(lowest.iter().map(|cell| cell.excess));
-    let agree = lowest
-        .iter()
-        .all(|cell| (cell.excess - low).abs() < (middle - low) / 4.0 && cell.error < (middle - low) / 8.0);
-    (lowest.len() >= 4 && agree && middle - low > least).then_some(low)
-}
-
-/// The stretch of `values` with the greatest sum, and that sum.
-pub(super) fn best_stretch(values: impl IntoIterator<Item = f64>) -> (Range<usize>, f64) {
-    let (mut best, mut start, mut sum) = ((0..0, 0.0), 0, 0.0);
-    for (at, value) in values.into_iter().enumerate() {
-        (start, sum) = if sum > 0.0 { (start, sum + value) } else { (at, value) };
-        if sum > best.1 {
-            best = (start..at + 1, sum);
-        }
-    }
-    best
+/// The excess of the earliest quarter of the ranks, if they agree on one well below the median. Most are then late.
+fn healthy_minority(mut ranks: Vec<Excess>, least_excess: f64) -> Option<f64> {
+    ranks.sort_by(|a, b| a.mean.total_cmp(&b.mean));
+    let earliest = &ranks[..ranks.len() / 4];
+    let level = median(earliest.iter().map(|own| own.mean));
+    let lead = median(ranks.iter().map(|own| own.mean)) - level;
+    let agree = earliest.iter().all(|own| (own.mean - level).abs() < lead / 4.0 && own.error < lead / 8.0);
+    (earliest.len() >= 4 && agree && lead > least_excess).then_some(level)
 }

@@ -10,6 +10,7 @@ use alltoallsim_results::samples::{Mean, Quantity, relative};
 use alltoallsim_traces::{Result, Run, Span, number};
 use rayon::prelude::*;
 
+use crate::simulate::objective::call_seconds;
 use crate::simulate::subset::Work;
 
 /// With no noise given, a gap is longer by a draw with this share of the mean execution time as its mean.
@@ -43,18 +44,9 @@ impl Judge<'_> {
         Scenario { placement, algorithm, noise: None, ..self.scenario.clone() }
     }
 
-    /// The objective in a predicted run.
-    fn seconds(&self, predicted: &Run) -> f64 {
-        match self.objective {
-            Objective::Makespan => predicted.makespan().map(Span::seconds),
-            Objective::ExecutionMean => Quantity::Execution.mean(predicted),
-        }
-        .unwrap_or_default()
-    }
-
     /// The objective.
     pub fn time(&self, workload: &Workload, candidate: &Candidate) -> Result<f64> {
-        Ok(self.seconds(&replay(workload, &self.scenario_of(candidate))?))
+        Ok(call_seconds(&replay(workload, &self.scenario_of(candidate))?))
     }
 
     fn replay(&self, workload: &Workload, candidate: &Candidate, noise: &Noise, replica: u64) -> Result<Run> {
@@ -71,7 +63,7 @@ impl Judge<'_> {
         replica: u64,
     ) -> Result<f64> {
         let predicted = self.replay(workload, candidate, noise, replica)?;
-        let time = self.seconds(&predicted);
+        let time = call_seconds(&predicted);
         if self.objective == Objective::ExecutionMean {
             return Ok(time);
         }
@@ -103,7 +95,7 @@ impl Judge<'_> {
         noise: &Noise,
         replica: u64,
     ) -> Result<f64> {
-        Ok(self.seconds(&self.replay(workload, candidate, noise, replica)?))
+        Ok(call_seconds(&self.replay(workload, candidate, noise, replica)?))
     }
 
     /// The gain of the second candidate over the first, with the same new draws for both.
