@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use alltoallsim_engine::{Workload, message_count, replay};
 use alltoallsim_models::{Algorithm, ClusterSpec, HostId, Library, Placement, Precision, Scenario};
-use alltoallsim_studies::replay::predict;
-use alltoallsim_studies::setup::{Options, Setup};
+use alltoallsim_studies::open;
+use alltoallsim_studies::setup::ScenarioRequest;
 use alltoallsim_traces::{Bytes, CallId, Op, Rank, Row, Run, RunBuilder};
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 
@@ -23,9 +23,7 @@ fn readers(criterion: &mut Criterion) {
     for (name, path) in
         [("layout", Path::new(LAYOUT)), ("profiler", Path::new(PROFILER)), ("simgrid", &simgrid)]
     {
-        criterion.bench_function(&format!("read/{name}"), |bench| {
-            bench.iter(|| Options::default().read(path).unwrap())
-        });
+        criterion.bench_function(&format!("read/{name}"), |bench| bench.iter(|| open::run(path).unwrap()));
     }
 }
 
@@ -84,10 +82,11 @@ fn queues(criterion: &mut Criterion) {
 }
 
 fn what_ifs(criterion: &mut Criterion) {
-    let cluster = Some("examples/testbed/cluster.toml".into());
-    let options = Options { cluster, slow: vec!["node06:link=2".parse().unwrap()], ..Options::default() };
+    let cluster = Some(ClusterSpec::open("examples/testbed/cluster.toml".as_ref()).unwrap());
+    let request =
+        ScenarioRequest { cluster, faults: vec!["node06:link=2".parse().unwrap()], ..Default::default() };
     for (name, path) in [("timeline", LAYOUT), ("independent", PROFILER)] {
-        let whole = || predict(Setup::new(&options.read(Path::new(path))?, &options)?, &());
+        let whole = || alltoallsim_studies::replay::replay(&open::run(Path::new(path))?, &request, &());
         criterion.bench_function(&format!("what-if/{name}"), |bench| bench.iter(|| whole().unwrap()));
     }
 }

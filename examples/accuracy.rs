@@ -9,8 +9,11 @@ use std::error::Error;
 use std::path::Path;
 
 use alltoallsim_engine::replay;
+use alltoallsim_models::ClusterSpec;
+use alltoallsim_models::placement::PlacementFile;
 use alltoallsim_results::samples::{Quantity, Samples};
-use alltoallsim_studies::setup::{Options, Setup};
+use alltoallsim_studies::open;
+use alltoallsim_studies::setup::{GapRequest, PlacementRequest, ScenarioRequest, Setup};
 use alltoallsim_traces::{Op, Run};
 use rayon::prelude::*;
 
@@ -62,23 +65,24 @@ fn judge(folder: &Path, cluster: &Path, profiled: bool) -> Result<Vec<(String, [
             case.workload() != "lammps" && !case.run.ends_with(BASE)
         }
     });
+    let cluster = ClusterSpec::open(cluster)?;
     let judged = cases.par_iter().map(|case| {
-        let options = Options {
-            cluster: Some(cluster.to_owned()),
-            placement: Some(folder.join(&case.placement)),
+        let request = ScenarioRequest {
+            cluster: Some(cluster.clone()),
+            placement: PlacementRequest::Listed(PlacementFile::read(&folder.join(&case.placement))?),
             algorithm: Some(case.algorithm.clone()),
             traced_algorithm: Some(case.algorithm.clone()),
-            slow: case.slow.split_whitespace().map(str::parse).collect::<std::result::Result<_, _>>()?,
-            compute: profiled.then(|| "40ms".parse()).transpose()?,
-            ..Options::default()
+            faults: case.slow.split_whitespace().map(str::parse).collect::<std::result::Result<_, _>>()?,
+            gap: profiled.then(|| "40ms".parse().map(GapRequest::Compute)).transpose()?,
+            ..ScenarioRequest::default()
         };
         let input = if profiled {
             Path::new(DATA).join("profiler").join(case.workload()).join("pairwise-block")
         } else {
             folder.join(case.workload()).join(BASE)
         };
-        let (input, measured) = (options.read(&input)?, options.read(&folder.join(&case.run))?);
-        let setup = Setup::new(&input, &options)?;
+        let (input, measured) = (open::run(&input)?, open::run(&folder.join(&case.run))?);
+        let setup = Setup::new(&input, &request)?;
         let pair =
             errors(&replay(&setup.workload, &setup.scenario)?, &measured).zip(errors(&input, &measured));
         Ok((case.run.clone(), pair.ok_or("a run has no alltoallv with times")?.into()))

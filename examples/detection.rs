@@ -12,9 +12,11 @@ use std::time::Instant;
 
 use alltoallsim_base::scramble;
 use alltoallsim_engine::replay;
+use alltoallsim_models::{ClusterSpec, Noise};
 use alltoallsim_results::diagnosis::Kind;
 use alltoallsim_studies::diagnose::diagnose;
-use alltoallsim_studies::setup::{Options, Setup};
+use alltoallsim_studies::setup::{PlacementRequest, ScenarioRequest, Setup};
+use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::{Bytes, CallId, Op, Rank, Row, Run, RunBuilder, Span, Timing};
 use rayon::prelude::*;
 
@@ -52,7 +54,7 @@ fn workload(seed: u32, ranks: u32) -> Result<Run> {
 
 /// Whether a case's fault is found and whether anything else is, and the time that took over that of a replay.
 fn case(seed: u32, ranks: u32, fault: Option<(Kind, f64)>) -> Result<([bool; 2], f64)> {
-    let (hosts, folder) = (ranks / per_host(ranks), tempfile::tempdir()?);
+    let hosts = ranks / per_host(ranks);
     let cluster = |name: &str, error: f64| {
         let rate = |which: u32, usual: f64| {
             format!(
@@ -69,7 +71,7 @@ fn case(seed: u32, ranks: u32, fault: Option<(Kind, f64)>) -> Result<([bool; 2],
             rate(1, 12.5),
             rate(2, 5.0)
         );
-        std::fs::write(folder.path().join(name), text).map(|()| Some(folder.path().join(name)))
+        ClusterSpec::parse(&text).map(|spec| Some(ClusterSpec { source: Some(name.into()), ..spec }))
     };
     let victim = scramble([seed]) % ranks;
     let subject = fault.map(|(kind, _)| {
@@ -81,27 +83,24 @@ fn case(seed: u32, ranks: u32, fault: Option<(Kind, f64)>) -> Result<([bool; 2],
     let algorithm = Some(["linear-sparse", "pairwise-sparse"][seed as usize / 15 % 2].to_owned());
     let (source, told) = (
         workload(seed, ranks)?,
-        Options { cluster: cluster("told.toml", 0.1)?, algorithm, ..Options::default() },
+        ScenarioRequest { cluster: cluster("told.toml", 0.1)?, algorithm, ..ScenarioRequest::default() },
     );
-    let truth = Options {
+    let truth = ScenarioRequest {
         cluster: cluster("true.toml", 0.0)?,
-        slow: slow.transpose()?.into_iter().collect(),
-        noise: Some("normal:5%".into()),
+        faults: slow.transpose()?.into_iter().collect(),
+        noise: Some(Noise::named("normal:5%")?),
         ..told.clone()
     };
-    let run = |(side, placement): (u64, &str)| {
+    let run = |(side, placement): (u64, PlacementRequest)| {
         let setup = Setup::new(
             &source,
-            &Options {
-                placement: Some(placement.into()),
-                seed: Some(2 * u64::from(seed) + side),
-                ..truth.clone()
-            },
+            &ScenarioRequest { placement, seed: 2 * u64::from(seed) + side, ..truth.clone() },
         )?;
         replay(&setup.workload, &setup.scenario)
     };
     let start = Instant::now();
-    let runs = [run((0, "block"))?, run((1, "random"))?];
+    let runs = [run((0, PlacementRequest::Block))?, run((1, PlacementRequest::Random))?]
+        .map(|run| Input::Run(run.into()));
     let replayed = start.elapsed();
     let findings = diagnose(&runs, None, &told, &())?.findings;
     let replays = (start.elapsed() - replayed).div_duration_f64(replayed);

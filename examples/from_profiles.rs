@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 use alltoallsim_results::diagnosis::Kind;
 use alltoallsim_results::samples::{Quantity, Samples};
 use alltoallsim_results::totals::totals_of;
-use alltoallsim_studies::diagnose::diagnose_inputs;
-use alltoallsim_studies::replay::predict;
-use alltoallsim_studies::setup::{Assumed, Options, Setup};
+use alltoallsim_studies::diagnose::diagnose;
+use alltoallsim_studies::open::{self, OpenScenario, WrittenScenario};
+use alltoallsim_studies::replay::replay;
+use alltoallsim_studies::setup::{Assumed, ScenarioRequest};
 use alltoallsim_traces::{Bytes, Op, Rank, Run};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -115,25 +116,24 @@ fn what_ifs(name: &str, reduce: Option<Reduction>) -> Result<Vec<f64>> {
     for (workload, algorithm) in
         WORKLOADS.iter().flat_map(|workload| [(workload, "linear"), (workload, "pairwise")])
     {
-        let read = |case| {
-            Options::default().read(&Path::new(DATA).join(format!("whatif/{workload}/{algorithm}-{case}")))
-        };
+        let read = |case| open::run(&Path::new(DATA).join(format!("whatif/{workload}/{algorithm}-{case}")));
         let (healthy, folder) = (read("block")?, tempfile::tempdir()?);
         let (mut predicted, mut warns) = (figures(&healthy, &healthy), false);
         if let Some(reduce) = reduce {
             let (path, block_size) = reduce(&healthy, folder.path())?;
-            let options = Options {
-                cluster: Some(Path::new(DATA).join("cluster.toml")),
+            let values = ScenarioRequest {
                 traced_algorithm: Some(algorithm.to_owned()),
-                slow: vec!["node03:compute=2".parse()?],
+                faults: vec!["node03:compute=2".parse()?],
                 assumed: Assumed { block_size, ..Assumed::default() },
-                ..Options::default()
+                ..ScenarioRequest::default()
             };
-            let Ok(input) = options.read(&path) else {
+            let cluster = Some(Path::new(DATA).join("cluster.toml"));
+            let scenario = WrittenScenario { values, cluster, ..WrittenScenario::default() }.open()?;
+            let Ok(input) = scenario.read_run(&path) else {
                 refused += 1;
                 continue;
             };
-            let answer = predict(Setup::new(&input, &options)?, &())?;
+            let answer = replay(&input, &scenario.request, &())?.prediction;
             predicted = answer.traced_run.as_ref().and_then(|traced| figures(&answer.run, traced));
             warns = answer.caveats.warnings.iter().any(|warning| warning.contains("do not rely"));
         }
@@ -175,14 +175,14 @@ fn cases() -> Result<Vec<(PathBuf, Vec<String>)>> {
 
 /// Prints and gives how many faults are missed, and how many findings are false.
 fn diagnoses() -> Result<[usize; 2]> {
-    let (cases, options, mut faults, mut found, mut wrong) = (cases()?, Options::default(), 0, 0, 0);
+    let (cases, plain, mut faults, mut found, mut wrong) = (cases()?, OpenScenario::default(), 0, 0, 0);
     for (path, expected) in &cases {
         let profile = |placement| {
             let folder = tempfile::tempdir()?;
-            Ok(options.open(&as_ipm(&options.read(&path.join(placement))?, folder.path())?)?)
+            Ok(plain.read(&as_ipm(&open::run(&path.join(placement))?, folder.path())?)?)
         };
         let profiles = ["a", "b"].into_iter().map(profile).collect::<Result<Vec<_>>>()?;
-        for finding in diagnose_inputs(&profiles, None, &options, &())?.findings {
+        for finding in diagnose(&profiles, None, &plain.request, &())?.findings {
             let fault = format!(
                 "{}:{}",
                 finding.subject,
@@ -201,7 +201,7 @@ fn diagnoses() -> Result<[usize; 2]> {
 
 fn main() -> Result<()> {
     if let Some(run) = std::env::args_os().nth(1) {
-        print!("{}", ipm_log(&Options::default().read(run.as_ref())?)?);
+        print!("{}", ipm_log(&open::run(run.as_ref())?)?);
         return Ok(());
     }
     let columns = "   median    worst".repeat(3);

@@ -8,9 +8,12 @@
 use std::error::Error;
 use std::path::Path;
 
+use alltoallsim_models::ClusterSpec;
+use alltoallsim_models::placement::PlacementFile;
 use alltoallsim_results::samples::{Quantity, Samples};
-use alltoallsim_studies::algorithms::rank;
-use alltoallsim_studies::setup::{Options, Setup};
+use alltoallsim_studies::algorithms::{Request, algorithms};
+use alltoallsim_studies::open;
+use alltoallsim_studies::setup::{PlacementRequest, ScenarioRequest};
 use rayon::prelude::*;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
@@ -42,17 +45,17 @@ fn errors(folder: &Path, cases: &[Case], case: &Case) -> Result<Option<[f64; 2]>
         (&other.algorithm, &other.placement, &other.slow) == (&input.algorithm, &case.placement, &case.slow)
     });
     let Some(reference) = reference.filter(|reference| reference.run != case.run) else { return Ok(None) };
-    let options = Options {
-        cluster: Some(Path::new(DATA).join("cluster.toml")),
-        placement: Some(folder.join(&case.placement)),
+    let scenario = ScenarioRequest {
+        cluster: Some(ClusterSpec::open(&Path::new(DATA).join("cluster.toml"))?),
+        placement: PlacementRequest::Listed(PlacementFile::read(&folder.join(&case.placement))?),
         algorithm: Some(input.algorithm.clone()),
         traced_algorithm: Some(input.algorithm.clone()),
-        slow: case.slow.split_whitespace().map(str::parse).collect::<std::result::Result<_, _>>()?,
-        ..Options::default()
+        faults: case.slow.split_whitespace().map(str::parse).collect::<std::result::Result<_, _>>()?,
+        ..ScenarioRequest::default()
     };
-    let read = |case: &Case| options.read(&folder.join(&case.run));
-    let ranking =
-        rank(Setup::new(&read(input)?, &options)?, std::slice::from_ref(&case.algorithm), &())?.ranking;
+    let read = |case: &Case| open::run(&folder.join(&case.run));
+    let request = Request { scenario, only: vec![case.algorithm.clone()] };
+    let ranking = algorithms(&read(input)?, &request, &())?.ranking;
     let both = |case: &Case| -> Result<[f64; 2]> {
         let predicted =
             ranking.iter().find(|ranked| ranked.algorithm == case.algorithm).ok_or("it was not ranked")?;

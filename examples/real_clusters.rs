@@ -9,17 +9,19 @@ use std::path::{Path, PathBuf};
 
 use alltoallsim_engine::replay;
 use alltoallsim_models::ClusterSpec;
+use alltoallsim_models::placement::PlacementFile;
 use alltoallsim_results::samples::{Quantity, Samples};
-use alltoallsim_studies::calibrate::{Benchmark, Hosts, calibrate};
-use alltoallsim_studies::setup::{Options, Setup};
-use alltoallsim_traces::formats::benchmark;
+use alltoallsim_studies::calibrate::{Benchmark, Hosts, Request, calibrate};
+use alltoallsim_studies::open;
+use alltoallsim_studies::setup::{PlacementRequest, ScenarioRequest, Setup};
+
 use alltoallsim_traces::{Bytes, CallId, Op, Rank, Row, Run, RunBuilder};
 use rayon::prelude::*;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
-fn predicted(run: &Run, spec: &ClusterSpec, options: &Options) -> Result<Samples> {
-    let setup = Setup::on(run, spec.clone(), options)?;
+fn predicted(run: &Run, spec: &ClusterSpec, request: &ScenarioRequest) -> Result<Samples> {
+    let setup = Setup::on(run, spec.clone(), request)?;
     times(&replay(&setup.workload, &setup.scenario)?)
 }
 
@@ -31,19 +33,23 @@ fn wrf(folder: &Path) -> Result<()> {
     let [first, second] =
         ["ustc160_wrf_run1", "ustc160_wrf_run2"].map(|name| folder.join("collective_profiler").join(name));
     let (plain, moved) = (
-        Options::default(),
-        Options { placement: Some(second.clone()), map_hosts: true, ..Options::default() },
+        ScenarioRequest::default(),
+        ScenarioRequest {
+            placement: PlacementRequest::Listed(PlacementFile::read(&second)?),
+            map_hosts: true,
+            ..ScenarioRequest::default()
+        },
     );
-    let (first, second) = (plain.read(&first)?, plain.read(&second)?);
-    let fit = |run: Run| calibrate(&[run], &[], None, &plain, &()).map(|found| found.spec);
+    let (first, second) = (open::run(&first)?, open::run(&second)?);
+    let fit = |run: Run| calibrate(&[run], &Request::default(), &()).map(|found| found.spec);
     let whole = fit(first.clone())?;
     println!("WRF matrix      as traced   left out of the fit   under run 2's placement");
     for example in &first.calls[1..5] {
         let alike = first.filter(|call| call.matrix == example.matrix);
         let theirs = second.filter(|call| alike.calls.iter().any(|own| own.id == call.id));
         let without = fit(first.filter(|call| call.matrix != example.matrix))?;
-        let error = |spec, options, measured| {
-            Result::Ok(100.0 * (predicted(&alike, spec, options)?.median() / times(measured)?.median() - 1.0))
+        let error = |spec, request, measured| {
+            Result::Ok(100.0 * (predicted(&alike, spec, request)?.median() / times(measured)?.median() - 1.0))
         };
         let megabytes = alike.bytes().0 / alike.calls.len() as u64 / 1_000_000;
         println!(
@@ -78,27 +84,21 @@ fn even_call(ranks: usize, block: Bytes) -> Result<Run> {
 
 /// Fits `known`, and prints the errors on the machine's runs of more than 4 nodes and up to 2,048 ranks, from 16 KiB.
 fn scaling(name: &str, folder: &Path, known: &[(PathBuf, usize)], start: &str) -> Result<()> {
-    let file = tempfile::NamedTempFile::new()?;
-    std::fs::write(&file, start)?;
-    let known: Vec<_> = known
-        .iter()
-        .map(|(path, nodes)| Benchmark {
-            path: path.clone(),
-            hosts: Some(Hosts::Count(*nodes)),
+    let read = |(path, nodes): &(PathBuf, usize)| {
+        Ok(Benchmark { hosts: Some(Hosts::Count(*nodes)), ..open::benchmark(path)? })
+    };
+    let request = Request {
+        scenario: ScenarioRequest {
+            cluster: Some(ClusterSpec { source: Some(name.into()), ..ClusterSpec::parse(start)? }),
             ..Default::default()
-        })
-        .collect();
-    let spec = calibrate(
-        &[],
-        &known,
-        None,
-        &Options { cluster: Some(file.path().to_owned()), ..Options::default() },
-        &(),
-    )?
-    .spec;
+        },
+        benchmarks: known.iter().map(read).collect::<Result<_>>()?,
+        sharing: None,
+    };
+    let spec = calibrate(&[], &request, &())?.spec;
     let mut rows = Vec::new();
     for (path, nodes) in files(folder, "IMB_Alltoallv_")?.into_iter().filter(|file| file.1 > 4) {
-        for table in benchmark::read(&path)?.0 {
+        for table in open::benchmark(&path)?.tables {
             let ranks = table.ranks.filter(|&ranks| ranks <= 2048);
             rows.extend(
                 table
@@ -110,9 +110,10 @@ fn scaling(name: &str, folder: &Path, known: &[(PathBuf, usize)], start: &str) -
         }
     }
     let errors = rows.par_iter().map(|&(ranks, nodes, (block, time))| {
-        let options = Options { ranks_per_host: (ranks / nodes).try_into().ok(), ..Options::default() };
+        let request =
+            ScenarioRequest { ranks_per_host: (ranks / nodes).try_into().ok(), ..ScenarioRequest::default() };
         Ok(100.0
-            * (predicted(&even_call(ranks, block)?, &spec, &options)?.mean() / time.seconds() - 1.0).abs())
+            * (predicted(&even_call(ranks, block)?, &spec, &request)?.mean() / time.seconds() - 1.0).abs())
     });
     let errors = Samples::new(errors.collect::<Result<Vec<f64>>>()?).ok_or("there is no larger run")?;
     println!(

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use alltoallsim_results::samples::{Quantity, Samples};
-use alltoallsim_studies::setup::Options;
+use alltoallsim_studies::open;
 use alltoallsim_traces::formats::layout::Form;
 use alltoallsim_traces::output::Outputs;
 
@@ -35,7 +35,7 @@ pub struct Distribution {
 impl Run {
     /// Reads a trace in any supported format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Options::default().read(path.as_ref()).map(Self).map_err(Error)
+        open::run(path.as_ref()).map(Self).map_err(Error)
     }
 
     /// Writes it in the run layout, but never over the trace that it came from.

@@ -2,16 +2,18 @@
 
 mod file;
 pub mod launcher;
+mod swap;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use alltoallsim_traces::formats::{self, Input, ReadOptions};
-use alltoallsim_traces::{Error, HostName, Rank, Result, Run, hostlist, number};
+use alltoallsim_traces::{Error, HostName, Rank, Result, Run, hostlist};
 use itertools::Itertools;
 use rand::{RngCore, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashMap;
 
+pub use self::file::PlacementFile;
+pub use self::swap::Swap;
 use crate::{Cluster, HostId};
 
 /// The host of each world rank.
@@ -27,11 +29,6 @@ pub enum Rule {
     Cyclic,
     /// A shuffle that depends on this seed alone.
     Random(u64),
-}
-
-impl Rule {
-    /// What `--placement` takes besides a file.
-    pub const NAMES: [&str; 4] = ["traced", "block", "cyclic", "random"];
 }
 
 /// Host names by rank, from a file or a run, not yet matched with a cluster.
@@ -57,37 +54,6 @@ pub enum Written {
     Relative(Vec<usize>),
     /// The ranks, in the order of the slots that they take.
     Order(Vec<Rank>),
-}
-
-impl Written {
-    /// Reads a launcher's file, another run or a profile. If the number of ranks is known, it must place so many.
-    pub fn read(path: &Path, ranks: Option<usize>) -> Result<Self> {
-        let written = if path.is_dir() || formats::is_run(path) || formats::is_profile(path) {
-            let list = match formats::open(path, &ReadOptions::default())? {
-                Input::Run(run) => HostList::of(&run),
-                Input::Profile(profile) => profile.placement().map(|hosts| HostList {
-                    source: path.to_owned(),
-                    hosts: hosts.into_iter().map(|host| (host, None)).collect(),
-                }),
-            };
-            let unknown =
-                || Error::new("this run does not give every rank's host", "give a file with a host per rank");
-            Self::Named { list: list.ok_or_else(|| unknown().in_file(path))?, wrapped: false }
-        } else {
-            file::read(path, ranks).map_err(|error| error.in_file(path))?
-        };
-        let placed = match &written {
-            Self::Named { list, .. } => list.hosts.len(),
-            Self::Relative(places) => places.len(),
-            Self::Order(order) => order.len(),
-        };
-        if placed == 0 || ranks.is_some_and(|ranks| ranks != placed) {
-            let has = ranks.map(|ranks| format!(", and the trace has {ranks}")).unwrap_or_default();
-            let cure = "give one host for each rank, and nothing else";
-            return Err(Error::new(format!("it places {placed} ranks{has}"), cure).in_file(path));
-        }
-        Ok(written)
-    }
 }
 
 impl HostList {
@@ -196,30 +162,6 @@ impl Placement {
             }
         }
         Ok(self)
-    }
-
-    /// Swaps all the ranks of two hosts, or the hosts of two ranks. `pair` is `node01,node05` or `3,7`.
-    pub fn swap(&mut self, pair: &str, cluster: &Cluster) -> Result<()> {
-        let [a, b] = <[String; 2]>::try_from(hostlist::expand(pair)?).map_err(|_| {
-            Error::new("it does not name two hosts or two ranks", "write it as in node01,node05 or 3,7")
-        })?;
-        match (number::digits(&a), number::digits(&b)) {
-            (Some(a), Some(b)) if a.max(b) < self.0.len() as u64 => self.0.swap(a as usize, b as usize),
-            (Some(a), Some(b)) => return Err(no_rank(a.max(b), self.0.len())),
-            _ => {
-                let (a, b) = (cluster.host(&a)?, cluster.host(&b)?);
-                self.0.iter_mut().for_each(|host| {
-                    *host = if *host == a {
-                        b
-                    } else if *host == b {
-                        a
-                    } else {
-                        *host
-                    }
-                });
-            }
-        }
-        Ok(())
     }
 
     /// The name of each rank's host.

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use alltoallsim_studies::algorithms::rank;
+use alltoallsim_studies::algorithms::{Request, algorithms};
 use alltoallsim_studies::report::without_cluster;
-use alltoallsim_studies::setup::Setup;
 use alltoallsim_traces::Result;
 
 use super::console::Console;
@@ -28,10 +27,11 @@ pub struct Algorithms {
 
 impl Algorithms {
     pub fn run(self, console: &Console) -> Result<()> {
-        let options = self.scenario.into_options()?;
-        let page = self.page.open(flags::outputs([&self.run], &options))?;
-        let run = options.read(&self.run)?;
-        let ranking = rank(Setup::new(&run, &options)?, &self.only, console)?;
+        let written = self.scenario.into_scenario()?;
+        let page = self.page.open(flags::outputs([&self.run], &written))?;
+        let scenario = written.open()?;
+        let run = scenario.read_run(&self.run)?;
+        let ranking = algorithms(&run, &Request { scenario: scenario.request, only: self.only }, console)?;
         page.write(|| alltoallsim_report::html::ranking(&ranking, &without_cluster(&run)?))?;
         console.print(&ranking, &ranking.caveats.warnings, alltoallsim_report::ranking::text)
     }

@@ -1,10 +1,12 @@
 //! `calibrate`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use alltoallsim_models::cluster::Sharing;
-use alltoallsim_studies::calibrate::{Benchmark, Hosts, calibrate, cluster_file};
-use alltoallsim_traces::Result;
+use alltoallsim_studies::calibrate::{Benchmark, Hosts, Request, calibrate, cluster_file};
+use alltoallsim_studies::open;
+use alltoallsim_traces::{Error, Result, limits, number, suggestion};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::console::Console;
@@ -23,7 +25,7 @@ pub struct Calibrate {
     runs: Vec<PathBuf>,
     /// OSU or IMB output. Add what it omits, as in FILE:ranks=64:hosts=2:algorithm=linear (repeatable)
     #[arg(long, value_name = "FILE")]
-    benchmark: Vec<Benchmark>,
+    benchmark: Vec<BenchmarkFlag>,
     /// The ranks of each benchmark that does not say
     #[arg(long, value_name = "N", requires = "benchmark")]
     ranks: Option<usize>,
@@ -40,19 +42,52 @@ pub struct Calibrate {
     scenario: ScenarioFlags,
 }
 
+/// A file of benchmark output, with what such files leave out: `FILE:ranks=64:hosts=2:algorithm=linear`.
+#[derive(Clone, Default)]
+struct BenchmarkFlag {
+    path: PathBuf,
+    ranks: Option<usize>,
+    hosts: Option<Hosts>,
+    algorithm: Option<String>,
+}
+
+impl FromStr for BenchmarkFlag {
+    type Err = Error;
+
+    fn from_str(mut text: &str) -> Result<Self> {
+        let mut flag = Self::default();
+        while let Some((before, value)) = text.rsplit_once('=').filter(|_| !Path::new(text).is_file())
+            && let Some((rest, key)) = before.rsplit_once(':')
+        {
+            match key {
+                "ranks" => flag.ranks = Some(limits::RANKS.check(number::whole(value)?)?),
+                "hosts" => flag.hosts = Some(value.parse()?),
+                "algorithm" => flag.algorithm = Some(value.to_owned()),
+                _ => {
+                    let cure = suggestion(key, ["ranks", "hosts", "algorithm"]);
+                    return Err(Error::new(format!("there is no setting `{key}`"), cure));
+                }
+            }
+            text = rest;
+        }
+        Ok(Self { path: text.into(), ..flag })
+    }
+}
+
 impl Calibrate {
     pub fn run(self, console: &Console) -> Result<()> {
-        let options = self.scenario.into_options()?;
-        let complete = |given: Benchmark| Benchmark {
-            ranks: given.ranks.or(self.ranks),
-            hosts: given.hosts.or(self.hosts.clone()),
-            ..given
+        let written = self.scenario.into_scenario()?;
+        let inputs = self.runs.iter().chain(self.benchmark.iter().map(|flag| &flag.path));
+        let draft = flags::outputs(inputs, &written).file(&self.out)?;
+        let scenario = written.open()?;
+        let runs = self.runs.iter().map(|path| scenario.read_run(path)).collect::<Result<Vec<_>>>()?;
+        let read = |flag: BenchmarkFlag| {
+            let (ranks, hosts) = (flag.ranks.or(self.ranks), flag.hosts.or(self.hosts.clone()));
+            Ok(Benchmark { ranks, hosts, algorithm: flag.algorithm, ..open::benchmark(&flag.path)? })
         };
-        let benchmarks: Vec<Benchmark> = self.benchmark.into_iter().map(complete).collect();
-        let inputs = self.runs.iter().chain(benchmarks.iter().map(|benchmark| &benchmark.path));
-        let draft = flags::outputs(inputs, &options).file(&self.out)?;
-        let runs = self.runs.iter().map(|path| options.read(path)).collect::<Result<Vec<_>>>()?;
-        let calibration = calibrate(&runs, &benchmarks, self.sharing, &options, console)?;
+        let benchmarks = self.benchmark.into_iter().map(read).collect::<Result<_>>()?;
+        let request = Request { scenario: scenario.request, benchmarks, sharing: self.sharing };
+        let calibration = calibrate(&runs, &request, console)?;
         let text = cluster_file(&calibration)?;
         draft.fill(|out| out.write_all(text.as_bytes()))?.publish()?;
         console.print(&calibration, &calibration.caveats.warnings, |result| {

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use alltoallsim_report::{analysis, html};
-use alltoallsim_studies::compare;
+use alltoallsim_studies::compare::{Compared, compare};
 use alltoallsim_studies::report::without_cluster;
-use alltoallsim_studies::setup::Options;
+
 use alltoallsim_traces::{Ranges, Result};
 
 use super::console::Console;
@@ -31,20 +31,26 @@ pub struct Compare {
 
 impl Compare {
     pub fn run(self, console: &Console) -> Result<()> {
-        let options = Options { calls: self.calls, time_unit: self.unit.time_unit, ..Options::default() };
-        let page = self.page.open(flags::outputs([&self.first, &self.second], &options))?;
-        let inputs = [options.open_selected(&self.first)?, options.open_selected(&self.second)?];
-        let [first, second] = &inputs;
+        let written = self.unit.for_reading(None, self.calls);
+        let page = self.page.open(flags::outputs([&self.first, &self.second], &written))?;
+        let scenario = written.open()?;
+        let inputs = [scenario.read_selected(&self.first)?, scenario.read_selected(&self.second)?];
         let names = [&self.first, &self.second].map(|path| path.to_string_lossy());
         let names = [&*names[0], &*names[1]];
-        let Some((first, second)) = first.run().zip(second.run()) else {
-            let comparison = compare::profiles(first, second)?;
-            page.write(|| html::profile_comparison(&comparison, &inputs))?;
-            return console
-                .print(&comparison, &comparison.warnings, |result| analysis::comparison(result, names));
-        };
-        let comparison = compare::runs(first, second)?;
-        page.write(|| html::comparison(&comparison, &[without_cluster(first)?, without_cluster(second)?]))?;
-        console.print(&comparison, &comparison.notes, |result| alltoallsim_report::comparison(result, names))
+        match compare(&inputs[0], &inputs[1])? {
+            Compared::Totals(comparison) => {
+                page.write(|| html::profile_comparison(&comparison, &inputs))?;
+                console
+                    .print(&*comparison, &comparison.warnings, |result| analysis::comparison(result, names))
+            }
+            Compared::Runs { comparison, runs: [first, second] } => {
+                page.write(|| {
+                    html::comparison(&comparison, &[without_cluster(first)?, without_cluster(second)?])
+                })?;
+                console.print(&*comparison, &comparison.notes, |result| {
+                    alltoallsim_report::comparison(result, names)
+                })
+            }
+        }
     }
 }

@@ -4,8 +4,8 @@ mod site;
 
 use std::path::{Path, PathBuf};
 
-use alltoallsim_models::placement::Written;
 use alltoallsim_models::placement::launcher::Allocation;
+use alltoallsim_models::placement::{PlacementFile, Written};
 use alltoallsim_models::{ClusterSpec, Library};
 use alltoallsim_report::printable;
 use alltoallsim_traces::output::Draft;
@@ -48,8 +48,8 @@ pub struct Convert {
 impl Convert {
     pub fn run(self, console: &Console) -> Result<()> {
         let input = &self.trace.run;
-        let options = self.trace.options(self.job.clone().into_options());
-        let mut outputs = flags::outputs([input], &options);
+        let written = self.job.for_reading(self.trace.cluster.clone(), self.trace.calls.clone());
+        let mut outputs = flags::outputs([input], &written);
         if self.launcher.are_given() {
             return self.placement(allocation(input)?, outputs.file(&self.out)?, console);
         }
@@ -60,8 +60,8 @@ impl Convert {
             let cause = "it is neither Slurm's topology nor the output of ibnetdiscover";
             return Err(Error::new(cause, "leave out --preset, --taper and --slots").in_file(input));
         }
-        let whole = options.read(input)?;
-        let run = options.calls.as_ref().map(|calls| whole.select(calls)).transpose()?.unwrap_or(whole);
+        let scenario = written.open()?;
+        let run = scenario.request.selected_calls(&scenario.read_run(input)?)?;
         outputs.run(&self.out, run.info.origin)?.write(&run, self.form.form())?;
         run.info.notes.iter().for_each(|note| complain("note", note));
         console.wrote(&run, &self.out)
@@ -98,7 +98,7 @@ impl Convert {
 
 /// The placement in a file or a run. Named hosts stand in the order of their names.
 fn allocation(path: &Path) -> Result<Allocation> {
-    match Written::read(path, None)? {
+    match PlacementFile::read(path)?.for_ranks(None)? {
         Written::Named { list, .. } => {
             Ok(Allocation::new(list.names(), list.hosts.iter().map(|host| &*host.0)))
         }

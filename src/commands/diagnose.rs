@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use alltoallsim_studies::diagnose::diagnose_inputs;
+use alltoallsim_studies::diagnose::diagnose;
 use alltoallsim_studies::report::diagnosis_runs;
-use alltoallsim_traces::formats::Input;
+
 use alltoallsim_traces::{Error, Result};
 
 use super::console::Console;
 use super::flags::{self, ScenarioFlags};
-use super::report::{PageFlags, named_cluster};
+use super::report::PageFlags;
 
 /// The exit status of `--check` when something was found.
 const FOUND: u8 = 3;
@@ -41,14 +41,15 @@ pub struct Diagnose {
 
 impl Diagnose {
     pub fn run(self, console: &Console) -> Result<ExitCode> {
-        let options = self.scenario.into_options()?;
+        let written = self.scenario.into_scenario()?;
         let paths = || self.runs.iter().chain(&self.baseline);
-        let mut outputs = flags::outputs(paths(), &options);
+        let mut outputs = flags::outputs(paths(), &written);
         let draft = self.next.as_deref().map(|next| outputs.file(next)).transpose()?;
         let page = self.page.open(outputs)?;
-        let inputs = paths().map(|path| options.open(path)).collect::<Result<Vec<_>>>()?;
+        let scenario = written.open()?;
+        let inputs = paths().map(|path| scenario.read(path)).collect::<Result<Vec<_>>>()?;
         let (runs, baseline) = inputs.split_at(self.runs.len());
-        let diagnosis = diagnose_inputs(runs, baseline.first(), &options, console)?;
+        let diagnosis = diagnose(runs, baseline.first(), &scenario.request, console)?;
         if let Some(draft) = draft {
             let unplaced = || {
                 Error::new("it does not name two hosts or more for its ranks", "leave out --next")
@@ -58,13 +59,10 @@ impl Diagnose {
             draft.fill(|out| hosts.iter().try_for_each(|host| writeln!(out, "{host}")))?.publish()?;
         }
         page.write(|| {
-            let shown = inputs.into_iter().map(|input| match (input, &options.calls) {
-                (Input::Run(run), Some(calls)) => Ok(Input::Run(run.select(calls)?.into())),
-                (input, _) => Ok(input),
-            });
+            let shown = inputs.into_iter().map(|input| input.select(scenario.request.calls.as_ref()));
             let shown = shown.collect::<Result<Vec<_>>>()?;
             let (judged, baseline) = shown.split_at(self.runs.len());
-            let runs = diagnosis_runs(&diagnosis, judged, baseline, named_cluster(&options)?.as_ref())?;
+            let runs = diagnosis_runs(&diagnosis, judged, baseline, scenario.request.cluster.as_ref())?;
             alltoallsim_report::html::diagnosis(&diagnosis, &shown, judged.len(), &runs)
         })?;
         let next = self.next.as_ref().map(|path| path.to_string_lossy());

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use alltoallsim_models::cluster::{DEFAULT_PRESET, preset_names};
 use alltoallsim_models::{Algorithm, Fault, Library};
-use alltoallsim_studies::setup::{Assumed, Options, Pattern, time_unit};
+use alltoallsim_studies::open::{WrittenScenario, time_unit};
+use alltoallsim_studies::setup::{Assumed, GapRequest, Pattern, ScenarioRequest};
 use alltoallsim_traces::formats::layout::Form;
 use alltoallsim_traces::output::Outputs;
-use alltoallsim_traces::{Bytes, Ranges, Result, Span};
+use alltoallsim_traces::{Bytes, Error, Ranges, Result, Span};
 use clap::{ArgGroup, Args};
 
 #[derive(Args)]
@@ -82,15 +83,23 @@ pub struct ScenarioFlags {
 }
 
 /// The unit of a profile's times.
-#[derive(Args, Clone)]
+#[derive(Args)]
 pub struct UnitFlag {
     /// The length of one count, for a TAU profile that does not name its metric, as in us or 0.4ns
     #[arg(long, value_name = "UNIT", value_parser = time_unit)]
-    pub time_unit: Option<Span>,
+    time_unit: Option<Span>,
+}
+
+impl UnitFlag {
+    /// The scenario of a command that only reads: some calls, and the cluster that they were taken on.
+    pub fn for_reading(&self, cluster: Option<PathBuf>, calls: Option<Ranges>) -> WrittenScenario {
+        let values = ScenarioRequest { calls, ..ScenarioRequest::default() };
+        WrittenScenario { values, cluster, time_unit: self.time_unit, ..WrittenScenario::default() }
+    }
 }
 
 /// What a profile does not say of its job.
-#[derive(Args, Clone)]
+#[derive(Args)]
 #[command(next_help_heading = "From a profile")]
 pub struct JobFlags {
     #[command(flatten)]
@@ -117,10 +126,11 @@ pub struct JobFlags {
 }
 
 impl JobFlags {
-    pub fn into_options(self) -> Options {
-        let Self { unit, job_ranks: ranks, comm_size, comm_stride, block_size, exchanges, pattern } = self;
-        let assumed = Assumed { ranks, comm_size, comm_stride, block_size, exchanges, pattern };
-        Options { time_unit: unit.time_unit, assumed, ..Options::default() }
+    pub fn for_reading(&self, cluster: Option<PathBuf>, calls: Option<Ranges>) -> WrittenScenario {
+        let Self { job_ranks: ranks, comm_size, comm_stride, block_size, exchanges, pattern, .. } = *self;
+        let mut scenario = self.unit.for_reading(cluster, calls);
+        scenario.values.assumed = Assumed { ranks, comm_size, comm_stride, block_size, exchanges, pattern };
+        scenario
     }
 }
 
@@ -139,8 +149,8 @@ impl FormFlag {
 }
 
 /// The outputs of a command that reads these runs, and the files that its scenario flags name.
-pub fn outputs<'a>(runs: impl IntoIterator<Item = &'a PathBuf>, options: &'a Options) -> Outputs {
-    Outputs::new(runs.into_iter().map(Path::new).chain(options.inputs()))
+pub fn outputs<'a>(runs: impl IntoIterator<Item = &'a PathBuf>, scenario: &'a WrittenScenario) -> Outputs {
+    Outputs::new(runs.into_iter().map(Path::new).chain(scenario.inputs()))
 }
 
 fn cluster_help() -> String {
@@ -162,29 +172,33 @@ fn algorithm(name: &str) -> Result<String> {
 }
 
 impl ScenarioFlags {
-    pub fn into_options(self) -> Result<Options> {
-        let options = Options {
-            cluster: self.cluster,
+    /// The flags, and under them the scenario file.
+    pub fn into_scenario(self) -> Result<WrittenScenario> {
+        let swap =
+            |pair: &String| pair.parse().map_err(|error: Error| error.about(format_args!("--swap {pair}")));
+        let reading = self.job.for_reading(self.cluster, self.calls);
+        let scenario = WrittenScenario {
+            values: ScenarioRequest {
+                map_hosts: self.map_hosts,
+                ranks_per_host: self.ranks_per_host,
+                swaps: self.swap.iter().map(swap).collect::<Result<_>>()?,
+                algorithm: self.algorithm,
+                traced_algorithm: self.traced_algorithm,
+                faults: self.slow,
+                traced_faults: self.had,
+                replicas: self.replicas,
+                gap: self.compute.map(GapRequest::Compute).or(self.wall.map(GapRequest::Wall)),
+                realign: self.realign,
+                sample: self.sample,
+                exact: self.exact,
+                ..reading.values
+            },
             placement: self.placement,
-            map_hosts: self.map_hosts,
-            ranks_per_host: self.ranks_per_host,
-            swaps: self.swap,
-            algorithm: self.algorithm,
-            traced_algorithm: self.traced_algorithm,
-            slow: self.slow,
-            had: self.had,
-            noise: self.noise,
-            replicas: self.replicas,
-            seed: self.seed,
-            compute: self.compute,
-            wall: self.wall,
-            realign: self.realign,
-            calls: self.calls,
-            sample: self.sample,
-            exact: self.exact,
+            noise: self.noise.map(Into::into),
             profile: self.profile,
-            ..self.job.into_options()
+            seed: self.seed,
+            ..reading
         };
-        self.scenario.iter().try_fold(options, |options, path| options.or_file(path))
+        self.scenario.iter().try_fold(scenario, |scenario, path| scenario.or_file(path))
     }
 }

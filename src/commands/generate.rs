@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use alltoallsim_studies::generate::{Arrival, Pattern, Recipe};
+use alltoallsim_studies::generate::{Arrival, Pattern, Recipe, generate};
 use alltoallsim_traces::output::Outputs;
 use alltoallsim_traces::{Bytes, Origin, Result, Span};
 
@@ -61,7 +61,7 @@ impl Generate {
         recipe.check()?;
         // Like a prediction, it never takes the place of a measurement.
         let destination = Outputs::without_inputs().run(&self.out, Origin::Predicted)?;
-        let run = recipe.run()?;
+        let run = generate(&recipe)?;
         destination.write(&run, self.form.form())?;
         console.wrote(&run, &self.out)
     }

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use alltoallsim_report::analysis;
-use alltoallsim_results::analysis::{Request, Wanted, catalogue};
+use alltoallsim_results::analysis::{self as tables, Wanted, catalogue};
 use alltoallsim_results::scaling::Growth;
 use alltoallsim_results::table::{Table, by_name};
-use alltoallsim_studies::inspect::{inspect, scaling};
-use alltoallsim_studies::setup::Options;
+use alltoallsim_studies::inspect::{Inspected, Request, inspect};
+use alltoallsim_studies::open::WrittenScenario;
 use alltoallsim_traces::export::write_csv;
 use alltoallsim_traces::output::Filled;
 use alltoallsim_traces::text::counted;
@@ -24,17 +24,10 @@ pub struct Trace {
     pub run: PathBuf,
     /// Only these calls, as in 0-9 or 1,5,20-29
     #[arg(long, value_name = "LIST")]
-    calls: Option<Ranges>,
+    pub calls: Option<Ranges>,
     /// The SimGrid platform, for a SimGrid trace that gives compute in flops
     #[arg(long, value_name = "FILE")]
-    cluster: Option<PathBuf>,
-}
-
-impl Trace {
-    /// `others`, with these flags.
-    pub fn options(&self, others: Options) -> Options {
-        Options { cluster: self.cluster.clone(), calls: self.calls.clone(), ..others }
-    }
+    pub cluster: Option<PathBuf>,
 }
 
 /// Show what is in a trace or a profile, or the scaling table of several
@@ -73,32 +66,34 @@ fn table_names() -> PossibleValuesParser {
 
 impl Inspect {
     pub fn run(self, console: &Console) -> Result<()> {
-        let options = self.trace.options(Options { time_unit: self.unit.time_unit, ..Options::default() });
-        if !self.more.is_empty() {
-            let inputs = self.paths().map(|path| options.open_selected(path)).collect::<Result<Vec<_>>>()?;
-            let table = scaling(&inputs, self.scaling)?;
-            self.export
-                .iter()
-                .try_for_each(|folder| self.write(folder, &options, std::slice::from_ref(&table.runs)))?;
-            return console.print(&table, &table.warnings, analysis::scaling);
-        }
-        let input = options.open_selected(&self.trace.run)?;
+        let written = self.unit.for_reading(self.trace.cluster.clone(), self.trace.calls.clone());
+        let scenario = written.open()?;
+        let inputs = self.paths().map(|path| scenario.read_selected(path)).collect::<Result<Vec<_>>>()?;
         let names: Vec<String> = self.table.iter().chain(&self.csv).cloned().collect();
         let request = |unnamed| {
             let tables = if names.is_empty() { unnamed } else { Wanted::Named(names.clone()) };
-            Request { tables, bins: self.bins.clone() }
+            Request { analysis: tables::Request { tables, bins: self.bins.clone() }, growth: self.scaling }
         };
-        if let Some(folder) = &self.export {
-            let all = inspect(&input, &request(Wanted::All))?.analysis;
-            self.write(folder, &options, &all.tables)?;
-            for name in all.long_tables {
+        let inspection = match inspect(&inputs, &request(Wanted::Usual))? {
+            Inspected::One(inspection) => *inspection,
+            Inspected::Several(scaling) => {
+                let tables = std::slice::from_ref(&scaling.runs);
+                self.export.iter().try_for_each(|folder| self.write(folder, &written, tables))?;
+                return console.print(&*scaling, &scaling.warnings, analysis::scaling);
+            }
+        };
+        // Files take the long tables too.
+        if let Some(folder) = &self.export
+            && let Inspected::One(all) = inspect(&inputs, &request(Wanted::All))?
+        {
+            self.write(folder, &written, &all.analysis.tables)?;
+            for name in all.analysis.long_tables {
                 complain(
                     "warning",
                     &format!("The table `{name}` is too long to write. Choose fewer calls with --calls."),
                 );
             }
         }
-        let inspection = inspect(&input, &request(Wanted::Usual))?;
         let warnings = inspection.warnings();
         if self.csv.is_some() {
             warnings.iter().for_each(|warning| complain("warning", warning));
@@ -115,8 +110,8 @@ impl Inspect {
     }
 
     /// No file is put in place until all are written.
-    fn write(&self, folder: &Path, options: &Options, tables: &[Table]) -> Result<()> {
-        let mut outputs = flags::outputs(self.paths(), options);
+    fn write(&self, folder: &Path, scenario: &WrittenScenario, tables: &[Table]) -> Result<()> {
+        let mut outputs = flags::outputs(self.paths(), scenario);
         let mut draft = |name: String| outputs.file(&folder.join(name));
         let as_csv = |table: &Table| {
             draft(format!("{}.csv", table.name))?.fill(|out| write_csv(out, &table.columns, &table.rows))

@@ -4,12 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use alltoallsim_models::placement::launcher::{Allocation, Format};
+use alltoallsim_models::placement::launcher::Allocation;
 use alltoallsim_results::placement::Placed;
-use alltoallsim_studies::place::{Request, place};
+use alltoallsim_studies::place::{AlgorithmChoice, Request, place};
 use alltoallsim_studies::report::placement_runs;
-use alltoallsim_studies::setup::{Options, Setup};
-use alltoallsim_traces::{Result, Span};
+use alltoallsim_traces::{Result, Span, hostlist};
 use serde::Serialize;
 
 use super::console::Console;
@@ -66,25 +65,33 @@ struct Written<'a> {
 
 impl Place {
     pub fn run(self, console: &Console) -> Result<()> {
-        let options = self.scenario.into_options()?;
-        let onto = self.launcher.check()?.and_then(NonZeroUsize::new);
-        let mut outputs = flags::outputs([&self.run], &options);
+        let written = self.scenario.into_scenario()?;
+        let allocation_size = self.launcher.check()?.and_then(NonZeroUsize::new);
+        let mut outputs = flags::outputs([&self.run], &written);
         let draft = outputs.file(&self.out)?;
         let page = self.page.open(outputs)?;
+        let scenario = written.open()?;
+        let run = scenario.read_run(&self.run)?;
+        let expand = |flag: &str, list: &str| hostlist::expand(list).map_err(|error| error.about(flag));
+        let excluded =
+            self.exclude.iter().map(|list| expand("--exclude", list)).collect::<Result<Vec<_>>>()?;
         let request = Request {
-            hosts: self.hosts,
-            exclude: self.exclude,
-            max_hosts: self.max_hosts.into_iter().chain(onto).min(),
-            ranks_per_host: options.ranks_per_host,
-            even: self.launcher.format() == Format::Cray,
-            algorithms: self.algorithms,
+            scenario: scenario.request,
+            hosts: self.hosts.map(|list| expand("--hosts", &list)).transpose()?,
+            exclude: excluded.concat(),
+            max_hosts: self.max_hosts,
+            allocation_size,
+            format: self.launcher.format(),
+            algorithms: match self.algorithms {
+                None => AlgorithmChoice::Keep,
+                Some(names) if names.is_empty() => AlgorithmChoice::AnyInLibrary,
+                Some(names) => AlgorithmChoice::Among(names),
+            },
             evaluations: self.evaluations,
             time: self.time.map(|time| Duration::from_secs_f64(time.seconds())),
-            replicas: options.replicas,
         };
-        let run = options.read(&self.run)?;
-        let setup = Setup::new(&run, &Options { replicas: None, ..options })?;
-        let placed = place(setup.clone(), &request, console)?;
+        let searched = place(&run, &request, console)?;
+        let placed = &searched.placed;
         let allocation =
             Allocation::new(placed.allocation.clone(), placed.placement.iter().map(String::as_str));
         let launch =
@@ -92,13 +99,10 @@ impl Place {
         let settings: String =
             placed.settings.iter().flatten().map(|setting| format!("{setting} ")).collect();
         let launch: Vec<String> = launch.into_iter().map(|line| settings.clone() + &line).collect();
-        page.write(|| {
-            alltoallsim_report::html::placement(&placed, &placement_runs(&placed, &setup)?, &launch)
-        })?;
-        let result =
-            Written { placed: &placed, out: self.out.to_string_lossy().into_owned(), launch: &launch };
+        page.write(|| alltoallsim_report::html::placement(placed, &placement_runs(&searched)?, &launch))?;
+        let result = Written { placed, out: self.out.to_string_lossy().into_owned(), launch: &launch };
         console.print(&result, &placed.caveats.warnings, |result| {
-            alltoallsim_report::placement::text(&placed, &result.out, &launch)
+            alltoallsim_report::placement::text(placed, &result.out, &launch)
         })
     }
 }

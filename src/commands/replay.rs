@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use alltoallsim_studies::replay;
+use alltoallsim_studies::replay::replay;
 use alltoallsim_studies::report::prediction_runs;
-use alltoallsim_studies::setup::Setup;
 use alltoallsim_traces::{Origin, Result};
 
 use super::console::Console;
@@ -35,23 +34,19 @@ pub struct Replay {
 
 impl Replay {
     pub fn run(self, console: &Console) -> Result<()> {
-        let options = self.scenario.into_options()?;
-        let run = options.read(&self.run)?;
-        let mut outputs = flags::outputs([&self.run], &options);
+        let written = self.scenario.into_scenario()?;
+        let scenario = written.open()?;
+        let run = scenario.read_run(&self.run)?;
+        let mut outputs = flags::outputs([&self.run], &written);
         let out = self.out.map(|folder| outputs.run(&folder, Origin::Predicted)).transpose()?;
         let timeline = self.perfetto.map(|path| outputs.file(&path)).transpose()?;
         let page = self.page.open(outputs)?;
-        let setup = Setup::new(&run, &options)?;
-        let shown = page.is_wanted().then(|| setup.clone());
-        let prediction = replay::predict(setup, console)?;
+        let replayed = replay(&run, &scenario.request, console)?;
+        let prediction = &replayed.prediction;
         out.iter().try_for_each(|out| out.write(&prediction.run, self.form.form()))?;
         timeline.into_iter().try_for_each(|draft| write_timeline(draft, &[&prediction.run]))?;
-        if let Some(setup) = shown {
-            page.write(|| {
-                alltoallsim_report::html::prediction(&prediction, &prediction_runs(&prediction, &setup)?)
-            })?;
-        }
-        console.print(&prediction, &prediction.caveats.warnings, |result| {
+        page.write(|| alltoallsim_report::html::prediction(prediction, &prediction_runs(&replayed)?))?;
+        console.print(prediction, &prediction.caveats.warnings, |result| {
             alltoallsim_report::prediction(result, run.info.origin)
         })
     }

@@ -7,14 +7,13 @@ use std::path::PathBuf;
 use alltoallsim_report::{html, printable};
 use alltoallsim_results::overview::Headline;
 use alltoallsim_studies::report::report;
-use alltoallsim_studies::setup::Options;
 use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Ranges, Result};
 use serde_json::json;
 
 use self::page::{PageFiles, PlotFlags};
-pub(super) use self::page::{PageFlags, named_cluster, write_timeline};
+pub(super) use self::page::{PageFlags, write_timeline};
 use super::console::Console;
 use super::flags::{self, UnitFlag};
 
@@ -47,17 +46,13 @@ pub struct Report {
 
 impl Report {
     pub fn run(self, console: &Console) -> Result<()> {
-        let options = Options {
-            cluster: self.cluster,
-            calls: self.calls,
-            time_unit: self.unit.time_unit,
-            ..Options::default()
-        };
-        let mut outputs = flags::outputs(&self.runs, &options);
+        let written = self.unit.for_reading(self.cluster, self.calls);
+        let mut outputs = flags::outputs(&self.runs, &written);
         let timeline = self.perfetto.as_deref().map(|path| outputs.file(path)).transpose()?;
         let files = PageFiles::new(self.out.as_deref(), self.plots, outputs)?;
-        let inputs = self.runs.iter().map(|path| options.open_selected(path)).collect::<Result<Vec<_>>>()?;
-        let report = report(&inputs, named_cluster(&options)?.as_ref())?;
+        let scenario = written.open()?;
+        let inputs = self.runs.iter().map(|path| scenario.read_selected(path)).collect::<Result<Vec<_>>>()?;
+        let report = report(&inputs, scenario.request.cluster.as_ref())?;
         let page = html::report(&report, &inputs)?;
         if let Some(draft) = timeline {
             let no_calls = |input: &Input| {

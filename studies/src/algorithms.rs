@@ -12,14 +12,14 @@ use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::ranking::{NotTried, Ranked, Ranking, Timed};
 use alltoallsim_results::samples::{Quantity, relative};
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Result};
+use alltoallsim_traces::{Error, Result, Run};
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use self::classes::Classes;
 use self::timing::mean_execution;
 use crate::Progress;
-use crate::setup::{Setup, algorithm_for};
+use crate::setup::{ScenarioRequest, Setup, algorithm_for};
 use crate::simulate::accuracy::check_traced;
 use crate::simulate::replicas::Ensemble;
 use crate::simulate::subset::{Rounds, Work};
@@ -27,21 +27,30 @@ use crate::simulate::subset::{Rounds, Work};
 /// Parameters are tuned, and skews tried, on calls that take about this long.
 const SAMPLE: Work = Work(1_000_000);
 
+/// What to rank.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The scenario, whose algorithm is the one to beat.
+    pub scenario: ScenarioRequest,
+    /// The names of the others. With none, all are ranked.
+    pub only: Vec<String>,
+}
+
 /// A family's best member.
 struct Entrant {
     algorithm: Algorithm,
     tuning: Vec<Timed>,
 }
 
-/// Ranks the algorithms with these names, or with none all of them.
-pub fn rank(setup: Setup, only: &[String], progress: &dyn Progress) -> Result<Ranking> {
-    let Setup { workload, scenario, traced, replicas, mut caveats, .. } = setup;
+/// Ranks algorithms on the calls of `run`.
+pub fn algorithms(run: &Run, request: &Request, progress: &dyn Progress) -> Result<Ranking> {
+    let Setup { workload, scenario, traced, replicas, mut caveats, .. } = Setup::new(run, &request.scenario)?;
     let (run, library) = (workload.run(), traced.as_ref().unwrap_or(&scenario).algorithm.library());
     if run.exchanges().next().is_none() {
         return Err(Error::new("it has no all-to-all call", "give a trace that has").in_file(&run.source));
     }
     let sample = Rounds::of(&workload, &scenario)?.sample(SAMPLE);
-    let families = match only {
+    let families = match &request.only[..] {
         [] => Family::all(run, &scenario.algorithm),
         names => names.iter().map(|name| Family(vec![name.clone()])).collect(),
     };

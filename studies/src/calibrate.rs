@@ -23,28 +23,34 @@ pub use file::cluster_file;
 
 use self::evidence::Evidence;
 use crate::Progress;
-use crate::setup::Options;
+use crate::setup::ScenarioRequest;
 
 /// A fit that is further off than this on a typical call does not describe the runs.
 const POOR_FIT: f64 = 0.15;
 
-/// Fits a cluster, starting from the one in `options`. `sharing` is the discipline, if the user names one.
-pub fn calibrate(
-    runs: &[Run],
-    benchmarks: &[Benchmark],
-    sharing: Option<Sharing>,
-    options: &Options,
-    progress: &dyn Progress,
-) -> Result<Calibration> {
+/// What a fit has to go on, besides its runs.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// How the runs were taken. The fit starts from its cluster.
+    pub scenario: ScenarioRequest,
+    /// The output of benchmarks.
+    pub benchmarks: Vec<Benchmark>,
+    /// How links are shared, if that is known.
+    pub sharing: Option<Sharing>,
+}
+
+/// Fits a cluster to runs and benchmarks.
+pub fn calibrate(runs: &[Run], request: &Request, progress: &dyn Progress) -> Result<Calibration> {
+    let Request { scenario, benchmarks, sharing } = request;
     let mut caveats = Caveats::default();
-    let mut start = options.cluster_spec()?;
+    let mut start = scenario.cluster_or_default()?;
     start.fit = None;
     start.mpi.library = runs.iter().find_map(|run| run.info.mpi.clone()).or(start.mpi.library);
     let lists_hosts = !start.hosts.is_empty();
     if !lists_hosts {
         start.hosts = hosts_of(runs);
     }
-    let told = sharing.or(start.network.sharing.filter(|_| start.source.is_some()));
+    let known_sharing = sharing.or(start.network.sharing.filter(|_| start.source.is_some()));
     caveats.assume(format!("The fit starts from {}, whose switches and links it keeps.", start.label()));
 
     let mut evidence: Vec<Evidence> = Vec::new();
@@ -53,19 +59,19 @@ pub fn calibrate(
             return Err(Error::new("it has no execution times", "calibrate on runs that were timed")
                 .in_file(&run.source));
         }
-        evidence.extend(Evidence::of_run(run, runs.len(), &start, options, &mut caveats)?);
+        evidence.extend(Evidence::of_run(run, runs.len(), &start, scenario, &mut caveats)?);
     }
     for benchmark in benchmarks {
         evidence.extend(
             benchmark
-                .evidence(&start, lists_hosts, runs, options, &mut caveats)
-                .map_err(|error| error.in_file(&benchmark.path))?,
+                .evidence(&start, lists_hosts, runs, scenario, &mut caveats)
+                .map_err(|error| error.in_file(&benchmark.source))?,
         );
     }
     // Two ranks never contend for a link, so they cannot tell how it is shared.
     let contended = evidence.iter().any(|source| source.placement.0.len() > 2);
-    let told = told.or((!contended).then(|| start.network.sharing.unwrap_or_default()));
-    let found = search::search(&start, told, &mut evidence, &mut caveats, progress)?;
+    let known_sharing = known_sharing.or((!contended).then(|| start.network.sharing.unwrap_or_default()));
+    let found = search::search(&start, known_sharing, &mut evidence, &mut caveats, progress)?;
 
     let checks: Vec<_> = evidence.iter().map(|source| source.check(&found.spec)).try_collect()?;
     let typical = |errors: Vec<f64>| {

@@ -6,12 +6,26 @@ use alltoallsim_results::totals::totals;
 use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::{Result, Run};
 
-/// Compares two runs call by call. `second` is the reference.
-pub fn runs(first: &Run, second: &Run) -> Result<Comparison> {
-    comparison::compare(first, second)
+/// The result of `compare`.
+#[derive(Clone, Debug)]
+pub enum Compared<'a> {
+    /// Two runs, call by call.
+    Runs {
+        /// How they differ.
+        comparison: Box<Comparison>,
+        /// The runs themselves, for a page.
+        runs: [&'a Run; 2],
+    },
+    /// Their totals, which is all that can be compared if either is a profile.
+    Totals(Box<ProfileComparison>),
 }
 
-/// Compares the totals of two inputs, which is all that can be compared if either is a profile.
-pub fn profiles(first: &Input, second: &Input) -> Result<ProfileComparison> {
-    profile_comparison::compare(&totals(first), &totals(second))
+/// Compares `first` with `second`, which is the reference.
+pub fn compare<'a>(first: &'a Input, second: &'a Input) -> Result<Compared<'a>> {
+    Ok(match first.run().zip(second.run()) {
+        Some((first, second)) => {
+            Compared::Runs { comparison: comparison::compare(first, second)?.into(), runs: [first, second] }
+        }
+        None => Compared::Totals(profile_comparison::compare(&totals(first), &totals(second))?.into()),
+    })
 }

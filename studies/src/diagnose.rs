@@ -22,58 +22,52 @@ use itertools::Itertools;
 
 use self::findings::{sort, suspect_hosts};
 use self::links::Trust;
-pub use self::profiles::diagnose_profiles;
+pub(crate) use self::profiles::diagnose_profiles;
 use crate::Progress;
-use crate::calibrate::calibrate;
-use crate::setup::{Options, Setup, gap_from_profile};
+use crate::calibrate::{self, calibrate};
+use crate::setup::{GapRequest, ScenarioRequest, Setup, gap_from_profile};
 
 /// Looks for faults in runs or profiles of one application. With any profile among them, only totals are used.
-pub fn diagnose_inputs(
+/// `baseline` is one that is known to be good, and `request` says how they were taken.
+pub fn diagnose(
     inputs: &[Input],
     baseline: Option<&Input>,
-    options: &Options,
+    request: &ScenarioRequest,
     progress: &dyn Progress,
 ) -> Result<Diagnosis> {
     if inputs.iter().chain(baseline).all(|input| input.run().is_some()) {
         let runs = inputs.iter().filter_map(Input::run).cloned().collect_vec();
-        return diagnose(&runs, baseline.and_then(Input::run), options, progress);
+        return examine(&runs, baseline.and_then(Input::run), request, Some(progress));
     }
-    if options.calls.is_some() {
-        return Err(Error::new("a profile has no calls to choose among", "leave out --calls"));
+    if request.calls.is_some() {
+        return Err(Input::no_calls_to_select());
     }
     let (profiles, baseline) = (inputs.iter().map(totals).collect_vec(), baseline.map(totals));
     diagnose_profiles(&profiles.iter().map(|profile| &**profile).collect_vec(), baseline.as_deref())
 }
 
-/// Looks for faults in runs of one application. `baseline` is a run that is known to be good.
-pub fn diagnose(
-    runs: &[Run],
-    baseline: Option<&Run>,
-    options: &Options,
-    progress: &dyn Progress,
-) -> Result<Diagnosis> {
-    examine(runs, baseline, options, Some(progress))
-}
-
 /// Looks for slow hosts and heavy ranks alone, which takes no replay.
-pub fn screen(runs: &[Run]) -> Result<Diagnosis> {
-    examine(runs, None, &Options::default(), None)
+pub(crate) fn screen(runs: &[Run]) -> Result<Diagnosis> {
+    examine(runs, None, &ScenarioRequest::default(), None)
 }
 
 /// Links are tested only if there is a `progress` to tell of the replays.
 fn examine(
     runs: &[Run],
     baseline: Option<&Run>,
-    options: &Options,
+    request: &ScenarioRequest,
     progress: Option<&dyn Progress>,
 ) -> Result<Diagnosis> {
-    let select =
-        |run: &Run| options.calls.as_ref().map_or_else(|| Ok(run.clone()), |calls| run.select(calls));
+    let select = |run: &Run| request.selected_calls(run);
     let mut caveats = Caveats::default();
-    let profiled = options.profile.as_ref().zip(runs.first().filter(|run| !run.info.timeline));
-    let profiled =
-        profiled.map(|(path, whole)| gap_from_profile(whole, path, options, &mut caveats)).transpose()?;
-    let compute = options.compute.or(profiled.map(|gap| gap.compute).filter(|compute| compute.0 > 0));
+    let compute = match (&request.gap, runs.first()) {
+        (_, None) => return Err(Error::new("there are no runs", "give one or more")),
+        (Some(GapRequest::Compute(compute)), _) => Some(*compute),
+        (Some(GapRequest::Profile(profile)), Some(first)) if !first.info.timeline => {
+            Some(gap_from_profile(first, profile, &mut caveats)?.compute).filter(|compute| compute.0 > 0)
+        }
+        _ => None,
+    };
     let (runs, baseline): (Vec<Run>, _) =
         (runs.iter().map(select).try_collect()?, baseline.map(select).transpose()?);
     for run in runs.iter().chain(&baseline) {
@@ -98,23 +92,23 @@ fn examine(
     let (mut findings, mut undecided) = (late.findings, late.undecided);
     let mut sensitivity = Sensitivity { link_factor: None, ..late.sensitivity };
     let (mut misfit, mut slowdown) = (None, None);
-    let options = &Options { calls: None, ..options.clone() };
+    let request = &ScenarioRequest { calls: None, ..request.clone() };
     if let Some(progress) = progress
-        && let Some((spec, trust)) = cluster(&runs, baseline.as_ref(), options, &mut caveats, progress)?
+        && let Some((spec, trust)) = cluster(&runs, baseline.as_ref(), request, &mut caveats, progress)?
     {
         let set_up = |run: &Run| {
             Setup::on(
                 run,
                 spec.clone(),
-                &Options {
-                    traced_algorithm: options.algorithm.clone().or(options.traced_algorithm.clone()),
-                    ..options.clone()
+                &ScenarioRequest {
+                    traced_algorithm: request.algorithm.clone().or(request.traced_algorithm.clone()),
+                    ..request.clone()
                 },
             )
         };
         let mut setups: Vec<Setup> = runs.iter().map(set_up).try_collect()?;
-        let told = options.algorithm.is_some() || options.traced_algorithm.is_some();
-        let slow = links::examine(&mut setups, trust, told, &mut caveats, progress)?;
+        let knows_algorithm = request.algorithm.is_some() || request.traced_algorithm.is_some();
+        let slow = links::examine(&mut setups, trust, knows_algorithm, &mut caveats, progress)?;
         findings.extend(slow.findings);
         undecided.extend(slow.undecided);
         (misfit, sensitivity.link_factor) = (Some(slow.misfit.error), slow.least_factor_seen);
@@ -155,7 +149,7 @@ fn examine(
 fn cluster(
     runs: &[Run],
     baseline: Option<&Run>,
-    options: &Options,
+    request: &ScenarioRequest,
     caveats: &mut Caveats,
     progress: &dyn Progress,
 ) -> Result<Option<(ClusterSpec, Trust)>> {
@@ -166,7 +160,7 @@ fn cluster(
         ));
         return Ok(None);
     }
-    let given = options.cluster_spec()?;
+    let given = request.cluster_or_default()?;
     let names = runs
         .iter()
         .chain(baseline)
@@ -184,13 +178,8 @@ fn cluster(
         return Ok(Some((given, trust)));
     }
     let fitted_on = baseline.map_or(runs, std::slice::from_ref);
-    let mut fitted = calibrate(
-        fitted_on,
-        &[],
-        None,
-        &Options { compute: None, wall: None, profile: None, ..options.clone() },
-        progress,
-    )?;
+    let scenario = ScenarioRequest { gap: None, ..request.clone() };
+    let mut fitted = calibrate(fitted_on, &calibrate::Request { scenario, ..Default::default() }, progress)?;
     let Some(error) = fitted.fit.error else {
         caveats.warn("Links were not tested: one first call cannot calibrate a cluster. Give --cluster, or capture more calls.");
         return Ok(None);

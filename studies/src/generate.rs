@@ -58,45 +58,45 @@ impl Recipe {
 
         Ok(())
     }
+}
 
-    /// The run, which has gaps but no times.
-    pub fn run(&self) -> Result<Run> {
-        self.check()?;
-        let ranks = self.ranks.get();
-        let mut run = RunBuilder::new(Path::new(&self.pattern.to_string()), "generated");
-        run.reserve_ranks(ranks as u64)?;
-        run.note(format!("The workload is generated, not measured: {self}."));
-        run.info.scenario.insert(layout::GENERATED.to_owned(), self.to_string());
-        if let Some(per_host) = self.ranks_per_host {
-            let width = ranks.div_ceil(per_host.get()).to_string().len().max(2);
-            (0..ranks).try_for_each(|rank| {
-                run.place(Rank::at(rank), &format!("node{:0width$}", rank / per_host + 1))
-            })?;
-        }
-        let mut labels = (0..ranks).map(Rank::at).collect_vec();
-        if self.shuffle {
-            // Another stream than that of `--placement random` with the same seed.
-            shuffle(&mut labels, !self.seed);
-        }
-        let mut kinds = Vec::new();
-        let mut next = 0;
-        for round in 0..self.calls.get() {
-            if round < self.pattern.distinct_rounds() {
-                kinds.push(self.pattern.round(self.bytes, self.seed, round, &labels, &mut run)?);
-            }
-            for &(comm, matrix) in &kinds[round % kinds.len()] {
-                let call = run.call(CallId(next), Op::Alltoallv, comm, Some(matrix))?;
-                let gap = |rank: &Rank| {
-                    self.compute + self.skew.scaled(self.arrival.share(*rank, ranks, round, self.seed))
-                };
-                let timings =
-                    run.members(comm).iter().map(|rank| Timing { gap: Some(gap(rank)), ..Timing::default() });
-                run.time(&call, timings.collect_vec());
-                next += 1;
-            }
-        }
-        run.finish()
+/// Makes the run, which has gaps but no times.
+pub fn generate(recipe: &Recipe) -> Result<Run> {
+    recipe.check()?;
+    let ranks = recipe.ranks.get();
+    let mut run = RunBuilder::new(Path::new(&recipe.pattern.to_string()), "generated");
+    run.reserve_ranks(ranks as u64)?;
+    run.note(format!("The workload is generated, not measured: {recipe}."));
+    run.info.scenario.insert(layout::GENERATED.to_owned(), recipe.to_string());
+    if let Some(per_host) = recipe.ranks_per_host {
+        let width = ranks.div_ceil(per_host.get()).to_string().len().max(2);
+        (0..ranks).try_for_each(|rank| {
+            run.place(Rank::at(rank), &format!("node{:0width$}", rank / per_host + 1))
+        })?;
     }
+    let mut labels = (0..ranks).map(Rank::at).collect_vec();
+    if recipe.shuffle {
+        // Another stream than that of a random placement with the same seed.
+        shuffle(&mut labels, !recipe.seed);
+    }
+    let mut kinds = Vec::new();
+    let mut next = 0;
+    for round in 0..recipe.calls.get() {
+        if round < recipe.pattern.distinct_rounds() {
+            kinds.push(recipe.pattern.round(recipe.bytes, recipe.seed, round, &labels, &mut run)?);
+        }
+        for &(comm, matrix) in &kinds[round % kinds.len()] {
+            let call = run.call(CallId(next), Op::Alltoallv, comm, Some(matrix))?;
+            let gap = |rank: &Rank| {
+                recipe.compute + recipe.skew.scaled(recipe.arrival.share(*rank, ranks, round, recipe.seed))
+            };
+            let timings =
+                run.members(comm).iter().map(|rank| Timing { gap: Some(gap(rank)), ..Timing::default() });
+            run.time(&call, timings.collect_vec());
+            next += 1;
+        }
+    }
+    run.finish()
 }
 
 impl std::fmt::Display for Recipe {

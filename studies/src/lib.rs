@@ -2,11 +2,14 @@
 //!
 //! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
 //!
-//! Each job is the module with its command's name. A job may call another's public functions, as `diagnose` calls
-//! `calibrate`, but uses nothing else of it. What jobs share is in two modules:
+//! Each job is a module with one function of its name, which takes values, opens no file, and gives a typed result.
+//! A job may call another's public functions, as `diagnose` calls `calibrate`, but uses nothing else of it. What jobs
+//! share is in two modules:
 //!
-//! - [`setup`] turns an input and the scenario flags into a workload and its scenarios.
+//! - [`setup`] turns a run and a [`ScenarioRequest`](setup::ScenarioRequest) into a workload and its scenarios.
 //! - `simulate` has the ways to replay them: in replicas, on a subset of the calls, and on an ideal network.
+//!
+//! [`open`] comes before them all. A front end uses it to turn paths, names and files into those values.
 
 // The jobs.
 pub mod algorithms;
@@ -19,6 +22,9 @@ pub mod place;
 pub mod replay;
 pub mod report;
 pub mod sweep;
+
+// The way in.
+pub mod open;
 
 // What they share.
 mod progress;

@@ -22,15 +22,15 @@ use alltoallsim_models::{Algorithm, Placement, Scenario};
 use alltoallsim_results::caveats::Caveats;
 use alltoallsim_results::placement::{Placed, Reference};
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Result};
+use alltoallsim_traces::{Error, Result, Run};
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use self::judge::{Candidate, Judge};
 use self::pool::Pool;
-pub use self::request::Request;
+pub use self::request::{AlgorithmChoice, Request};
 use crate::Progress;
-use crate::setup::{Setup, algorithm_for};
+use crate::setup::{ScenarioRequest, Setup, algorithm_for};
 use crate::simulate::accuracy::check_traced;
 use crate::simulate::objective::objective;
 use crate::simulate::subset::{Rounds, Work};
@@ -40,24 +40,39 @@ const SAMPLE: Work = Work(400_000);
 /// A smaller gain is not worth a change of job script.
 const LEAST_GAIN: f64 = 0.005;
 
+/// The answer of a search, with what its page needs.
+#[derive(Clone, Debug)]
+pub struct Searched {
+    /// The result.
+    pub placed: Placed,
+    pub(crate) setup: Setup,
+}
+
 /// Searches for the fastest placement.
-pub fn place(setup: Setup, request: &Request, progress: &dyn Progress) -> Result<Placed> {
-    let Setup { workload, scenario, traced, mut caveats, .. } = setup;
+pub fn place(run: &Run, request: &Request, progress: &dyn Progress) -> Result<Searched> {
+    // Replicas serve only to check the answer, on noise that the check supplies if the scenario has none.
+    let setup = Setup::new(run, &ScenarioRequest { replicas: None, ..request.scenario.clone() })?;
+    Ok(Searched { placed: find_best(&setup, request, progress)?, setup })
+}
+
+fn find_best(setup: &Setup, request: &Request, progress: &dyn Progress) -> Result<Placed> {
+    let Setup { workload, scenario, traced, .. } = setup;
+    let mut caveats = setup.caveats.clone();
     let run = workload.run();
     if run.exchanges().next().is_none() {
         return Err(Error::new("it has no all-to-all call", "give a trace that has").in_file(&run.source));
     }
-    let usual = references(&scenario, traced.as_ref());
-    let pool = Pool::new(&scenario, &usual, request, &workload, &mut caveats)?;
-    let algorithms = algorithms(&workload, &scenario, request)?;
-    let objective = objective(&workload);
-    let judge = Judge { scenario: &scenario, algorithms: &algorithms, objective };
+    let usual = references(scenario, traced.as_ref());
+    let pool = Pool::new(scenario, &usual, request, workload, &mut caveats)?;
+    let algorithms = algorithms(workload, scenario, request)?;
+    let objective = objective(workload);
+    let judge = Judge { scenario, algorithms: &algorithms, objective };
 
     // The traced scenario, the references and the answer are each replayed whole.
-    Work::of(&workload, &scenario)?.foretell(usual.len() as u64 + 2, &workload, progress);
-    let mut rounds = Rounds::of(&workload, &scenario)?;
-    let traced_error = check_traced(&workload, traced.as_ref(), &mut caveats)?;
-    let everything = search::enumerate(&pool, &judge, &workload, request)?;
+    Work::of(workload, scenario)?.foretell(usual.len() as u64 + 2, workload, progress);
+    let mut rounds = Rounds::of(workload, scenario)?;
+    let traced_error = check_traced(workload, traced.as_ref(), &mut caveats)?;
+    let everything = search::enumerate(&pool, &judge, workload, request)?;
     let held_out = if everything.is_some() { None } else { rounds.hold_out() };
     let sample = if everything.is_some() { workload.clone() } else { rounds.sample(SAMPLE) };
     let exhaustive = everything.is_some();
@@ -70,7 +85,7 @@ pub fn place(setup: Setup, request: &Request, progress: &dyn Progress) -> Result
     let others = usual.iter().map(|(_, placement)| Candidate { placement: placement.clone(), algorithm: 0 });
     let all = others.chain([best]).collect_vec();
     progress.begin("confirming", all.len() as u64);
-    let times = all.par_iter().map(|candidate| judge.time(&workload, candidate).inspect(|_| progress.step()));
+    let times = all.par_iter().map(|candidate| judge.time(workload, candidate).inspect(|_| progress.step()));
     let times = times.collect::<Result<Vec<f64>>>()?;
     let allowed = (0..all.len()).filter(|&at| pool.allows(&all[at].placement));
     let mut winner = allowed.min_by(|&a, &b| times[a].total_cmp(&times[b])).unwrap_or(all.len() - 1);
@@ -78,7 +93,9 @@ pub fn place(setup: Setup, request: &Request, progress: &dyn Progress) -> Result
         |over: usize, winner: usize| if times[over] > 0.0 { 1.0 - times[winner] / times[over] } else { 0.0 };
     let checked_on = held_out.as_ref().map(|rounds| rounds.sample(SAMPLE));
     let check = (all[winner] != current)
-        .then(|| judge.check(checked_on.as_ref(), &sample, [&current, &all[winner]], request.replicas))
+        .then(|| {
+            judge.check(checked_on.as_ref(), &sample, [&current, &all[winner]], request.scenario.replicas)
+        })
         .transpose()?;
     let holds = check.as_ref().is_some_and(|check| check.gain.low > 0.0);
     if pool.allows(&current.placement) && (gain(0, winner) < LEAST_GAIN || !holds) {
@@ -99,7 +116,7 @@ pub fn place(setup: Setup, request: &Request, progress: &dyn Progress) -> Result
         time_s: times[winner],
         gain: gain(0, winner),
         references: usual.iter().enumerate().map(reference).collect(),
-        lower_bound_s: bound::lower_bound(&workload, &pool, &judge)?,
+        lower_bound_s: bound::lower_bound(workload, &pool, &judge)?,
         check,
         algorithm: answer.algorithm.to_string(),
         settings: answer
@@ -148,15 +165,15 @@ fn algorithms(
 ) -> Result<Vec<Algorithm>> {
     let (run, library) = (workload.run(), scenario.algorithm.library());
     let named = |name: &String| algorithm_for(run, name, library);
-    let others: Vec<Algorithm> = match request.algorithms.as_deref() {
-        None => Vec::new(),
-        Some([]) => {
+    let others: Vec<Algorithm> = match &request.algorithms {
+        AlgorithmChoice::Keep => Vec::new(),
+        AlgorithmChoice::AnyInLibrary => {
             let all = Family::all(run, &scenario.algorithm).into_iter().flat_map(|family| family.0);
             all.filter_map(|name| named(&name).ok())
                 .filter(|other| other.settings(library).is_some())
                 .collect()
         }
-        Some(names) => names.iter().map(named).try_collect()?,
+        AlgorithmChoice::Among(names) => names.iter().map(named).try_collect()?,
     };
     let mut distinct = vec![scenario.algorithm.clone()];
     for other in others {

@@ -5,19 +5,33 @@ use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::prediction::{Change, Prediction};
 use alltoallsim_results::samples::{Mean, relative};
 use alltoallsim_results::summary::{Stragglers, Summary};
-use alltoallsim_traces::{Result, Span, number};
+use alltoallsim_traces::{Result, Run, Span, number};
 
 use crate::Progress;
-use crate::setup::Setup;
+use crate::setup::{ScenarioRequest, Setup};
 use crate::simulate::accuracy::check_fit;
 use crate::simulate::replicas::Ensemble;
 use crate::simulate::subset::Work;
 
+/// A prediction, with what its page needs.
+#[derive(Clone, Debug)]
+pub struct Replayed {
+    /// The result.
+    pub prediction: Prediction,
+    pub(crate) setup: Setup,
+}
+
 /// Replays the scenario that is asked for and, for a what-if on a measured run, the traced one too.
-pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
-    let Setup { workload, scenario, traced, changes, replicas, sampling, mut caveats } = setup;
+pub fn replay(run: &Run, request: &ScenarioRequest, progress: &dyn Progress) -> Result<Replayed> {
+    let setup = Setup::new(run, request)?;
+    Ok(Replayed { prediction: predict(&setup, progress)?, setup })
+}
+
+fn predict(setup: &Setup, progress: &dyn Progress) -> Result<Prediction> {
+    let &Setup { ref workload, ref scenario, replicas, sampling, .. } = setup;
+    let (traced, mut caveats) = (setup.traced.as_ref(), setup.caveats.clone());
     let measured = workload.run();
-    let is_what_if = !changes.is_empty();
+    let is_what_if = !setup.changes.is_empty();
     let is_comparable = measured.has_times() || measured.info.estimate;
     if is_what_if && !is_comparable {
         caveats.assume(
@@ -31,12 +45,12 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
     }
     let traced = traced.filter(|_| is_what_if && is_comparable);
     let replays = replicas * if traced.is_some() { 2 } else { 1 };
-    Work::of(&workload, &scenario)?.foretell(replays, &workload, progress);
+    Work::of(workload, scenario)?.foretell(replays, workload, progress);
     progress.begin("replaying", measured.calls.len() as u64 * replays);
-    let replay = |scenario| Ensemble::replay(&workload, scenario, replicas, progress);
-    let (asked, before) = match &traced {
-        Some(traced) => rayon::join(|| replay(&scenario), || replay(traced).map(Some)),
-        None => (replay(&scenario), Ok(None)),
+    let replay = |scenario| Ensemble::replay(workload, scenario, replicas, progress);
+    let (asked, before) = match traced {
+        Some(traced) => rayon::join(|| replay(scenario), || replay(traced).map(Some)),
+        None => (replay(scenario), Ok(None)),
     };
     let (asked, before) = (asked?, before?);
     let sampling = sampling.map(|sampling| sampling.with_error_of(&asked.run));
@@ -46,20 +60,20 @@ pub fn predict(setup: Setup, progress: &dyn Progress) -> Result<Prediction> {
     }
     let as_traced = if is_what_if { before.as_ref() } else { Some(&asked) };
     let traced_error = as_traced.and_then(|ensemble| check_fit(&ensemble.run, measured, &mut caveats));
-    let metrics =
-        || Metric::ALL.into_iter().filter(|metric| workload.has_timeline() || !metric.needs_timeline());
+    let timeline = workload.has_timeline();
+    let metrics = || Metric::ALL.into_iter().filter(|metric| timeline || !metric.needs_timeline());
     Ok(Prediction {
         predicted: asked.pooled(),
         measured: Summary::of(measured),
         traced: before.as_ref().map(Ensemble::pooled),
-        what_if: changes,
+        what_if: setup.changes.clone(),
         change: metrics()
             .filter_map(|metric| Some((metric.key(), change(metric, before.as_ref()?, &asked)?)))
             .collect(),
         traced_error,
         cluster_fit: scenario.cluster.spec.fit.clone(),
         estimate: measured.info.estimate,
-        timeline: workload.has_timeline(),
+        timeline,
         inputs: asked.run.info.inputs.clone(),
         algorithm: scenario.algorithm.to_string(),
         calls: measured.calls.len(),

@@ -10,15 +10,15 @@ use std::borrow::Cow;
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::{ClusterSpec, Fault, Scenario};
 use alltoallsim_results::diagnosis::Diagnosis;
-use alltoallsim_results::placement::Placed;
-use alltoallsim_results::prediction::Prediction;
+
 use alltoallsim_results::report::{Links, PlacementRuns, PredictionRuns, Report, ShownRun};
 use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::{Result, Run};
 use itertools::Itertools;
 
 use crate::inspect::scaling;
-use crate::setup::Setup;
+use crate::place::Searched;
+use crate::replay::Replayed;
 use crate::simulate::ideal;
 
 /// Runs and profiles as they are. `cluster` is the one that they were taken on, if the user named it.
@@ -51,8 +51,8 @@ pub fn diagnosis_runs<'a>(
     on_cluster(judged, cluster, &diagnosis.slow_links()).chain(on_cluster(baseline, cluster, &[])).collect()
 }
 
-/// The runs of a prediction that was made from `setup`.
-pub fn prediction_runs<'a>(prediction: &'a Prediction, setup: &'a Setup) -> Result<PredictionRuns<'a>> {
+/// The runs of a prediction.
+pub fn prediction_runs(Replayed { prediction, setup }: &Replayed) -> Result<PredictionRuns<'_>> {
     let watch = |run, scenario| replayed(Cow::Borrowed(run), &setup.workload, scenario);
     let traced = prediction.traced_run.as_ref().zip(setup.traced.as_ref());
     Ok(PredictionRuns {
@@ -62,8 +62,8 @@ pub fn prediction_runs<'a>(prediction: &'a Prediction, setup: &'a Setup) -> Resu
     })
 }
 
-/// Replays the present placement of `setup`, and the better one that was found for it, with no noise.
-pub fn placement_runs(placed: &Placed, setup: &Setup) -> Result<PlacementRuns> {
+/// Replays the present placement, and the better one that was found, with no noise.
+pub fn placement_runs(Searched { placed, setup }: &Searched) -> Result<PlacementRuns> {
     let workload = &setup.workload;
     let predict = |scenario| replayed(Cow::Owned(replay(workload, scenario)?), workload, scenario);
     let placement = setup.traced.as_ref().unwrap_or(&setup.scenario).placement.clone();

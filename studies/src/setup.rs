@@ -1,43 +1,29 @@
-//! From a run and the scenario flags to a workload and scenarios, with every assumption written down.
+//! From a run and a request to a workload and scenarios, with every assumption written down.
 //!
-//! Every job that replays starts here. Where the input is a profile, `estimate` first makes up a run from it.
+//! Every job that replays starts here. Where the input is a profile, [`estimate`] first makes up a run from it.
 
 mod algorithm;
 mod assumed;
 mod estimate;
-mod file;
 mod gaps;
 mod hosts;
-mod options;
+mod request;
 mod sampling;
-
-use std::path::Path;
 
 use alltoallsim_engine::Workload;
 use alltoallsim_models::{ClusterSpec, Draws, Faults, Precision, Scenario};
 use alltoallsim_results::caveats::Caveats;
 use alltoallsim_results::sampling::Sampling;
-use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Result, Run, limits};
+use alltoallsim_traces::{Error, Result, Run, limits};
 
 pub(crate) use self::algorithm::for_run as algorithm_for;
 pub use self::assumed::{Assumed, Pattern};
-use self::estimate::estimate;
+pub use self::estimate::estimate;
 pub(crate) use self::gaps::from_profile as gap_from_profile;
-pub use self::options::{Options, time_unit};
+pub use self::request::{GapRequest, PlacementRequest, ScenarioRequest};
 
 /// The memory that a member of a call takes in a workload, a prediction and their statistics.
 const BYTES_PER_ROW: u64 = 120;
-
-impl Options {
-    /// Reads a run, or estimates one from a profile.
-    pub fn read(&self, path: &Path) -> Result<Run> {
-        match self.open(path)? {
-            Input::Run(run) => Ok(*run),
-            Input::Profile(profile) => estimate(&profile, self),
-        }
-    }
-}
 
 /// A run that is ready to be replayed.
 #[derive(Clone, Debug)]
@@ -59,65 +45,81 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// Applies the flags to a run.
-    pub fn new(run: &Run, options: &Options) -> Result<Self> {
-        Self::on(run, options.cluster_spec()?, options)
+    /// Applies a request to a run.
+    pub fn new(run: &Run, request: &ScenarioRequest) -> Result<Self> {
+        Self::on(run, request.cluster_or_default()?, request)
     }
 
-    /// The same, on this cluster in place of the one that the flags name.
-    pub fn on(whole: &Run, spec: ClusterSpec, options: &Options) -> Result<Self> {
+    /// The same, on this cluster in place of the one that is asked for, which still names the MPI library.
+    pub fn on(whole: &Run, spec: ClusterSpec, request: &ScenarioRequest) -> Result<Self> {
         let mut caveats = Caveats::default();
-        let whole = &*gaps::open_to_a_gap(whole, options);
-        let run = options.calls.as_ref().map_or_else(|| Ok(whole.clone()), |calls| whole.select(calls))?;
-        let replicas = options.replicas.map_or(1, |replicas| replicas.get() as u64);
+        let whole = &*gaps::open_to_a_gap(whole, request);
+        let run = request.selected_calls(whole)?;
+        let replicas = request.replicas.map_or(1, |replicas| replicas.get() as u64);
+        if request.noise.is_none() && replicas > 1 {
+            return Err(Error::new(
+                "with no noise, every replica would be the same",
+                "add --noise, such as --noise normal:3%",
+            ));
+        }
         let rows = limits::RANK_CALLS.check(replicas.saturating_mul(run.rows() as u64)).map_err(|error| {
             error.about(format_args!("with {replicas} replicas")).or_else("ask for fewer replicas")
         })?;
         limits::check_memory(rows as u64 * BYTES_PER_ROW, "replay some of the calls, with --calls")
             .map_err(|error| error.in_file(&run.source))?;
-        let hosts = hosts::place(&run, spec, options, &mut caveats)?;
-        let faults = Faults::new(&options.slow, &hosts.cluster, run.ranks())?;
+        let hosts = hosts::place(&run, spec, request, &mut caveats)?;
+        let faults = Faults::new(&request.faults, &hosts.cluster, run.ranks())?;
         for fault in faults.idle(&hosts.asked.0) {
             caveats.warn(format!("No rank runs on the host of `{fault}`, so that fault changes nothing."));
         }
         let placement = hosts.traced.clone().unwrap_or_else(|| hosts.asked.clone());
-        let mut base = Scenario::new(hosts.cluster, placement, algorithm::usual(&run, options)?);
+        let mut base = Scenario::new(hosts.cluster, placement, algorithm::library_default(&run, request)?);
         if hosts.traced.is_some() {
-            let on_links =
-                options.had.iter().filter(|fault| fault.effect.is_on_links()).cloned().collect::<Vec<_>>();
+            let on_links = request
+                .traced_faults
+                .iter()
+                .filter(|fault| fault.effect.is_on_links())
+                .cloned()
+                .collect::<Vec<_>>();
             base.faults = Faults::new(&on_links, &base.cluster, run.ranks())?;
         }
-        let asked = algorithm::choose(&run, &mut base, hosts.traced.is_some(), options, &mut caveats)?;
-        let gap = gaps::supplied(whole, &base, options, &mut caveats)?;
-        let mut workload = gaps::workload(run, gap, options);
-        if !options.had.is_empty() {
-            base.faults = gaps::take_out(&options.had, &mut workload, &base, hosts.traced.is_some())?;
+        let other_algorithm =
+            algorithm::choose(&run, &mut base, hosts.traced.is_some(), request, &mut caveats)?;
+        let gap = gaps::supplied(whole, &base, request, &mut caveats)?;
+        let mut workload = gaps::workload(run, gap, request);
+        if !request.traced_faults.is_empty() {
+            base.faults =
+                gaps::take_out(&request.traced_faults, &mut workload, &base, hosts.traced.is_some())?;
         }
-        let sampling = options
-            .sample
-            .and_then(|count| sampling::draw(&mut workload, count, options.seed.unwrap_or(0), &mut caveats));
-        base.noise = options.noise()?;
-        base.draws = Draws { seed: options.seed.unwrap_or(0), replica: 0 };
-        base.precision = if options.exact { Precision::Exact } else { Precision::default() };
+        let sampling =
+            request.sample.and_then(|count| sampling::draw(&mut workload, count, request.seed, &mut caveats));
+        base.noise = request.noise.clone();
+        base.draws = Draws { seed: request.seed, replica: 0 };
+        base.precision = if request.exact { Precision::Exact } else { Precision::default() };
         let scenario = Scenario {
             placement: hosts.asked,
-            algorithm: asked.clone().unwrap_or(base.algorithm.clone()),
+            algorithm: other_algorithm.clone().unwrap_or(base.algorithm.clone()),
             faults,
             ..base.clone()
         };
         gaps::describe(&workload, &scenario, &mut caveats)?;
-        pass_on_notes(workload.run(), options, &mut caveats);
+        pass_on_notes(workload.run(), request, &mut caveats);
         let mut changes = hosts.changes;
-        changes.extend(asked.map(|asked| format!("algorithm {asked} in place of {}", base.algorithm)));
+        changes
+            .extend(other_algorithm.map(|asked| format!("algorithm {asked} in place of {}", base.algorithm)));
         changes.extend(
-            options
-                .had
+            request
+                .traced_faults
                 .iter()
-                .filter(|fault| !options.slow.contains(fault))
+                .filter(|fault| !request.faults.contains(fault))
                 .map(|fault| format!("no {fault}")),
         );
         changes.extend(
-            options.slow.iter().filter(|fault| !options.had.contains(fault)).map(ToString::to_string),
+            request
+                .faults
+                .iter()
+                .filter(|fault| !request.traced_faults.contains(fault))
+                .map(ToString::to_string),
         );
         Ok(Self {
             workload,
@@ -132,12 +134,12 @@ impl Setup {
 }
 
 /// Adds what the reader or the estimate said of a run.
-fn pass_on_notes(run: &Run, options: &Options, caveats: &mut Caveats) {
+fn pass_on_notes(run: &Run, request: &ScenarioRequest, caveats: &mut Caveats) {
     if run.info.estimate {
         let label = "This is an estimate from a profile's totals, which hold no order of calls and no counts by peer. \
                      See the assumptions.";
         caveats.warnings.insert(0, label.to_owned());
-    } else if options.assumed != Assumed::default() {
+    } else if request.assumed != Assumed::default() {
         caveats.warn("The trace has its own calls, so the flags that describe a profile's job are not used.");
     }
     let (warnings, assumptions): (Vec<_>, Vec<_>) =

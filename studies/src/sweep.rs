@@ -1,18 +1,20 @@
 //! `sweep`: every combination in a study, as one table.
 //!
-//! Each result goes into a journal as soon as it is known, under a key that covers all that it depends on. The table
-//! is made from the journal alone, so it is the same however the work was split, stopped and resumed.
+//! [`sweep`] keeps its results in memory, and [`Sweep`] does the same work for a study's file so that it can be resumed.
+//! There, each result goes into a journal as soon as it is known, under a key that covers all that it depends on.
+//! The table is made from the journal alone, so it is the same however the work was split, stopped and resumed.
 
 mod file;
 mod journal;
+mod request;
 mod row;
 mod study;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use alltoallsim_results::sweep::Swept;
+use alltoallsim_results::sweep::{Outcome, Row, Swept};
 use alltoallsim_traces::output::{Draft, Outputs};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Error, Result, Run};
@@ -20,9 +22,57 @@ use itertools::Itertools;
 
 pub use self::file::Slurm;
 use self::journal::{Journal, Key};
-use self::study::Case;
+use self::request::Case;
+pub use self::request::{Labelled, Request, RunSupplier, Source};
 pub use self::study::Study;
 use crate::Progress;
+
+/// Replays every scenario, on all cores. One that cannot be replayed has the error in its row.
+pub fn sweep(request: &Request, progress: &dyn Progress) -> Result<Vec<Row>> {
+    request.check()?;
+    let cases = request.cases().map(|case| (case, OnceLock::new())).collect_vec();
+    replay_each(request, &cases, progress, |slot, outcome| {
+        slot.get_or_init(|| outcome);
+        Ok(())
+    })?;
+    Ok(cases.into_iter().filter_map(|(case, slot)| Some(request.row(case, slot.into_inner()?))).collect())
+}
+
+/// Replays scenarios, and hands each outcome to `keep` with the tag of its scenario, until that fails.
+fn replay_each<Tag: Sync>(
+    request: &Request,
+    cases: &[(Case, Tag)],
+    progress: &dyn Progress,
+    keep: impl Fn(&Tag, Outcome) -> Result<()> + Sync,
+) -> Result<()> {
+    progress.begin("sweeping", cases.len() as u64);
+    // Scenarios come workload by workload, and only the latest is kept beyond its own replays.
+    let latest = Mutex::new(None::<(usize, Result<Arc<Run>>)>);
+    let workload = |case: Case| {
+        let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let wanted = request.workload_number(case);
+        latest.take_if(|(number, _)| *number != wanted);
+        let (_, run) = latest.get_or_insert_with(|| (wanted, request.workload(case).map(Arc::new)));
+        run.clone()
+    };
+    let next = AtomicUsize::new(0);
+    let worker = || {
+        while let Some((case, tag)) = cases.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let outcome = workload(*case).and_then(|run| row::replay(&run, request.scenario(*case)));
+            keep(tag, outcome.unwrap_or_else(|error| row::failed(&error)))
+                .inspect_err(|_| next.store(cases.len(), Ordering::Relaxed))?;
+            progress.step();
+        }
+        Ok(())
+    };
+    // Threads of its own hold one scenario each. Rayon's would start another whenever one waits for its parts.
+    std::thread::scope(|scope| {
+        let workers = (0..rayon::current_num_threads()).map(|_| scope.spawn(worker)).collect_vec();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
 
 /// One of so many equal shares of a study.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +107,7 @@ impl Sweep {
         let table = outputs.file(&out)?;
         outputs.private_folder(&Journal::folder_of(&out))?;
         let keys = journal::Keys::of(&study.inputs())?;
-        let cases = study.cases().map(|case| (case, keys.key(&study, case))).collect_vec();
+        let cases = study.request.cases().map(|case| (case, keys.key(&study, case))).collect_vec();
         let mut sweep = Self { journal: Journal::open(&out)?, study, out, table, cases, lacked: 0 };
         sweep.lacked = sweep.pending(Share::ALL);
         Ok(sweep)
@@ -99,39 +149,11 @@ impl Sweep {
 
     /// Replays what the journal lacks of a share, on all cores.
     pub fn work(&mut self, share: Share, progress: &dyn Progress) -> Result<()> {
-        let to_do = self.to_do(share).unique_by(|pair| pair.1).collect_vec();
-        progress.begin("sweeping", to_do.len() as u64);
-        // Scenarios come workload by workload, and only the latest is kept beyond its own replays.
-        let (next, latest) = (AtomicUsize::new(0), Mutex::new(None::<(usize, Result<Arc<Run>>)>));
-        let workload = |case: Case| {
-            let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
-            let kept = latest.take().filter(|kept| kept.0 == self.study.workload_number(case));
-            latest
-                .insert(kept.unwrap_or_else(|| {
-                    (self.study.workload_number(case), self.study.workload(case).map(Arc::new))
-                }))
-                .1
-                .clone()
-        };
-        let worker = || {
-            while let Some(&&(case, key)) = to_do.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let outcome = workload(case).and_then(|run| row::replay(&run, &self.study.options(case)));
-                let outcome = outcome.unwrap_or_else(|error| row::failed(&error));
-                self.journal
-                    .append(key, &outcome)
-                    .inspect_err(|_| next.store(to_do.len(), Ordering::Relaxed))?;
-                progress.step();
-            }
-            Ok(())
-        };
-        // Threads of its own hold one scenario each. Rayon's would start another whenever one waits for its parts.
-        std::thread::scope(|scope| {
-            let workers = (0..rayon::current_num_threads()).map(|_| scope.spawn(worker)).collect_vec();
-            workers
-                .into_iter()
-                .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })
-        .and_then(|()| self.refresh())
+        let to_do = self.to_do(share).copied().unique_by(|&(_, key)| key).collect_vec();
+        replay_each(&self.study.request, &to_do, progress, |&key, outcome| {
+            self.journal.append(key, &outcome)
+        })?;
+        self.refresh()
     }
 
     /// Writes the table, if every scenario is in the journal.
@@ -139,7 +161,7 @@ impl Sweep {
         let rows = self
             .cases
             .iter()
-            .filter_map(|&(case, key)| Some(self.study.row(case, self.journal.get(key)?.clone())))
+            .filter_map(|&(case, key)| Some(self.study.request.row(case, self.journal.get(key)?.clone())))
             .collect_vec();
         if rows.len() < self.cases.len() {
             let cause = format!(

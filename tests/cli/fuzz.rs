@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use alltoallsim_base::scramble;
 use alltoallsim_models::ClusterSpec;
-use alltoallsim_models::placement::Written;
+use alltoallsim_models::placement::PlacementFile;
 use alltoallsim_results::overview::Overview;
-use alltoallsim_studies::setup::{Options, Setup};
+use alltoallsim_studies::open;
+use alltoallsim_studies::setup::{ScenarioRequest, Setup};
 use alltoallsim_studies::sweep::Study;
 use alltoallsim_traces::Result;
 use alltoallsim_traces::formats::benchmark;
@@ -68,7 +69,7 @@ fn damaged(mut bytes: Vec<u8>, round: u32) -> Vec<u8> {
 type Reader = fn(&Path) -> Result<()>;
 
 fn trace(path: &Path) -> Result<()> {
-    let run = Options::default().read(path)?;
+    let run = open::run(path)?;
     Overview::of(&run);
     // Other ranks than those of the small files would only make the replay slow.
     if run.ranks() > 64 || run.rows() > 5000 {
@@ -76,10 +77,10 @@ fn trace(path: &Path) -> Result<()> {
     }
     let setup = Setup::new(
         &run,
-        &Options {
+        &ScenarioRequest {
             algorithm: Some("linear".into()),
             traced_algorithm: Some("linear".into()),
-            ..Options::default()
+            ..ScenarioRequest::default()
         },
     )?;
     alltoallsim_engine::replay(&setup.workload, &setup.scenario).map(drop)
@@ -148,7 +149,7 @@ fn corpus() -> (Desk, Vec<(&'static str, Reader)>) {
             ],
             |path| ClusterSpec::open(path)?.build().map(drop),
         ),
-        (&["rankfile", "machinefile", "order"], |path| Written::read(path, None).map(drop)),
+        (&["rankfile", "machinefile", "order"], |path| PlacementFile::read(path)?.for_ranks(None).map(drop)),
         (&["study.toml"], |path| Study::open(path).map(drop)),
         (&["osu.txt"], |path| benchmark::read(path).map(drop)),
     ];

@@ -17,6 +17,7 @@ mod readme;
 mod record;
 mod replay;
 mod report;
+mod requests;
 mod samples;
 mod simgrid;
 mod stored;

@@ -1,7 +1,8 @@
 //! Reads the files that launchers take.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use alltoallsim_traces::formats::{self, Input, ReadOptions};
 use alltoallsim_traces::text::{self, Lines};
 use alltoallsim_traces::{Error, HostName, Ranges, Rank, Result, hostlist, limits, number};
 use itertools::Itertools;
@@ -10,7 +11,56 @@ use super::{HostList, Written};
 
 type Seat = (HostName, Option<u64>);
 
-#[derive(Default)]
+/// A launcher's file, or a host for each rank. What it means may depend on how many ranks the job has.
+#[derive(Clone, Debug)]
+pub struct PlacementFile {
+    /// What to call it in a message.
+    pub source: PathBuf,
+    entries: Entries,
+}
+
+impl PlacementFile {
+    /// The placement with these hosts, in the order of the ranks.
+    pub fn of_hosts(source: &Path, hosts: impl IntoIterator<Item = HostName>) -> Self {
+        let seats = hosts.into_iter().map(|host| (host, None)).collect();
+        Self { source: source.to_owned(), entries: Entries { seats, ..Entries::default() } }
+    }
+
+    /// Reads a launcher's file, or takes the hosts of a run or a profile.
+    pub fn read(path: &Path) -> Result<Self> {
+        if !(path.is_dir() || formats::is_run(path) || formats::is_profile(path)) {
+            let entries = read_entries(path).map_err(|error| error.in_file(path))?;
+            return Ok(Self { source: path.to_owned(), entries });
+        }
+        let hosts = match formats::open(path, &ReadOptions::default())? {
+            Input::Run(run) => run.hosts.into_iter().collect(),
+            Input::Profile(profile) => profile.placement(),
+        };
+        hosts.map(|hosts| Self::of_hosts(path, hosts)).ok_or_else(|| {
+            Error::new("this run does not give every rank's host", "give a file with a host per rank")
+                .in_file(path)
+        })
+    }
+
+    /// What it means for a job. If the number of ranks is known, it must place so many.
+    pub fn for_ranks(&self, ranks: Option<usize>) -> Result<Written> {
+        let path = &self.source;
+        let written = interpret(self.entries.clone(), path, ranks).map_err(|error| error.in_file(path))?;
+        let placed = match &written {
+            Written::Named { list, .. } => list.hosts.len(),
+            Written::Relative(places) => places.len(),
+            Written::Order(order) => order.len(),
+        };
+        if placed == 0 || ranks.is_some_and(|ranks| ranks != placed) {
+            let has = ranks.map(|ranks| format!(", and the trace has {ranks}")).unwrap_or_default();
+            let cure = "give one host for each rank, and nothing else";
+            return Err(Error::new(format!("it places {placed} ranks{has}"), cure).in_file(path));
+        }
+        Ok(written)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 struct Entries {
     seats: Vec<Seat>,
     by_rank: Vec<(u64, Seat)>,
@@ -64,11 +114,8 @@ impl Entries {
     }
 }
 
-/// Reads a placement of so many ranks, if their number is known.
-///
-/// An entry is a host list, `host*n`, `host:n` or `host slots=n`, and `#` starts a comment. Slots that the ranks do
-/// not fill are left out. Lines of `rank r=host` may come in any order. A file of numbers is Cray's rank order.
-pub(super) fn read(path: &Path, ranks: Option<usize>) -> Result<Written> {
+/// An entry is a host list, `host*n`, `host:n` or `host slots=n`, and `#` starts a comment.
+fn read_entries(path: &Path) -> Result<Entries> {
     let mut entries = Entries::default();
     Lines::parse(path, |lines| {
         while lines.advance()? {
@@ -77,6 +124,12 @@ pub(super) fn read(path: &Path, ranks: Option<usize>) -> Result<Written> {
         }
         Ok(())
     })?;
+    Ok(entries)
+}
+
+/// Slots that the ranks do not fill are left out. Lines of `rank r=host` may come in any order. A file of numbers is
+/// Cray's rank order.
+fn interpret(entries: Entries, path: &Path, ranks: Option<usize>) -> Result<Written> {
     let Entries { mut seats, by_rank, order, has_slots, wraps } = entries;
     if let Some(&(number, line)) = order.first() {
         if !seats.is_empty() || !by_rank.is_empty() {

@@ -1,13 +1,14 @@
 //! Placement rules and host files.
 
-use alltoallsim_models::placement::{Rule, Written};
+use alltoallsim_models::placement::{PlacementFile, Rule, Swap, Written};
 use alltoallsim_models::{ClusterSpec, HostId, Placement};
 use itertools::Itertools;
 
 fn read(text: &str) -> Result<String, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    Ok(match Written::read(file.path(), Some(4)).map_err(|error| error.to_string())? {
+    let written = PlacementFile::read(file.path()).and_then(|file| file.for_ranks(Some(4)));
+    Ok(match written.map_err(|error| error.to_string())? {
         Written::Named { list, .. } => list.hosts.iter().map(|host| &host.0).join(" "),
         Written::Relative(places) => format!("hosts {}", places.iter().join(" ")),
         Written::Order(order) => format!("ranks {}", order.iter().join(" ")),
@@ -27,10 +28,18 @@ fn rules_deal_ranks_as_launchers_do() {
 fn swaps_move_two_hosts_or_two_ranks() {
     let cluster = ClusterSpec::preset("edr").unwrap().or_hosts(["a", "b", "c"]).build().unwrap();
     let mut placement = Placement([0, 0, 1, 1].map(HostId).into());
-    placement.swap("a,c", &cluster).unwrap();
-    placement.swap("0,3", &cluster).unwrap();
+    "a,c".parse::<Swap>().unwrap().apply(&mut placement, &cluster).unwrap();
+    "0,3".parse::<Swap>().unwrap().apply(&mut placement, &cluster).unwrap();
     assert_eq!(placement.0, [1, 2, 1, 2].map(HostId));
-    assert!(placement.swap("0,4", &cluster).unwrap_err().to_string().contains("there is no rank 4"));
+    assert!(
+        "0,4"
+            .parse::<Swap>()
+            .unwrap()
+            .apply(&mut placement, &cluster)
+            .unwrap_err()
+            .to_string()
+            .contains("there is no rank 4")
+    );
 }
 
 #[test]

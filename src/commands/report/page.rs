@@ -2,10 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use alltoallsim_models::ClusterSpec;
 use alltoallsim_report::html::{Document, names};
 use alltoallsim_report::plot::{Picture, perfetto};
-use alltoallsim_studies::setup::Options;
 use alltoallsim_traces::output::{Draft, Outputs};
 use alltoallsim_traces::{Error, Result, Run, suggestion};
 
@@ -60,14 +58,10 @@ impl PageFiles {
         Ok(Self { page, plots, outputs })
     }
 
-    /// Whether the page or its plots were asked for.
-    pub fn is_wanted(&self) -> bool {
-        self.page.is_some() || self.plots.plots.is_some()
-    }
-
     /// Makes the page if it or its plots are wanted, and writes them. Gives the plots' files.
     pub fn write(self, page: impl FnOnce() -> Result<Document>) -> Result<Vec<PathBuf>> {
-        if self.is_wanted() { self.write_page(&page()?) } else { Ok(Vec::new()) }
+        let is_wanted = self.page.is_some() || self.plots.plots.is_some();
+        if is_wanted { self.write_page(&page()?) } else { Ok(Vec::new()) }
     }
 
     pub fn write_page(mut self, page: &Document) -> Result<Vec<PathBuf>> {
@@ -105,11 +99,6 @@ impl PageFiles {
         }
         Ok(files)
     }
-}
-
-/// The cluster that links are shown on, if the user named one.
-pub fn named_cluster(options: &Options) -> Result<Option<ClusterSpec>> {
-    options.cluster.as_ref().map(|_| options.cluster_spec()).transpose()
 }
 
 /// Writes runs as a timeline for Perfetto.

@@ -7,16 +7,15 @@ use alltoallsim_engine::Workload;
 use alltoallsim_models::placement::Rule;
 use alltoallsim_models::{Algorithm, ClusterSpec, HostId, Library, Placement};
 use alltoallsim_results::caveats::Caveats;
-use alltoallsim_traces::formats::benchmark::{self, Pattern, Table};
+use alltoallsim_traces::formats::benchmark::{Pattern, Table};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{
     Bytes, CallId, Error, Op, Rank, Result, Row, Run, RunBuilder, Span, Timing, hostlist, limits, number,
-    suggestion,
 };
 use itertools::Itertools;
 
 use super::evidence::{Evidence, Measure, Trial};
-use crate::setup::Options;
+use crate::setup::ScenarioRequest;
 
 /// How many messages a benchmark's stream has on their way at once, and the least size at which they act as one.
 const WINDOW: u64 = 64;
@@ -44,11 +43,15 @@ impl FromStr for Hosts {
     }
 }
 
-/// A file of benchmark output, with what such files leave out: `FILE:ranks=64:hosts=2:algorithm=linear`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// The output of a benchmark, with what such output leaves out.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Benchmark {
-    /// The file.
-    pub path: PathBuf,
+    /// What to call it in a message.
+    pub source: PathBuf,
+    /// Its results.
+    pub tables: Vec<Table>,
+    /// The titles of its tables that measure something else.
+    pub unused_tables: Vec<String>,
     /// The ranks of its job.
     pub ranks: Option<usize>,
     /// The hosts, which the ranks filled in order.
@@ -57,51 +60,26 @@ pub struct Benchmark {
     pub algorithm: Option<String>,
 }
 
-impl FromStr for Benchmark {
-    type Err = Error;
-
-    fn from_str(mut text: &str) -> Result<Self> {
-        let mut benchmark = Self::default();
-        while let Some((before, value)) = text.rsplit_once('=').filter(|_| !Path::new(text).is_file())
-            && let Some((rest, key)) = before.rsplit_once(':')
-        {
-            match key {
-                "ranks" => benchmark.ranks = Some(limits::RANKS.check(number::whole(value)?)?),
-                "hosts" => benchmark.hosts = Some(value.parse()?),
-                "algorithm" => benchmark.algorithm = Some(value.to_owned()),
-                _ => {
-                    return Err(Error::new(
-                        format!("there is no setting `{key}`"),
-                        suggestion(key, ["ranks", "hosts", "algorithm"]),
-                    ));
-                }
-            }
-            text = rest;
-        }
-        Ok(Self { path: text.into(), ..benchmark })
-    }
-}
-
 impl Benchmark {
-    /// The evidence of each of its tables. `listed` says whether the starting cluster names its own hosts.
+    /// The evidence of each of its tables. `lists_hosts` says whether the starting cluster names its own hosts.
     pub(super) fn evidence(
         &self,
         start: &ClusterSpec,
-        listed: bool,
+        lists_hosts: bool,
         runs: &[Run],
-        options: &Options,
+        request: &ScenarioRequest,
         caveats: &mut Caveats,
     ) -> Result<Vec<Evidence>> {
-        let (tables, unused) = benchmark::read(&self.path)?;
-        let name = self.path.display().to_string();
+        let (tables, unused) = (&self.tables, &self.unused_tables);
+        let name = self.source.display().to_string();
         if !unused.is_empty() {
             caveats
                 .assume(format!("{name}: these tables are not used: {}.", unused.iter().unique().join(", ")));
         }
         let is_exchange = |table: &Table| matches!(table.pattern, Pattern::Exchange(_));
-        let job = tables.iter().filter_map(|table| table.ranks).max();
+        let largest_table = tables.iter().filter_map(|table| table.ranks).max();
         let mut evidence = Vec::new();
-        for table in &tables {
+        for table in tables {
             let missing = |what: &str, example: &str| {
                 Error::new(
                     format!("it does not say {what}"),
@@ -113,16 +91,20 @@ impl Benchmark {
             let ranks = ranks
                 .ok_or_else(|| missing("that two ranks or more ran, and how many", "ranks=64:hosts=2"))?;
             // IMB runs its smaller tables on the first ranks of the job.
-            let job = if table.bystanders { self.ranks.or(job).unwrap_or(ranks).max(ranks) } else { ranks };
+            let job_ranks = if table.bystanders {
+                self.ranks.or(largest_table).unwrap_or(ranks).max(ranks)
+            } else {
+                ranks
+            };
             let slots = start.hosts.first().and_then(|group| group.slots).map(|slots| slots.get() as usize);
             let hosts = match (&self.hosts, slots) {
                 (Some(hosts), _) => hosts.clone(),
                 (None, _) if !is_exchange(table) && !table.bystanders => Hosts::Count(2),
-                (None, Some(slots)) => Hosts::Count(job.div_ceil(slots)),
+                (None, Some(slots)) => Hosts::Count(job_ranks.div_ceil(slots)),
                 (None, None) => return Err(missing("how many hosts it ran on", "hosts=2")),
             };
-            let (spec, ids) = locate(start, listed, &hosts)?;
-            let shares = ids.iter().map(|&host| (host, job.div_ceil(ids.len()))).collect_vec();
+            let (spec, ids) = locate(start, lists_hosts, &hosts)?;
+            let shares = ids.iter().map(|&host| (host, job_ranks.div_ceil(ids.len()))).collect_vec();
             let placement =
                 Placement(Placement::deal(Rule::Block, &shares).0.into_iter().take(ranks).collect());
             if self.hosts.is_none() || table.ranks.or(self.ranks).is_none() {
@@ -133,15 +115,15 @@ impl Benchmark {
                 ));
             }
             let library = start.mpi.library.as_deref().and_then(Library::recognise).unwrap_or_default();
-            let told =
-                self.algorithm.as_ref().or(options.algorithm.as_ref()).or(start.mpi.algorithm.as_ref());
-            let names = match told {
+            let known_algorithm =
+                self.algorithm.as_ref().or(request.algorithm.as_ref()).or(start.mpi.algorithm.as_ref());
+            let names = match known_algorithm {
                 None if table.pattern == Pattern::Exchange(Op::Alltoallv) => vec!["pairwise", "linear"],
-                _ => vec![told.map_or("default", String::as_str)],
+                _ => vec![known_algorithm.map_or("default", String::as_str)],
             };
             let [fitted, held_out] = choose_rows(table, ranks).map(|rows| {
                 rows.into_iter()
-                    .map(|row| trial(&self.path, table.pattern, ranks, row))
+                    .map(|row| trial(&self.source, table.pattern, ranks, row))
                     .collect::<Result<Vec<_>>>()
             });
             evidence.push(Evidence {
@@ -151,7 +133,7 @@ impl Benchmark {
                     name.clone()
                 },
                 is_run: false,
-                hosts: if listed { Vec::new() } else { spec.hosts },
+                hosts: if lists_hosts { Vec::new() } else { spec.hosts },
                 placement,
                 faults: Vec::new(),
                 algorithms: names.into_iter().map(|name| Algorithm::named(name, library)).try_collect()?,
@@ -168,12 +150,12 @@ impl Benchmark {
 }
 
 /// A cluster that has the hosts, and their ids in it.
-fn locate(start: &ClusterSpec, listed: bool, hosts: &Hosts) -> Result<(ClusterSpec, Vec<HostId>)> {
+fn locate(start: &ClusterSpec, lists_hosts: bool, hosts: &Hosts) -> Result<(ClusterSpec, Vec<HostId>)> {
     let names = match hosts {
         Hosts::Count(count) => (1..=*count).map(|number| format!("node{number:02}")).collect(),
         Hosts::Named(names) => names.clone(),
     };
-    let own = if listed { start.hosts.clone() } else { Vec::new() };
+    let own = if lists_hosts { start.hosts.clone() } else { Vec::new() };
     let cluster =
         ClusterSpec { hosts: own, ..start.clone() }.or_hosts(names.iter().map(String::as_str)).build()?;
     let ids: Vec<HostId> = match hosts {

@@ -10,7 +10,7 @@ use alltoallsim_results::samples::{Quantity, Samples};
 use alltoallsim_traces::{Call, CallId, Op, Origin, Result, Run, Span};
 use itertools::Itertools;
 
-use crate::setup::{Options, Setup, algorithm_for};
+use crate::setup::{ScenarioRequest, Setup, algorithm_for};
 use crate::simulate::subset::sample;
 
 /// About how many messages are replayed for each trial of all the runs, and at most how many calls of each.
@@ -64,15 +64,15 @@ impl Evidence {
         run: &Run,
         runs: usize,
         start: &ClusterSpec,
-        options: &Options,
+        request: &ScenarioRequest,
         caveats: &mut Caveats,
     ) -> Result<Option<Self>> {
-        let told = options.algorithm.clone().or(run.info.algorithm.clone()).or(start.mpi.algorithm.clone());
+        let told = request.algorithm.clone().or(run.info.algorithm.clone()).or(start.mpi.algorithm.clone());
         let fixed = Some(told.clone().unwrap_or("default".into()));
         let setup = Setup::on(
             run,
             start.clone(),
-            &Options { traced_algorithm: fixed.clone(), algorithm: fixed, ..options.clone() },
+            &ScenarioRequest { traced_algorithm: fixed.clone(), algorithm: fixed, ..request.clone() },
         )?;
         let (run, scenario) = (setup.workload.run(), &setup.scenario);
         let is_warm = |call: &&Call| call.id.0 > 0 || run.info.origin == Origin::Predicted;
@@ -119,10 +119,10 @@ impl Evidence {
             is_run: true,
             hosts: if start.hosts.is_empty() { scenario.cluster.spec.hosts.clone() } else { Vec::new() },
             placement: scenario.placement.clone(),
-            faults: options
-                .slow
+            faults: request
+                .faults
                 .iter()
-                .chain(&options.had)
+                .chain(&request.traced_faults)
                 .filter(|fault| fault.effect.is_on_links())
                 .cloned()
                 .collect(),

@@ -7,7 +7,7 @@ use alltoallsim_models::cluster::{End, SwitchId};
 use alltoallsim_models::{Cluster, HostId, Placement, Scenario};
 use alltoallsim_results::caveats::Caveats;
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Rank, Result, Span, hostlist, index_type};
+use alltoallsim_traces::{Error, Rank, Result, Span, index_type};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -48,10 +48,8 @@ pub(super) struct Pool {
     site_of: FxHashMap<HostId, SiteId>,
 }
 
-fn named(cluster: &Cluster, flag: &str, list: &str) -> Result<Vec<HostId>> {
-    let hosts =
-        hostlist::expand(list).and_then(|names| names.iter().map(|name| cluster.host(name)).collect());
-    hosts.map_err(|error: Error| error.about(flag))
+fn named(cluster: &Cluster, flag: &str, names: &[String]) -> Result<Vec<HostId>> {
+    names.iter().map(|name| cluster.host(name).map_err(|error| error.about(flag))).collect()
 }
 
 fn distance(cluster: &Cluster, a: HostId, b: HostId) -> usize {
@@ -92,12 +90,8 @@ impl Pool {
         caveats: &mut Caveats,
     ) -> Result<Self> {
         let (cluster, ranks) = (&*scenario.cluster, scenario.placement.0.len());
-        let excluded: FxHashSet<HostId> = request
-            .exclude
-            .iter()
-            .map(|list| named(cluster, "--exclude", list))
-            .flatten_ok()
-            .try_collect()?;
+        let excluded: FxHashSet<HostId> =
+            named(cluster, "--exclude", &request.exclude)?.into_iter().collect();
         let mut allowed = match &request.hosts {
             Some(list) => named(cluster, "--hosts", list)?,
             None => (0..cluster.hosts.len()).map(HostId::at).collect(),
@@ -109,14 +103,14 @@ impl Pool {
         let shares: FxHashMap<HostId, usize> = scenario.placement.shares().into_iter().collect();
         let fullest = shares.values().copied().max().unwrap_or(1);
         let slots = |host: HostId| cluster.hosts[host.index()].slots.map(|slots| slots as usize);
-        if request.ranks_per_host.is_none() && allowed.iter().any(|&host| slots(host).is_none()) {
+        if request.scenario.ranks_per_host.is_none() && allowed.iter().any(|&host| slots(host).is_none()) {
             caveats.assume(format!(
                 "The cluster states no slots, so a host takes at most {}, as the fullest has now. Say otherwise with --ranks-per-host.",
                 counted(fullest, "rank")
             ));
         }
         let room = |host| {
-            [slots(host), request.ranks_per_host.map(usize::from)]
+            [slots(host), request.scenario.ranks_per_host.map(usize::from)]
                 .into_iter()
                 .flatten()
                 .min()
@@ -165,9 +159,9 @@ impl Pool {
         let pool = Self {
             uplinks: uplinks.collect(),
             site_of: sites.iter().enumerate().map(|(at, site)| (site.host, SiteId::at(at))).collect(),
-            max_hosts: request.max_hosts.map_or(sites.len(), usize::from).min(sites.len()),
+            max_hosts: request.most_hosts().map_or(sites.len(), usize::from).min(sites.len()),
             present: shares.into_keys().sorted().collect(),
-            even: request.even,
+            even: request.must_be_even(),
             sites,
             ranks,
         };

@@ -3,25 +3,52 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use alltoallsim_models::placement::launcher::Format;
+
+use crate::setup::ScenarioRequest;
+
 /// What the search may do, and for how long.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    /// The only hosts that it may use, as a host list.
-    pub hosts: Option<String>,
-    /// Hosts that it may not use, as host lists.
+    /// The scenario to start from. Its `ranks_per_host` is the most on any host, and its `replicas` check the answer.
+    pub scenario: ScenarioRequest,
+    /// The names of the only hosts that it may use.
+    pub hosts: Option<Vec<String>>,
+    /// The names of hosts that it may not use.
     pub exclude: Vec<String>,
     /// The most hosts that it may use.
     pub max_hosts: Option<NonZeroUsize>,
-    /// The most ranks on a host.
-    pub ranks_per_host: Option<NonZeroUsize>,
-    /// Whether all hosts but the last must have the same number of ranks.
-    pub even: bool,
-    /// The algorithms to search among. An empty list stands for those that the library has.
-    pub algorithms: Option<Vec<String>>,
+    /// How many hosts the allocation has that the answer will be put onto, if that is known.
+    pub allocation_size: Option<NonZeroUsize>,
+    /// The kind of file that must be able to hold the answer.
+    pub format: Format,
+    /// Whether it may change the algorithm too.
+    pub algorithms: AlgorithmChoice,
     /// How many replays it may make.
     pub evaluations: Option<NonZeroUsize>,
     /// How long it may take, in place of that.
     pub time: Option<Duration>,
-    /// How many draws of the noise check its answer.
-    pub replicas: Option<NonZeroUsize>,
+}
+
+/// The algorithms that a search may choose besides the scenario's own.
+#[derive(Clone, Debug, Default)]
+pub enum AlgorithmChoice {
+    /// None.
+    #[default]
+    Keep,
+    /// Those that the MPI library has.
+    AnyInLibrary,
+    /// Those with these names.
+    Among(Vec<String>),
+}
+
+impl Request {
+    pub(super) fn most_hosts(&self) -> Option<NonZeroUsize> {
+        self.max_hosts.into_iter().chain(self.allocation_size).min()
+    }
+
+    /// Whether all hosts but the last must have the same number of ranks, since a rank order can say no more.
+    pub(super) fn must_be_even(&self) -> bool {
+        self.format == Format::Cray
+    }
 }

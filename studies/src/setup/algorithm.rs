@@ -8,7 +8,7 @@ use alltoallsim_traces::{Op, Result, Run};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::options::Options;
+use super::request::ScenarioRequest;
 use crate::simulate::subset::sample;
 
 /// About how many messages a sample of calls has.
@@ -16,9 +16,9 @@ const SAMPLE_MESSAGES: usize = 400_000;
 const SAMPLE_CALLS: usize = 48;
 
 /// The library's own choice, by the version in the run, else in the cluster file.
-pub(super) fn usual(run: &Run, options: &Options) -> Result<Algorithm> {
-    let from_cluster = options.cluster_spec()?.mpi.library;
-    let library = run.info.mpi.iter().chain(&from_cluster).find_map(|text| Library::recognise(text));
+pub(super) fn library_default(run: &Run, request: &ScenarioRequest) -> Result<Algorithm> {
+    let from_cluster = request.cluster.as_ref().and_then(|cluster| cluster.mpi.library.as_ref());
+    let library = run.info.mpi.iter().chain(from_cluster).find_map(|text| Library::recognise(text));
     for_run(run, "default", library.unwrap_or_default())
 }
 
@@ -37,15 +37,15 @@ pub(super) fn choose(
     run: &Run,
     base: &mut Scenario,
     can_fit: bool,
-    options: &Options,
+    request: &ScenarioRequest,
     caveats: &mut Caveats,
 ) -> Result<Option<Algorithm>> {
     let (library, spec) = (base.algorithm.library(), &base.cluster.spec);
     let named = |name: &Option<String>| name.as_deref().map(|name| for_run(run, name, library)).transpose();
-    let asked = named(&options.algorithm)?;
+    let asked = named(&request.algorithm)?;
     let recorded = named(&run.info.algorithm).map_err(|error| error.in_file(&run.source))?;
     let of_cluster = named(&spec.mpi.algorithm).map_err(|error| error.about(spec.label()))?;
-    let sizes = run
+    let comm_sizes = run
         .calls
         .iter()
         .filter(|call| call.op == Op::Alltoallv)
@@ -54,15 +54,15 @@ pub(super) fn choose(
         .sorted()
         .collect_vec();
     let same = |a: &Algorithm, b: &Algorithm| a.acts_as_in(b, run);
-    let (traced, reason) = if let Some(told) = named(&options.traced_algorithm)? {
-        (told, "as --traced-algorithm says".to_owned())
+    let (traced, reason) = if let Some(given) = named(&request.traced_algorithm)? {
+        (given, "as --traced-algorithm says".to_owned())
     } else if let Some(recorded) = recorded {
         (recorded, "as the run recorded".to_owned())
     } else if let Some(usual) =
         of_cluster.clone().filter(|usual| asked.as_ref().is_none_or(|asked| same(asked, usual)))
     {
         (usual, "as the cluster file says".to_owned())
-    } else if can_fit && run.has_times() && (!sizes.is_empty() || asked.is_some()) {
+    } else if can_fit && run.has_times() && (!comm_sizes.is_empty() || asked.is_some()) {
         let others = ["linear", "pairwise"].map(|name| for_run(run, name, library));
         let mut candidates: Vec<Algorithm> = Vec::new();
         for candidate in
@@ -80,9 +80,9 @@ pub(super) fn choose(
         (base.algorithm.clone(), "since nothing names one".to_owned())
     };
     let asked = asked.filter(|asked| !same(asked, &traced));
-    if !sizes.is_empty() {
+    if !comm_sizes.is_empty() {
         let whose = if asked.is_some() { "The traced run's alltoallv" } else { "Alltoallv" };
-        let names = sizes.iter().map(|&size| traced.chosen(size)).unique().join(" or ");
+        let names = comm_sizes.iter().map(|&size| traced.chosen(size)).unique().join(" or ");
         let choice = if names == traced.to_string() { "" } else { ", the library's own choice" };
         caveats.assume(format!("{whose} is {names}{choice}, {reason}."));
     }
@@ -129,8 +129,9 @@ fn misfit(predicted: &Run, measured: &Run) -> f64 {
     let pairs = rows.filter_map(|row| {
         Some((predicted.times.execution.get(row)?.seconds(), measured.times.execution.get(row)?.seconds()))
     });
-    let (apart, usual): (Vec<f64>, Vec<f64>) = pairs.map(|(a, b)| ((a - b).abs(), b)).unzip();
-    let [apart, usual] =
-        [apart, usual].map(|values| values.into_iter().collect::<Mean>().get().unwrap_or(0.0));
-    if apart == 0.0 { 0.0 } else { apart / usual }
+    let (distances, times): (Vec<f64>, Vec<f64>) =
+        pairs.map(|(predicted, measured)| ((predicted - measured).abs(), measured)).unzip();
+    let mean = |values: Vec<f64>| values.into_iter().collect::<Mean>().get().unwrap_or(0.0);
+    let (distance, time) = (mean(distances), mean(times));
+    if distance == 0.0 { 0.0 } else { distance / time }
 }

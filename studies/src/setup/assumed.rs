@@ -5,7 +5,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 
 use alltoallsim_traces::{Bytes, Error, Result, suggestion};
 
-/// What the flags say of a profile's job, where the profile does not.
+/// What the user says of a profile's job, where the profile does not.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Assumed {
     /// The number of ranks.

@@ -20,17 +20,17 @@ use self::steps::{Step, repeat};
 pub(super) use self::times::RankTimes;
 use self::times::add_times;
 use super::assumed::{Assumed, Pattern};
-use super::options::Options;
+use super::request::{PlacementRequest, ScenarioRequest};
 
 /// Makes up a run from a profile, and writes down in it what that took for granted.
-pub fn estimate(profile: &Profile, options: &Options) -> Result<Run> {
+pub fn estimate(profile: &Profile, request: &ScenarioRequest) -> Result<Run> {
     check_timed(profile)?;
     let mut caveats = Caveats { warnings: profile.warnings.clone(), assumptions: Vec::new() };
     let mut run = RunBuilder::new(&profile.source, profile.format);
-    let built = steps(profile, options, &mut run, &mut caveats)
-        .and_then(|steps| repeat(&steps, options, &mut run, &mut caveats));
+    let built = steps(profile, request, &mut run, &mut caveats)
+        .and_then(|steps| repeat(&steps, request, &mut run, &mut caveats));
     built.map_err(|error| error.in_file(&profile.source))?;
-    for (rank, host) in hosts(profile, run.ranks(), options, &mut caveats)?.iter().enumerate() {
+    for (rank, host) in hosts(profile, run.ranks(), request, &mut caveats)?.iter().enumerate() {
         run.place(Rank::at(rank), host)?;
     }
     run.info.estimate = true;
@@ -84,11 +84,11 @@ fn pattern(profile: &Profile, assumed: &Assumed) -> Result<Pattern> {
 
 fn steps(
     profile: &Profile,
-    options: &Options,
+    request: &ScenarioRequest,
     run: &mut RunBuilder,
     caveats: &mut Caveats,
 ) -> Result<Vec<Step>> {
-    let assumed = &options.assumed;
+    let assumed = &request.assumed;
     let ranks = ranks(profile, assumed)?;
     let (groups, pattern) = (groups(ranks, assumed)?, pattern(profile, assumed)?);
     let classes = Reading { profile, assumed, ranks, members: groups[0].len() }.classes(caveats)?;
@@ -101,7 +101,7 @@ fn steps(
                 members,
                 block: class.block,
                 weights: class.weights.as_deref(),
-                seed: options.seed.unwrap_or(0),
+                seed: request.seed,
             };
             let matrix = if class.op == Op::Alltoallv { pattern } else { Pattern::Uniform }
                 .matrix(&filling, &mut run.matrices)?;
@@ -147,7 +147,12 @@ fn steps(
 }
 
 /// The host of each rank, or none if nothing tells.
-fn hosts(profile: &Profile, ranks: usize, options: &Options, caveats: &mut Caveats) -> Result<Vec<HostName>> {
+fn hosts(
+    profile: &Profile,
+    ranks: usize,
+    request: &ScenarioRequest,
+    caveats: &mut Caveats,
+) -> Result<Vec<HostName>> {
     if let Some(own) = profile.placement() {
         return Ok(own);
     }
@@ -155,14 +160,14 @@ fn hosts(profile: &Profile, ranks: usize, options: &Options, caveats: &mut Cavea
         .stated_hosts
         .filter(|&hosts| hosts > 0)
         .map(|hosts| (ranks.div_ceil(hosts), "by the number of hosts that it states"));
-    let given = options.ranks_per_host.map(|each| (each.get(), "as --ranks-per-host says"));
+    let given = request.ranks_per_host.map(|each| (each.get(), "as --ranks-per-host says"));
     let Some((each, reason)) =
-        given.or(stated).filter(|_| !options.placement.as_ref().is_some_and(|path| path.exists()))
+        given.or(stated).filter(|_| !matches!(request.placement, PlacementRequest::Listed(_)))
     else {
         return Ok(Vec::new());
     };
     let numbered = (1..=ranks.div_ceil(each)).map(|number| format!("node{number:02}")).collect_vec();
-    let cluster = options.cluster_spec()?.or_hosts(numbered.iter().map(String::as_str)).build()?;
+    let cluster = request.cluster_or_default()?.or_hosts(numbered.iter().map(String::as_str)).build()?;
     let names =
         cluster.hosts.iter().map(|host| HostName::from(&*host.name)).take(numbered.len()).collect_vec();
     if names.len() < numbered.len() {

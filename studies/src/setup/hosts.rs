@@ -1,5 +1,6 @@
 //! The cluster, and the traced and the asked placement on it.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use alltoallsim_models::cluster::{Routing, Sharing};
@@ -7,9 +8,9 @@ use alltoallsim_models::placement::{HostList, Rule, Written};
 use alltoallsim_models::{Cluster, ClusterSpec, HostId, Placement};
 use alltoallsim_results::caveats::Caveats;
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Rank, Result, Run, hostlist, number, suggestion};
+use alltoallsim_traces::{Error, Rank, Result, Run, hostlist, number};
 
-use super::options::Options;
+use super::request::{PlacementRequest, ScenarioRequest};
 
 pub(super) struct Hosts {
     pub cluster: Arc<Cluster>,
@@ -19,34 +20,37 @@ pub(super) struct Hosts {
     pub changes: Vec<String>,
 }
 
+/// A [`PlacementRequest`], for one run and one seed.
 enum Asked {
     Traced,
     Rule(Rule),
     File(Written),
 }
 
-fn asked(run: &Run, options: &Options) -> Result<Asked> {
-    let Some(path) = &options.placement else { return Ok(Asked::Traced) };
-    let name = path.to_string_lossy();
-    Ok(match name.to_lowercase().as_str() {
-        "traced" => Asked::Traced,
-        "block" => Asked::Rule(Rule::Block),
-        "cyclic" => Asked::Rule(Rule::Cyclic),
-        "random" => Asked::Rule(Rule::Random(options.seed.unwrap_or(0))),
-        _ if path.exists() => Asked::File(Written::read(path, Some(run.ranks()))?),
-        _ => {
-            let cure = format!("check the path, or {}", suggestion(&name, Rule::NAMES));
-            return Err(Error::new("there is no such placement file, run or rule", cure).in_file(path));
-        }
+/// What is asked for, and what to call it if it differs from the traced placement.
+fn asked<'a>(run: &Run, request: &'a ScenarioRequest) -> Result<(Asked, &'a Path)> {
+    Ok(match &request.placement {
+        // It differs only with another number of ranks on each host, and is then dealt in blocks.
+        PlacementRequest::Traced => (Asked::Traced, "block".as_ref()),
+        PlacementRequest::Block => (Asked::Rule(Rule::Block), "block".as_ref()),
+        PlacementRequest::Cyclic => (Asked::Rule(Rule::Cyclic), "cyclic".as_ref()),
+        PlacementRequest::Random => (Asked::Rule(Rule::Random(request.seed)), "random".as_ref()),
+        PlacementRequest::Listed(file) => (Asked::File(file.for_ranks(Some(run.ranks()))?), &file.source),
     })
 }
 
-pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &mut Caveats) -> Result<Hosts> {
-    let (asked, own) = (asked(run, options)?, HostList::of(run));
-    let per_host = options.ranks_per_host.map(usize::from);
-    let given = if let Asked::File(Written::Named { list, .. }) = &asked { Some(list) } else { None };
-    let implied = spec.hosts.is_empty();
-    let names: Vec<String> = match own.as_ref().or(given) {
+pub(super) fn place(
+    run: &Run,
+    spec: ClusterSpec,
+    request: &ScenarioRequest,
+    caveats: &mut Caveats,
+) -> Result<Hosts> {
+    let (asked, label) = asked(run, request)?;
+    let traced_hosts = HostList::of(run);
+    let per_host = request.ranks_per_host.map(usize::from);
+    let asked_hosts = if let Asked::File(Written::Named { list, .. }) = &asked { Some(list) } else { None };
+    let takes_traced_hosts = spec.hosts.is_empty();
+    let names: Vec<String> = match traced_hosts.as_ref().or(asked_hosts) {
         Some(list) => list.names().iter().map(ToString::to_string).collect(),
         None => (1..=match &asked {
             Asked::File(Written::Relative(places)) => places.iter().max().map_or(0, |last| last + 1),
@@ -56,11 +60,11 @@ pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &m
             .collect(),
     };
     let cluster = Arc::new(spec.or_hosts(names.iter().map(String::as_str)).build()?);
-    caveats.assume(describe(&cluster, implied, options.cluster.is_none()));
+    caveats.assume(describe(&cluster, takes_traced_hosts, request.cluster.is_none()));
     caveats.assumptions.extend(cluster.spec.notes.iter().cloned());
 
     let resolve = |list: &HostList, caveats: &mut Caveats| {
-        if !options.map_hosts || list.names().iter().all(|name| cluster.find(name).is_some()) {
+        if !request.map_hosts || list.names().iter().all(|name| cluster.find(name).is_some()) {
             return list.on(&cluster);
         }
         let placement = list.mapped_onto(&cluster)?;
@@ -75,12 +79,12 @@ pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &m
     };
     let filling =
         || Placement::filling(&cluster, run.ranks(), per_host).map_err(|error| error.in_file(&run.source));
-    let traced = match (&own, given) {
+    let traced = match (&traced_hosts, asked_hosts) {
         (Some(list), _) => resolve(list, caveats),
         (None, Some(list)) => Ok(resolve(list, &mut Caveats::default())?),
         (None, None) => Placement::deal(Rule::Block, &filling()?).checked(&cluster),
     };
-    if let (None, None, Ok(placement)) = (&own, given, &traced) {
+    if let (None, None, Ok(placement)) = (&traced_hosts, asked_hosts, &traced) {
         caveats.warn(format!(
             "The trace does not give every rank's host. Ranks are assumed to fill {} in order, {} to a host. Say \
              otherwise with --ranks-per-host or --placement.",
@@ -88,9 +92,9 @@ pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &m
             placement.shares()[0].1
         ));
     }
-    let in_placement = |error: Error| error.in_file(options.placement.as_deref().unwrap_or(&run.source));
+
     let mut placement = match (&asked, &traced) {
-        (Asked::Traced, traced) if per_host.is_none() || own.is_none() => traced.clone()?,
+        (Asked::Traced, traced) if per_host.is_none() || traced_hosts.is_none() => traced.clone()?,
         (Asked::Traced, _) => Placement::deal(Rule::Block, &filling()?),
         (Asked::File(Written::Named { list, wrapped }), _) => {
             if *wrapped {
@@ -101,7 +105,8 @@ pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &m
             resolve(list, caveats)?
         }
         (Asked::File(Written::Relative(places)), _) => {
-            on_allocation(places, traced.as_ref().ok(), &cluster, caveats).map_err(in_placement)?
+            on_allocation(places, traced.as_ref().ok(), &cluster, caveats)
+                .map_err(|error| error.in_file(label))?
         }
         (Asked::File(Written::Order(order)), Ok(traced)) if per_host.is_none() => {
             in_order(order, &traced.shares(), caveats)
@@ -113,12 +118,15 @@ pub(super) fn place(run: &Run, spec: ClusterSpec, options: &Options, caveats: &m
     let traced = traced.ok();
     let mut changes = Vec::new();
     if traced.as_ref() != Some(&placement) {
-        let name = options.placement.as_ref().map_or("block".into(), |path| path.to_string_lossy());
-        changes.push(format!("placement {name} on {}", counted(placement.shares().len(), "host")));
+        changes.push(format!(
+            "placement {} on {}",
+            label.display(),
+            counted(placement.shares().len(), "host")
+        ));
     }
-    for pair in &options.swaps {
-        placement.swap(pair, &cluster).map_err(|error| error.about(format_args!("--swap {pair}")))?;
-        changes.push(format!("swap {pair}"));
+    for swap in &request.swaps {
+        swap.apply(&mut placement, &cluster).map_err(|error| error.about(format_args!("--swap {swap}")))?;
+        changes.push(format!("swap {swap}"));
     }
     let asked = placement.checked(&cluster).map_err(|error| error.in_file(&run.source))?;
     Ok(Hosts { cluster, traced, asked, changes })

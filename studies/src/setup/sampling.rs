@@ -1,4 +1,4 @@
-//! `--sample`: a random part of a long run, and the error that comes of leaving out the rest.
+//! A random part of a long run, and the error that comes of leaving out the rest.
 
 use std::num::NonZeroUsize;
 

@@ -11,7 +11,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use super::study::{Case, Study};
+use super::request::Case;
+use super::study::Study;
 
 const ENDING: &str = ".jsonl";
 

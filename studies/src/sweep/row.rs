@@ -10,16 +10,17 @@ use alltoallsim_traces::output::guard;
 use alltoallsim_traces::{Error, Result, Run};
 use serde_json::Value;
 
-use crate::setup::{Options, Setup};
+use crate::setup::{GapRequest, ScenarioRequest, Setup};
 use crate::simulate::replicas::Ensemble;
 
 /// Replays one scenario.
-pub(super) fn replay(run: &Run, options: &Options) -> Result<Outcome> {
+pub(super) fn replay(run: &Run, request: ScenarioRequest) -> Result<Outcome> {
     // The traced algorithm only matters to `wall`, and finding it takes replays.
+    let has_wall = matches!(request.gap, Some(GapRequest::Wall(_)));
     let traced_algorithm =
-        options.traced_algorithm.clone().or(options.algorithm.clone().filter(|_| options.wall.is_none()));
+        request.traced_algorithm.clone().or(request.algorithm.clone().filter(|_| !has_wall));
     let Setup { workload, scenario, replicas, caveats, .. } =
-        Setup::new(run, &Options { traced_algorithm, ..options.clone() })?;
+        Setup::new(run, &ScenarioRequest { traced_algorithm, ..request })?;
     let ensemble = Ensemble::replay(&workload, &scenario, replicas, &())?;
     let (summary, interval) = (ensemble.pooled(), Interval::of(&ensemble.values(Metric::ExecutionMean)));
     let [execution, lateness, wait] = Quantity::ALL.map(|quantity| {

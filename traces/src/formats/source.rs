@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use crate::{Error, Profile, Result, Run, Span, compressed, text};
+use crate::{Error, Profile, Ranges, Result, Run, Span, compressed, text};
 
 /// What a reader needs that some formats do not hold.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,6 +36,20 @@ impl Input {
     /// The run, if it is one.
     pub fn run(&self) -> Option<&Run> {
         if let Self::Run(run) = self { Some(run) } else { None }
+    }
+
+    /// Only these calls, or with none all of them.
+    pub fn select(self, calls: Option<&Ranges>) -> Result<Self> {
+        match (self, calls) {
+            (input, None) => Ok(input),
+            (Self::Run(run), Some(calls)) => Ok(Self::Run(run.select(calls)?.into())),
+            (Self::Profile(profile), Some(_)) => Err(Self::no_calls_to_select().in_file(&profile.source)),
+        }
+    }
+
+    /// The error for a choice of calls in a profile.
+    pub fn no_calls_to_select() -> Error {
+        Error::new("a profile has no calls to choose among", "leave out --calls")
     }
 }
 

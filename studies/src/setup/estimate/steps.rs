@@ -5,7 +5,7 @@ use alltoallsim_traces::number::rounded;
 use alltoallsim_traces::{CallId, CommId, MatrixId, Op, Result, RunBuilder, Timing, limits};
 use itertools::Itertools;
 
-use crate::setup::Options;
+use crate::setup::ScenarioRequest;
 
 /// Unless `--calls` asks for more, the workload stops at about so many messages or rank-calls.
 const MESSAGES: u64 = 30_000_000;
@@ -23,7 +23,7 @@ pub(super) struct Step {
 /// Deals out the steps, each evenly among the others.
 pub(super) fn repeat(
     steps: &[Step],
-    options: &Options,
+    request: &ScenarioRequest,
     run: &mut RunBuilder,
     caveats: &mut Caveats,
 ) -> Result<()> {
@@ -32,7 +32,7 @@ pub(super) fn repeat(
     let members = |step: &Step| if step.op.is_exchange() { step.timings.len() / step.calls.len() } else { 0 };
     let (calls, rows) = (sum(&|step| step.calls.len() as f64), sum(&|step| step.timings.len() as f64));
     let messages = sum(&|step| (step.timings.len() * members(step)) as f64);
-    let share = match options.calls.as_ref().and_then(|calls| calls.max()) {
+    let share = match request.calls.as_ref().and_then(|calls| calls.max()) {
         Some(last) => (last as f64 + 1.0) / calls,
         None => (MESSAGES as f64 / messages).min(RANK_CALLS as f64 / rows),
     };
@@ -58,7 +58,7 @@ pub(super) fn repeat(
             next += 1;
         }
     }
-    if options.calls.is_none() && (next as f64) < calls {
+    if request.calls.is_none() && (next as f64) < calls {
         caveats.warn(format!(
             "Only the first {next} of the job's {calls} calls are replayed, since the rest repeat them. The makespan is {}% of the \
              job's, and relative changes hold for all of it. --calls 0-N replays more.",

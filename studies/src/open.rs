@@ -1,0 +1,31 @@
+//! From what a user writes to the values that jobs take. Each path is opened here, once, for any front end.
+//!
+//! A sweep's own file is read by [`Study`](crate::sweep::Study).
+
+mod scenario;
+
+use std::path::{Path, PathBuf};
+
+use alltoallsim_traces::formats;
+use alltoallsim_traces::{Result, Run};
+
+pub use self::scenario::{OpenScenario, WrittenScenario, time_unit};
+pub(crate) use self::scenario::{placement, rule};
+use crate::calibrate::Benchmark;
+
+/// Reads a run, or estimates one from a profile that needs nothing added.
+pub fn run(path: &Path) -> Result<Run> {
+    OpenScenario::default().read_run(path)
+}
+
+/// Reads the output of the OSU or Intel MPI benchmarks.
+pub fn benchmark(path: &Path) -> Result<Benchmark> {
+    let (tables, unused_tables) = formats::benchmark::read(path).map_err(|error| error.in_file(path))?;
+    Ok(Benchmark { source: path.to_owned(), tables, unused_tables, ..Benchmark::default() })
+}
+
+/// A path in a file counts from that file's folder. What is not there may be the name of a preset, a rule or a
+/// distribution.
+pub(crate) fn beside(file: &Path, name: impl AsRef<Path>) -> PathBuf {
+    Some(file.with_file_name("").join(&name)).filter(|path| path.exists()).unwrap_or(name.as_ref().into())
+}
