@@ -117,7 +117,8 @@ impl Workload {
     pub fn remove(&mut self, faults: &Faults, placement: &Placement) {
         for call in self.run.calls.iter() {
             for (gap, &rank) in self.gaps[call.rows()].iter_mut().zip(self.run.members(call)) {
-                let one_second = faults.stretch(call.id, rank, placement.host(rank), Span::from_seconds(1.0));
+                let host = placement.host(rank);
+                let one_second = faults.slow_down(call.id, Some(rank), Some(host), Span::from_seconds(1.0));
                 gap.compute = (gap.compute - one_second.delay).scaled(1.0 / one_second.compute.seconds());
             }
         }

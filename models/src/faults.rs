@@ -36,15 +36,16 @@ impl Matched {
         self.fault.calls.as_ref().is_none_or(|calls| calls.contains(call.0))
     }
 
-    fn applies_to(&self, call: CallId, rank: Rank, host: HostId) -> bool {
-        let named = self.ranks.as_ref().is_some_and(|ranks| ranks.contains(rank.0.into()));
-        (named || self.hosts.binary_search(&host).is_ok()) && self.during(call)
+    fn applies_to(&self, call: CallId, rank: Option<Rank>, host: Option<HostId>) -> bool {
+        let names_rank =
+            self.ranks.as_ref().zip(rank).is_some_and(|(ranks, rank)| ranks.contains(rank.0.into()));
+        (names_rank || host.is_some_and(|host| self.hosts.binary_search(&host).is_ok())) && self.during(call)
     }
 }
 
 /// Compute on a faulty host or rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stretched {
+pub struct Slowed {
     /// How long it takes.
     pub compute: Span,
     /// The delay that is added to it.
@@ -82,9 +83,15 @@ impl Faults {
         self.0.iter().filter(idle).map(|matched| &matched.fault)
     }
 
-    /// What becomes of `compute` before this call of this rank.
+    /// What becomes of `compute` before a call, under the faults of this rank and those of this host.
     #[inline]
-    pub fn stretch(&self, call: CallId, rank: Rank, host: HostId, mut compute: Span) -> Stretched {
+    pub fn slow_down(
+        &self,
+        call: CallId,
+        rank: Option<Rank>,
+        host: Option<HostId>,
+        mut compute: Span,
+    ) -> Slowed {
         let mut delay = Span::ZERO;
         for matched in self.0.iter().filter(|matched| matched.applies_to(call, rank, host)) {
             match matched.fault.effect {
@@ -93,12 +100,12 @@ impl Faults {
                 _ => {}
             }
         }
-        Stretched { compute, delay }
+        Slowed { compute, delay }
     }
 
     /// When `work` that starts at `start` ends, given the pauses of its host.
     pub fn after_pauses(&self, call: CallId, rank: Rank, host: HostId, start: Time, mut work: Span) -> Time {
-        for matched in self.0.iter().filter(|matched| matched.applies_to(call, rank, host)) {
+        for matched in self.0.iter().filter(|matched| matched.applies_to(call, Some(rank), Some(host))) {
             if let Effect::Pause { length, period } = matched.fault.effect {
                 // Hosts pause out of step with one another, each a golden section of the period after the last.
                 let shift = period.scaled((f64::from(host.0 + 1) * 0.618_033_988_749_895).fract());

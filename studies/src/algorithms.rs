@@ -2,9 +2,8 @@
 
 mod classes;
 mod skew;
-mod timing;
 
-use alltoallsim_engine::Workload;
+use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::algorithm::Family;
 use alltoallsim_models::{Algorithm, Scenario};
 use alltoallsim_results::interval::Interval;
@@ -16,16 +15,15 @@ use alltoallsim_traces::{Error, Result, Run};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use self::classes::Classes;
-use self::timing::mean_execution;
+use self::classes::{ClassMeans, Classes};
 use crate::Progress;
 use crate::setup::{ScenarioRequest, Setup, algorithm_for};
 use crate::simulate::accuracy::check_traced;
 use crate::simulate::replicas::Ensemble;
-use crate::simulate::subset::{Rounds, Work};
+use crate::simulate::subset::{ReplayCost, Rounds};
 
 /// Parameters are tuned, and skews tried, on calls that take about this long.
-const SAMPLE: Work = Work(1_000_000);
+const SAMPLE: ReplayCost = ReplayCost(1_000_000);
 
 /// What to rank.
 #[derive(Clone, Debug, Default)]
@@ -36,8 +34,8 @@ pub struct Request {
     pub only: Vec<String>,
 }
 
-/// A family's best member.
-struct Entrant {
+/// An algorithm with the best value of its parameter, and the times of the values that were tried.
+struct Tuned {
     algorithm: Algorithm,
     tuning: Vec<Timed>,
 }
@@ -54,45 +52,46 @@ pub fn algorithms(run: &Run, request: &Request, progress: &dyn Progress) -> Resu
         [] => Family::all(run, &scenario.algorithm),
         names => names.iter().map(|name| Family(vec![name.clone()])).collect(),
     };
-    let (mut entrants, mut not_tried) = tune(&families, &sample, &scenario, progress)?;
+    let (mut candidates, mut not_tried) = tune(&families, &sample, &scenario, progress)?;
     let current = scenario.algorithm.to_string();
-    let known = entrants.iter().position(|entrant| entrant.algorithm.to_string() == current);
-    let own = known.map_or(Entrant { algorithm: scenario.algorithm.clone(), tuning: Vec::new() }, |at| {
-        entrants.remove(at)
+    let known = candidates.iter().position(|candidate| candidate.algorithm.to_string() == current);
+    let own = known.map_or(Tuned { algorithm: scenario.algorithm.clone(), tuning: Vec::new() }, |at| {
+        candidates.remove(at)
     });
-    entrants.insert(0, own);
+    candidates.insert(0, own);
 
-    let first_alike = |entrant: &Entrant| {
-        entrants.iter().position(|other| other.algorithm.acts_as_in(&entrant.algorithm, run))
+    let first_alike = |candidate: &Tuned| {
+        candidates.iter().position(|other| other.algorithm.acts_as_in(&candidate.algorithm, run))
     };
-    let twin = entrants.iter().filter_map(first_alike).collect_vec();
-    let distinct = twin.iter().copied().unique().collect_vec();
+    let same_as = candidates.iter().filter_map(first_alike).collect_vec();
+    let distinct = same_as.iter().copied().unique().collect_vec();
     let classes = Classes::of(run);
-    Work::of(&workload, &scenario)?.foretell(distinct.len() as u64 * replicas, &workload, progress);
-    progress.begin("ranking", (distinct.len() * run.calls.len()) as u64 * replicas);
+    let replays = distinct.len() as u64 * replicas;
+    ReplayCost::of(&workload, &scenario)?.announce_duration(replays, &workload, progress);
+    progress.begin("ranking", replays * run.calls.len() as u64);
     let outcomes = distinct.par_iter().map(|&at| {
-        let scenario = Scenario { algorithm: entrants[at].algorithm.clone(), ..scenario.clone() };
+        let scenario = Scenario { algorithm: candidates[at].algorithm.clone(), ..scenario.clone() };
         let ensemble = Ensemble::replay(&workload, &scenario, replicas, progress)?;
         let (pooled, means) = (ensemble.pooled(), ensemble.values(Metric::ExecutionMean));
         let execution = pooled.get(Quantity::Execution).map(|samples| samples.distribution());
         Ok((execution, pooled.makespan, Interval::of(&means), classes.means(&ensemble.run)))
     });
     let outcomes: Vec<Result<_>> = outcomes.collect();
-    let outcome = |at: usize| &outcomes[distinct.iter().take_while(|&&other| other != twin[at]).count()];
+    let outcome = |at: usize| &outcomes[distinct.iter().take_while(|&&other| other != same_as[at]).count()];
     let usual = outcome(0).as_ref().map_err(Clone::clone)?.0.map_or(0.0, |times| times.mean);
 
     let (mut ranking, mut class_means) = (Vec::new(), Vec::new());
-    for (at, Entrant { algorithm, tuning }) in entrants.iter().enumerate() {
+    for (at, Tuned { algorithm, tuning }) in candidates.iter().enumerate() {
         match outcome(at) {
             Ok((Some(execution_s), makespan_s, interval_s, means)) => {
-                class_means.extend((twin[at] == at).then(|| (algorithm, &means[..])));
+                class_means.extend((same_as[at] == at).then_some(ClassMeans { algorithm, seconds: means }));
                 ranking.push(Ranked {
                     algorithm: algorithm.to_string(),
                     execution_s: *execution_s,
                     interval_s: *interval_s,
                     makespan_s: *makespan_s,
                     change: relative(execution_s.mean, usual),
-                    same_as: (twin[at] != at).then(|| entrants[twin[at]].algorithm.to_string()),
+                    same_as: (same_as[at] != at).then(|| candidates[same_as[at]].algorithm.to_string()),
                     settings: algorithm.settings(library),
                     tuning: tuning.clone(),
                 });
@@ -103,8 +102,8 @@ pub fn algorithms(run: &Run, request: &Request, progress: &dyn Progress) -> Resu
         }
     }
     ranking.sort_by(|a, b| a.execution_s.mean.total_cmp(&b.execution_s.mean));
-    let by_skew =
-        skew::levels(&sample, &scenario, &class_means.iter().map(|pair| pair.0).collect_vec(), progress)?;
+    let ranked = class_means.iter().map(|means| means.algorithm).collect_vec();
+    let by_skew = skew::levels(&sample, &scenario, &ranked, progress)?;
     let traced_error = check_traced(&workload, traced.as_ref(), &mut caveats)?;
     if sample.run().calls.len() < run.calls.len() {
         let calls = counted(sample.run().calls.len(), "call");
@@ -135,13 +134,19 @@ pub fn algorithms(run: &Run, request: &Request, progress: &dyn Progress) -> Resu
     })
 }
 
+/// What algorithms are ranked by, in seconds.
+fn mean_execution(workload: &Workload, scenario: &Scenario, algorithm: &Algorithm) -> Result<f64> {
+    let predicted = replay(workload, &Scenario { algorithm: algorithm.clone(), ..scenario.clone() })?;
+    Ok(Quantity::Execution.mean(&predicted).unwrap_or_default())
+}
+
 /// The best member of each family on a sample.
 fn tune(
     families: &[Family],
     sample: &Workload,
     scenario: &Scenario,
     progress: &dyn Progress,
-) -> Result<(Vec<Entrant>, Vec<NotTried>)> {
+) -> Result<(Vec<Tuned>, Vec<NotTried>)> {
     let to_tune =
         families.iter().filter(|family| family.0.len() > 1).flat_map(|family| &family.0).collect_vec();
     let named = |name: &str| algorithm_for(sample.run(), name, scenario.algorithm.library());
@@ -152,17 +157,17 @@ fn tune(
         mean.map(|mean_s| Timed { algorithm: (*name).clone(), mean_s })
     };
     let mut times = to_tune.par_iter().map(time).collect::<Vec<_>>().into_iter();
-    let (mut entrants, mut not_tried) = (Vec::new(), Vec::new());
+    let (mut candidates, mut not_tried) = (Vec::new(), Vec::new());
     for Family(names) in families {
         let own = times.by_ref().take(if names.len() > 1 { names.len() } else { 0 });
         let (tuning, errors): (Vec<Timed>, Vec<Error>) = own.partition_result();
         match (tuning.iter().min_by(|a, b| a.mean_s.total_cmp(&b.mean_s)), errors.first()) {
-            (Some(best), _) => entrants.push(Entrant { algorithm: named(&best.algorithm)?, tuning }),
-            (None, None) => entrants.push(Entrant { algorithm: named(&names[0])?, tuning }),
+            (Some(best), _) => candidates.push(Tuned { algorithm: named(&best.algorithm)?, tuning }),
+            (None, None) => candidates.push(Tuned { algorithm: named(&names[0])?, tuning }),
             (None, Some(error)) => {
                 not_tried.push(NotTried { algorithm: names[0].clone(), reason: error.cause().to_owned() })
             }
         }
     }
-    Ok((entrants, not_tried))
+    Ok((candidates, not_tried))
 }

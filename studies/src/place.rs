@@ -8,11 +8,11 @@
 mod bisect;
 mod bound;
 mod estimate;
-mod judge;
-mod layout;
-mod pool;
+mod evaluator;
+mod mapping;
 mod request;
 mod search;
+mod space;
 mod starts;
 mod traffic;
 
@@ -26,17 +26,17 @@ use alltoallsim_traces::{Error, Result, Run};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use self::judge::{Candidate, Judge};
-use self::pool::Pool;
+use self::evaluator::{Candidate, Evaluator};
 pub use self::request::{AlgorithmChoice, Request};
+use self::space::SearchSpace;
 use crate::Progress;
 use crate::setup::{ScenarioRequest, Setup, algorithm_for};
 use crate::simulate::accuracy::check_traced;
 use crate::simulate::objective::objective;
-use crate::simulate::subset::{Rounds, Work};
+use crate::simulate::subset::{ReplayCost, Rounds};
 
 /// One evaluation replays calls that take about this long.
-const SAMPLE: Work = Work(400_000);
+const SAMPLE: ReplayCost = ReplayCost(400_000);
 /// A smaller gain is not worth a change of job script.
 const LEAST_GAIN: f64 = 0.005;
 
@@ -63,47 +63,48 @@ fn find_best(setup: &Setup, request: &Request, progress: &dyn Progress) -> Resul
         return Err(Error::new("it has no all-to-all call", "give a trace that has").in_file(&run.source));
     }
     let usual = references(scenario, traced.as_ref());
-    let pool = Pool::new(scenario, &usual, request, workload, &mut caveats)?;
+    let space = SearchSpace::new(scenario, &usual, request, workload, &mut caveats)?;
     let algorithms = algorithms(workload, scenario, request)?;
     let objective = objective(workload);
-    let judge = Judge { scenario, algorithms: &algorithms, objective };
+    let evaluator = Evaluator { scenario, algorithms: &algorithms, objective };
 
     // The traced scenario, the references and the answer are each replayed whole.
-    Work::of(workload, scenario)?.foretell(usual.len() as u64 + 2, workload, progress);
+    ReplayCost::of(workload, scenario)?.announce_duration(usual.len() as u64 + 2, workload, progress);
     let mut rounds = Rounds::of(workload, scenario)?;
     let traced_error = check_traced(workload, traced.as_ref(), &mut caveats)?;
-    let everything = search::enumerate(&pool, &judge, workload, request)?;
+    let everything = search::enumerate(&space, &evaluator, workload, request)?;
     let held_out = if everything.is_some() { None } else { rounds.hold_out() };
     let sample = if everything.is_some() { workload.clone() } else { rounds.sample(SAMPLE) };
     let exhaustive = everything.is_some();
     let (best, evaluations) = match everything {
-        Some(all) => search::try_all(&pool, &judge, &sample, all, progress)?,
-        None => search::anneal(&pool, &judge, &sample, &usual, request, progress)?,
+        Some(all) => search::try_all(&space, &evaluator, &sample, all, progress)?,
+        None => search::anneal(&space, &evaluator, &sample, &usual, request, progress)?,
     };
 
     let current = Candidate { placement: usual[0].1.clone(), algorithm: 0 };
     let others = usual.iter().map(|(_, placement)| Candidate { placement: placement.clone(), algorithm: 0 });
     let all = others.chain([best]).collect_vec();
     progress.begin("confirming", all.len() as u64);
-    let times = all.par_iter().map(|candidate| judge.time(workload, candidate).inspect(|_| progress.step()));
+    let times =
+        all.par_iter().map(|candidate| evaluator.time(workload, candidate).inspect(|_| progress.step()));
     let times = times.collect::<Result<Vec<f64>>>()?;
-    let allowed = (0..all.len()).filter(|&at| pool.allows(&all[at].placement));
+    let allowed = (0..all.len()).filter(|&at| space.allows(&all[at].placement));
     let mut winner = allowed.min_by(|&a, &b| times[a].total_cmp(&times[b])).unwrap_or(all.len() - 1);
     let gain =
         |over: usize, winner: usize| if times[over] > 0.0 { 1.0 - times[winner] / times[over] } else { 0.0 };
     let checked_on = held_out.as_ref().map(|rounds| rounds.sample(SAMPLE));
     let check = (all[winner] != current)
         .then(|| {
-            judge.check(checked_on.as_ref(), &sample, [&current, &all[winner]], request.scenario.replicas)
+            evaluator.check(checked_on.as_ref(), &sample, [&current, &all[winner]], request.scenario.replicas)
         })
         .transpose()?;
     let holds = check.as_ref().is_some_and(|check| check.gain.low > 0.0);
-    if pool.allows(&current.placement) && (gain(0, winner) < LEAST_GAIN || !holds) {
+    if space.allows(&current.placement) && (gain(0, winner) < LEAST_GAIN || !holds) {
         winner = 0;
     }
 
-    let (answer, cluster) = (judge.scenario_of(&all[winner]), &scenario.cluster);
-    describe(&answer.placement, &usual[0], &pool, &mut caveats);
+    let (answer, cluster) = (evaluator.scenario_of(&all[winner]), &scenario.cluster);
+    describe(&answer.placement, &usual[0], &space, &mut caveats);
     let reference = |(at, (name, placement)): (usize, &(&'static str, Placement))| Reference {
         placement: name,
         time_s: times[at],
@@ -111,12 +112,12 @@ fn find_best(setup: &Setup, request: &Request, progress: &dyn Progress) -> Resul
         hosts: placement.shares().len(),
     };
     Ok(Placed {
-        objective: judge.objective,
+        objective: evaluator.objective,
         improved: winner != 0,
         time_s: times[winner],
         gain: gain(0, winner),
         references: usual.iter().enumerate().map(reference).collect(),
-        lower_bound_s: bound::lower_bound(workload, &pool, &judge)?,
+        lower_bound_s: bound::lower_bound(workload, &space, &evaluator)?,
         check,
         algorithm: answer.algorithm.to_string(),
         settings: answer
@@ -185,10 +186,15 @@ fn algorithms(
 }
 
 /// Says what the answer asks of the user that the present placement does not.
-fn describe(answer: &Placement, (name, present): &(&str, Placement), pool: &Pool, caveats: &mut Caveats) {
+fn describe(
+    answer: &Placement,
+    (name, present): &(&str, Placement),
+    space: &SearchSpace,
+    caveats: &mut Caveats,
+) {
     let [new, old] = [answer, present].map(Placement::shares);
     let [fullest, was] = [&new, &old].map(|shares| shares.iter().map(|share| share.1).max().unwrap_or(0));
-    if !pool.allows(present) {
+    if !space.allows(present) {
         caveats.warn(format!(
             "The {name} placement is outside what was allowed, so the answer may be slower than it."
         ));

@@ -11,7 +11,7 @@ use crate::Progress;
 use crate::setup::{ScenarioRequest, Setup};
 use crate::simulate::accuracy::check_fit;
 use crate::simulate::replicas::Ensemble;
-use crate::simulate::subset::Work;
+use crate::simulate::subset::ReplayCost;
 
 /// A prediction, with what its page needs.
 #[derive(Clone, Debug)]
@@ -45,7 +45,7 @@ fn predict(setup: &Setup, progress: &dyn Progress) -> Result<Prediction> {
     }
     let traced = traced.filter(|_| is_what_if && is_comparable);
     let replays = replicas * if traced.is_some() { 2 } else { 1 };
-    Work::of(workload, scenario)?.foretell(replays, workload, progress);
+    ReplayCost::of(workload, scenario)?.announce_duration(replays, workload, progress);
     progress.begin("replaying", measured.calls.len() as u64 * replays);
     let replay = |scenario| Ensemble::replay(workload, scenario, replicas, progress);
     let (asked, before) = match traced {

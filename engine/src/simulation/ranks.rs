@@ -113,11 +113,11 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
 fn end_of_compute(scenario: &Scenario, rank: Rank, start: Time, work: Compute) -> Time {
     let Compute { gap, before: call, room_for_noise } = work;
     let host = scenario.placement.host(rank);
-    let stretched = scenario.faults.stretch(call, rank, host, gap.compute);
-    let mut compute = stretched.compute;
+    let slowed = scenario.faults.slow_down(call, Some(rank), Some(host), gap.compute);
+    let mut compute = slowed.compute;
     if let Some(noise) = &scenario.noise {
         let drawn = noise.draw(scenario.draws, rank, call, compute);
         compute = Span::from_seconds(room_for_noise.seconds() + compute.seconds() + drawn);
     }
-    scenario.faults.after_pauses(call, rank, host, start, compute + stretched.delay + gap.other_mpi)
+    scenario.faults.after_pauses(call, rank, host, start, compute + slowed.delay + gap.other_mpi)
 }

@@ -13,7 +13,20 @@ const MOST_COMMUNICATORS: usize = 8;
 /// The upper ends of the size classes.
 const BOUNDS: [Bytes; 4] = [Bytes(256), Bytes(4 << 10), Bytes(64 << 10), Bytes(1 << 20)];
 
-type Class = (Op, usize, Option<String>, usize);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Class {
+    op: Op,
+    ranks: usize,
+    communicator: Option<String>,
+    /// How many of [`BOUNDS`] its mean block is above.
+    block_size: usize,
+}
+
+/// An algorithm's mean execution time in each class.
+pub(super) struct ClassMeans<'a> {
+    pub algorithm: &'a Algorithm,
+    pub seconds: &'a [f64],
+}
 
 /// The places of a run's all-to-alls, by class.
 pub(super) struct Classes(BTreeMap<Class, Vec<usize>>);
@@ -24,9 +37,12 @@ impl Classes {
         let mut classes = BTreeMap::<Class, Vec<usize>>::new();
         for (at, call) in run.calls.iter().enumerate().filter(|(_, call)| call.op.is_exchange()) {
             let block = call.matrix.map_or(0, |id| run.matrices.total(id).0 / run.matrices.blocks(id).max(1));
-            let label = few.then(|| run.comms[call.comm.index()].label.clone());
-            let size_class = BOUNDS.partition_point(|bound| bound.0 < block);
-            classes.entry((call.op, call.size(), label, size_class)).or_default().push(at);
+            let communicator = few.then(|| run.comms[call.comm.index()].label.clone());
+            let block_size = BOUNDS.partition_point(|bound| bound.0 < block);
+            classes
+                .entry(Class { op: call.op, ranks: call.size(), communicator, block_size })
+                .or_default()
+                .push(at);
         }
         Self(classes)
     }
@@ -34,34 +50,28 @@ impl Classes {
     /// The mean execution time of each class in a prediction.
     pub fn means(&self, predicted: &Run) -> Vec<f64> {
         let of_call = |&at: &usize| Quantity::Execution.call_mean(predicted, &predicted.calls[at]);
-        self.0
-            .values()
-            .map(|calls| calls.iter().filter_map(of_call).collect::<Mean>().get().unwrap_or_default())
-            .collect()
+        let mean = |calls: &Vec<usize>| calls.iter().filter_map(of_call).collect::<Mean>().get();
+        self.0.values().map(|calls| mean(calls).unwrap_or_default()).collect()
     }
 
-    /// The winners among algorithms with their [`means`](Self::means), of which the current one is the first.
-    pub fn winners(&self, means: &[(&Algorithm, &[f64])]) -> Vec<ClassWinner> {
-        let winners =
-            self.0.iter().enumerate().filter_map(|(at, ((op, ranks, label, size_class), calls))| {
-                let best = means.iter().min_by(|a, b| a.1[at].total_cmp(&b.1[at]))?;
-                Some(ClassWinner {
-                    op: op.name(),
-                    communicator: label.clone(),
-                    ranks: *ranks,
-                    blocks: match (
-                        size_class.checked_sub(1).map(|below| BOUNDS[below]),
-                        BOUNDS.get(*size_class),
-                    ) {
-                        (Some(low), Some(high)) => format!("{low} to {high}"),
-                        (Some(low), None) => format!("over {low}"),
-                        (None, _) => format!("up to {}", BOUNDS[0]),
-                    },
-                    calls: calls.len(),
-                    best: Timed { algorithm: best.0.to_string(), mean_s: best.1[at] },
-                    current_s: means[0].1[at],
-                })
-            });
+    /// The winners among some algorithms, of which the current one is the first.
+    pub fn winners(&self, means: &[ClassMeans]) -> Vec<ClassWinner> {
+        let winners = self.0.iter().enumerate().filter_map(|(at, (class, calls))| {
+            let best = means.iter().min_by(|a, b| a.seconds[at].total_cmp(&b.seconds[at]))?;
+            Some(ClassWinner {
+                op: class.op.name(),
+                communicator: class.communicator.clone(),
+                ranks: class.ranks,
+                blocks: match (BOUNDS[..class.block_size].last(), BOUNDS.get(class.block_size)) {
+                    (Some(low), Some(high)) => format!("{low} to {high}"),
+                    (Some(low), None) => format!("over {low}"),
+                    (None, _) => format!("up to {}", BOUNDS[0]),
+                },
+                calls: calls.len(),
+                best: Timed { algorithm: best.algorithm.to_string(), mean_s: best.seconds[at] },
+                current_s: means[0].seconds[at],
+            })
+        });
         winners.collect()
     }
 }

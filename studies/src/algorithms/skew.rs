@@ -7,11 +7,11 @@ use alltoallsim_results::ranking::{SkewLevel, Timed};
 use alltoallsim_traces::{Gap, Result, Span, number};
 use rayon::prelude::*;
 
-use super::timing::mean_execution;
+use super::mean_execution;
 use crate::Progress;
 
 /// The added skews, as multiples of the current algorithm's time with none.
-const ADDED: [f64; 2] = [1.0, 4.0];
+const ADDED_SKEWS: [f64; 2] = [1.0, 4.0];
 
 /// Every member of a call has the same gap, so only what the last call left of skew remains.
 fn without_skew(sample: &Workload) -> Workload {
@@ -43,14 +43,13 @@ pub(super) fn levels(
 ) -> Result<Vec<SkewLevel>> {
     let even = without_skew(sample);
     let unit = mean_execution(&even, scenario, &scenario.algorithm)?;
-    let mut patterns = vec![("none".to_owned(), Span::ZERO, even)];
-    if patterns[0].2.gaps() != sample.gaps() {
-        patterns.push(("as traced".to_owned(), Span::ZERO, sample.clone()));
+    let had_skew = even.gaps() != sample.gaps();
+    let mut skews = vec![("none".to_owned(), Span::ZERO, even)];
+    skews.extend(had_skew.then(|| ("as traced".to_owned(), Span::ZERO, sample.clone())));
+    for most in ADDED_SKEWS.map(|times| Span::from_seconds(number::rounded(times * unit, 2))) {
+        skews.push((format!("+{most}"), most, with_more_skew(sample, most)));
     }
-    for most in ADDED.map(|times| Span::from_seconds(number::rounded(times * unit, 2))) {
-        patterns.push((format!("+{most}"), most, with_more_skew(sample, most)));
-    }
-    progress.begin("trying other skews", (patterns.len() * algorithms.len()) as u64);
+    progress.begin("trying other skews", (skews.len() * algorithms.len()) as u64);
     let level = |(skew, added, workload): (String, Span, Workload)| {
         let timed = algorithms.par_iter().map(|algorithm| {
             let mean_s = mean_execution(&workload, scenario, algorithm)?;
@@ -61,5 +60,5 @@ pub(super) fn levels(
         ranking.sort_by(|a, b| a.mean_s.total_cmp(&b.mean_s));
         Ok(SkewLevel { skew, added_s: added.seconds(), ranking })
     };
-    patterns.into_iter().map(level).collect()
+    skews.into_iter().map(level).collect()
 }

@@ -12,8 +12,9 @@ use rand_chacha::ChaCha8Rng;
 
 /// A graph this small is not contracted further.
 const COARSEST: usize = 24;
-const GROWINGS: usize = 8;
-const PASSES: usize = 8;
+/// How many parts are grown on the coarsest graph, each from a random vertex.
+const SEEDS: usize = 8;
+const MOST_PASSES: usize = 8;
 /// A pass gives up after this many moves with no better cut.
 const PATIENCE: usize = 100;
 
@@ -21,11 +22,18 @@ const PATIENCE: usize = 100;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Graph {
     pub weights: Vec<i64>,
-    pub edges: Vec<Vec<(usize, i64)>>,
+    pub edges: Vec<Vec<Neighbour>>,
+}
+
+/// The far end of an edge, and the edge's weight.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Neighbour {
+    pub vertex: usize,
+    pub weight: i64,
 }
 
 /// A number below `bound`.
-pub(super) fn below(random: &mut ChaCha8Rng, bound: usize) -> usize {
+pub(super) fn random_below(random: &mut ChaCha8Rng, bound: usize) -> usize {
     (random.next_u64() % bound as u64) as usize
 }
 
@@ -40,14 +48,16 @@ impl Graph {
         let mut graph = Self { weights: vec![0; count], edges: vec![Vec::new(); count] };
         for (vertex, new) in image.iter().enumerate().filter_map(|(vertex, new)| Some((vertex, (*new)?))) {
             graph.weights[new] += self.weights[vertex];
-            let edges = self.edges[vertex].iter().filter_map(|&(peer, weight)| Some((image[peer]?, weight)));
-            graph.edges[new].extend(edges.filter(|edge| edge.0 != new));
+            let edges = self.edges[vertex]
+                .iter()
+                .filter_map(|&old| Some(Neighbour { vertex: image[old.vertex]?, ..old }));
+            graph.edges[new].extend(edges.filter(|edge| edge.vertex != new));
         }
         for edges in &mut graph.edges {
-            edges.sort_unstable();
+            edges.sort_unstable_by_key(|edge| edge.vertex);
             edges.dedup_by(|next, kept| {
-                kept.1 += if next.0 == kept.0 { next.1 } else { 0 };
-                next.0 == kept.0
+                kept.weight += if next.vertex == kept.vertex { next.weight } else { 0 };
+                next.vertex == kept.vertex
             });
         }
         graph
@@ -60,8 +70,8 @@ impl Graph {
     }
 
     fn cut(&self, inside: &[bool]) -> i64 {
-        let leaving = self.edges.iter().zip(inside).filter(|pair| *pair.1).flat_map(|pair| pair.0);
-        leaving.filter(|edge| !inside[edge.0]).map(|edge| edge.1).sum()
+        let leaving = (0..self.len()).filter(|&vertex| inside[vertex]).flat_map(|vertex| &self.edges[vertex]);
+        leaving.filter(|edge| !inside[edge.vertex]).map(|edge| edge.weight).sum()
     }
 
     fn bisect_once(&self, size: i64, random: &mut ChaCha8Rng) -> Vec<bool> {
@@ -72,8 +82,8 @@ impl Graph {
             return self.refine(image.iter().map(|new| new.is_some_and(|new| inside[new])).collect(), size);
         }
         // Refining one vertex on its own grows a part round it.
-        let grown = (0..GROWINGS).map(|_| {
-            let first = below(random, self.len());
+        let grown = (0..SEEDS).map(|_| {
+            let first = random_below(random, self.len());
             self.refine((0..self.len()).map(|vertex| vertex == first).collect(), size)
         });
         grown.min_by_key(|inside| self.cut(inside)).unwrap_or_default()
@@ -89,14 +99,15 @@ impl Graph {
                 continue;
             }
             // A much lighter edge than its best is more likely to cross the cut that is sought.
-            let strongest = self.edges[vertex].iter().map(|edge| edge.1).max().unwrap_or(0);
-            let free = self.edges[vertex].iter().filter(|&&(peer, weight)| {
+            let strongest = self.edges[vertex].iter().map(|edge| edge.weight).max().unwrap_or(0);
+            let free = self.edges[vertex].iter().filter(|&&Neighbour { vertex: peer, weight }| {
                 image[peer].is_none()
                     && self.weights[peer] + self.weights[vertex] <= heaviest
                     && weight >= strongest / 4
             });
-            let mate = free.max_by_key(|&&(peer, weight)| (weight / self.weights[peer], keys[peer]));
-            mate.map(|edge| edge.0).into_iter().chain([vertex]).for_each(|each| image[each] = Some(count));
+            let mate = free.max_by_key(|edge| (edge.weight / self.weights[edge.vertex], keys[edge.vertex]));
+            image[vertex] = Some(count);
+            mate.into_iter().for_each(|mate| image[mate.vertex] = Some(count));
             count += 1;
         }
         image
@@ -105,29 +116,27 @@ impl Graph {
     /// Moves vertices across, always from the side that is too heavy, and keeps the best state that it passes.
     fn refine(&self, mut inside: Vec<bool>, size: i64) -> Vec<bool> {
         let slack = self.weights.iter().copied().max().unwrap_or(1) - 1;
-        for _ in 0..PASSES {
+        for _ in 0..MOST_PASSES {
             let gain = |vertex: usize| {
-                let signed = |&(peer, weight): &(usize, i64)| {
-                    if inside[peer] == inside[vertex] { -weight } else { weight }
-                };
-                self.edges[vertex].iter().map(signed).sum::<i64>()
+                let sign = |edge: &Neighbour| if inside[edge.vertex] == inside[vertex] { -1 } else { 1 };
+                self.edges[vertex].iter().map(|edge| sign(edge) * edge.weight).sum::<i64>()
             };
             let mut gains = (0..self.len()).map(gain).collect_vec();
-            // Among equal gains the vertex that was touched last goes first, which keeps moves together.
-            let mut heaps = [false, true].map(|side| {
-                (0..self.len())
-                    .filter(|&vertex| inside[vertex] == side)
-                    .map(|vertex| (gains[vertex], 0, vertex))
-                    .collect::<BinaryHeap<_>>()
-            });
-            let mut excess =
-                self.weights.iter().zip(&inside).map(|(weight, &side)| weight * i64::from(side)).sum::<i64>()
-                    - size;
+            let on_side = |side| inside.iter().positions(move |&own| own == side);
+            // A heap holds a gain, when it last changed, and its vertex. Among equal gains the latest goes first,
+            // which keeps moves together.
+            let entry = |vertex: usize| (gains[vertex], 0, vertex);
+            let mut heaps = [false, true].map(|side| on_side(side).map(entry).collect::<BinaryHeap<_>>());
+            let mut excess = on_side(true).map(|vertex| self.weights[vertex]).sum::<i64>() - size;
+            let imbalance = |excess: i64| (excess.abs() - slack).max(0);
             let (mut moves, mut locked, mut cut) = (Vec::new(), vec![false; self.len()], 0);
-            let mut best = ((excess.abs() - slack).max(0), cut, 0);
-            while moves.len() < best.2 + PATIENCE {
+            let (mut best, mut best_moves) = ((imbalance(excess), cut), 0);
+            while moves.len() < best_moves + PATIENCE {
                 for heap in &mut heaps {
-                    while heap.peek().is_some_and(|top| locked[top.2] || gains[top.2] != top.0) {
+                    while heap
+                        .peek()
+                        .is_some_and(|&(gain, _, vertex)| locked[vertex] || gains[vertex] != gain)
+                    {
                         heap.pop();
                     }
                 }
@@ -136,14 +145,18 @@ impl Graph {
                 (inside[vertex], locked[vertex], cut) = (!from, true, cut - gain);
                 excess += if from { -self.weights[vertex] } else { self.weights[vertex] };
                 moves.push(vertex);
-                for &(peer, weight) in self.edges[vertex].iter().filter(|edge| !locked[edge.0]) {
+                for &Neighbour { vertex: peer, weight } in
+                    self.edges[vertex].iter().filter(|it| !locked[it.vertex])
+                {
                     gains[peer] += if inside[peer] == from { 2 * weight } else { -2 * weight };
                     heaps[usize::from(inside[peer])].push((gains[peer], moves.len(), peer));
                 }
-                best = best.min(((excess.abs() - slack).max(0), cut, moves.len()));
+                if (imbalance(excess), cut) < best {
+                    (best, best_moves) = ((imbalance(excess), cut), moves.len());
+                }
             }
-            moves[best.2..].iter().for_each(|&vertex| inside[vertex] ^= true);
-            if best.2 == 0 {
+            moves[best_moves..].iter().for_each(|&vertex| inside[vertex] ^= true);
+            if best_moves == 0 {
                 break;
             }
         }
@@ -160,8 +173,8 @@ mod tests {
     fn graph(count: usize, edges: impl Iterator<Item = (usize, usize, i64)>) -> Graph {
         let mut graph = Graph { weights: vec![1; count], edges: vec![Vec::new(); count] };
         for (a, b, weight) in edges {
-            graph.edges[a].push((b, weight));
-            graph.edges[b].push((a, weight));
+            graph.edges[a].push(Neighbour { vertex: b, weight });
+            graph.edges[b].push(Neighbour { vertex: a, weight });
         }
         graph
     }
@@ -178,7 +191,8 @@ mod tests {
     fn small_graphs_get_their_exact_size_and_the_cut_that_trying_all_finds() {
         let mut random = ChaCha8Rng::seed_from_u64(1);
         for size in (1..10).cycle().take(36) {
-            let edges = (0..10).tuple_combinations().map(|(a, b)| (a, b, below(&mut random, 30) as i64 - 15));
+            let edges =
+                (0..10).tuple_combinations().map(|(a, b)| (a, b, random_below(&mut random, 30) as i64 - 15));
             let small = graph(10, edges.filter(|edge| edge.2 > 0).collect_vec().into_iter());
             let all =
                 (0..10).combinations(size).map(|part| (0..10).map(|at| part.contains(&at)).collect_vec());

@@ -1,29 +1,45 @@
 //! What each rank sends, receives and computes over a whole workload.
 
 use alltoallsim_engine::Workload;
-use alltoallsim_models::{HostId, Scenario};
+use alltoallsim_models::Scenario;
 use alltoallsim_traces::{Rank, Result};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 /// A rank keeps its heaviest partners, this many. No placement brings the rest near it anyway.
-const PARTNERS: usize = 192;
+const MOST_PARTNERS: usize = 192;
+
+/// The places of the two directions in an array.
+pub(super) const SENT: usize = 0;
+pub(super) const RECEIVED: usize = 1;
 
 /// The bytes between a rank and one of its partners.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Edge {
     pub peer: Rank,
-    /// Sent and received.
     pub bytes: [f64; 2],
+}
+
+impl Edge {
+    #[inline]
+    pub fn total(&self) -> f64 {
+        self.bytes[SENT] + self.bytes[RECEIVED]
+    }
+}
+
+/// What a rank computes on a healthy host, and in how many gaps.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Compute {
+    pub seconds: f64,
+    pub gaps: f64,
 }
 
 pub(super) struct Traffic {
     /// Each rank's partners, heaviest first. An edge is listed at both its ends.
     pub edges: Vec<Vec<Edge>>,
-    /// What each sends to and receives from all the others.
+    /// The bytes between each rank and all that are not its partners.
     pub rest: Vec<[f64; 2]>,
-    /// Each rank's seconds of compute on a healthy host, and its number of gaps.
-    pub compute: Vec<(f64, f64)>,
+    pub compute: Vec<Compute>,
 }
 
 impl Traffic {
@@ -36,40 +52,34 @@ impl Traffic {
             run.calls.iter().filter_map(|call| Some((call.comm, call.matrix?))).sorted().dedup_with_count();
         for (times, (comm, matrix)) in kinds {
             let members = &run.comms[comm.index()].members;
-            for (src, dst, bytes) in run.matrices.load(matrix)?.blocks().filter(|block| block.0 != block.1) {
+            for (src, dst, bytes) in run.matrices.load(matrix)?.blocks().filter(|(src, dst, _)| src != dst) {
                 let weight = ((bytes.0 as f64 + posting) * times as f64) as f32;
-                between[members[src].index()].entry(members[dst]).or_default()[0] += weight;
-                between[members[dst].index()].entry(members[src]).or_default()[1] += weight;
+                between[members[src].index()].entry(members[dst]).or_default()[SENT] += weight;
+                between[members[dst].index()].entry(members[src]).or_default()[RECEIVED] += weight;
             }
         }
-        let heavier = |a: &Edge, b: &Edge| {
-            (b.bytes[0] + b.bytes[1]).total_cmp(&(a.bytes[0] + a.bytes[1])).then(a.peer.cmp(&b.peer))
-        };
+        let heavier = |a: &Edge, b: &Edge| b.total().total_cmp(&a.total()).then(a.peer.cmp(&b.peer));
         let all = |rank: usize| {
             between[rank].iter().map(|(&peer, bytes)| Edge { peer, bytes: bytes.map(f64::from) })
         };
         let first_dropped = (0..run.ranks())
-            .map(|rank| all(rank).k_smallest_by(PARTNERS + 1, heavier).nth(PARTNERS))
+            .map(|rank| all(rank).k_smallest_by(MOST_PARTNERS + 1, heavier).nth(MOST_PARTNERS))
             .collect_vec();
-        let keeps = |rank: usize, edge: Edge| {
-            first_dropped[rank]
-                .is_none_or(|last| edge.bytes[0] + edge.bytes[1] > last.bytes[0] + last.bytes[1])
-        };
+        let keeps = |rank: usize, edge: Edge| first_dropped[rank].is_none_or(|it| edge.total() > it.total());
         let (mut edges, mut rest) = (Vec::new(), Vec::new());
         for rank in 0..run.ranks() {
             let (kept, dropped): (Vec<Edge>, Vec<Edge>) = all(rank)
                 .sorted_by(heavier)
                 .partition(|&edge| keeps(rank, edge) || keeps(edge.peer.index(), edge));
             edges.push(kept);
-            rest.push([0, 1].map(|way| dropped.iter().map(|edge| edge.bytes[way]).sum()));
+            rest.push([SENT, RECEIVED].map(|way| dropped.iter().map(|edge| edge.bytes[way]).sum()));
         }
-        let mut compute = vec![(0.0, 0.0); run.ranks()];
+        let mut compute = vec![Compute::default(); run.ranks()];
         for call in run.calls.iter() {
             for (gap, &rank) in workload.gaps()[call.rows()].iter().zip(run.members(call)) {
-                // No fault names this host, so only the rank's own count.
-                let stretched = scenario.faults.stretch(call.id, rank, HostId(u32::MAX), gap.compute);
-                let sums = &mut compute[rank.index()];
-                *sums = (sums.0 + (stretched.compute + stretched.delay).seconds(), sums.1 + 1.0);
+                let slowed = scenario.faults.slow_down(call.id, Some(rank), None, gap.compute);
+                compute[rank.index()].seconds += (slowed.compute + slowed.delay).seconds();
+                compute[rank.index()].gaps += 1.0;
             }
         }
         Ok(Self { edges, rest, compute })

@@ -4,7 +4,7 @@
 //! leaves a barrier or an allreduce when the last member enters. No algorithm can do better, so the result lies
 //! between the longest compute time of a rank and the real makespan.
 
-use alltoallsim_traces::{Result, Run, Span};
+use alltoallsim_traces::{Result, Row, Run, Span};
 
 /// The makespan on that network, if the run gives the time between its calls.
 pub fn makespan(run: &Run) -> Result<Option<Span>> {
@@ -23,13 +23,14 @@ pub fn makespan(run: &Run) -> Result<Option<Span>> {
         let matrix = sparse.map(|id| run.matrices.load(id)).transpose()?;
         for (member, &enter) in enters.iter().enumerate() {
             let row = matrix.as_ref().map(|matrix| matrix.row(member));
-            match row.filter(|row| row.peers().len() + usize::from(row.get(member).0 == 0) < members.len()) {
-                Some(row) => row
-                    .peers()
-                    .iter()
-                    .map(|&peer| members[peer as usize].index())
-                    .for_each(|rank| clocks[rank] = clocks[rank].max(enter)),
-                None => for_all = for_all.max(enter),
+            let skips_some =
+                |row: &&Row| row.peers().len() + usize::from(row.get(member).0 == 0) < members.len();
+            let Some(row) = row.filter(skips_some) else {
+                for_all = for_all.max(enter);
+                continue;
+            };
+            for rank in row.peers().iter().map(|&peer| members[peer as usize].index()) {
+                clocks[rank] = clocks[rank].max(enter);
             }
         }
         members.iter().for_each(|rank| clocks[rank.index()] = clocks[rank.index()].max(for_all));

@@ -16,8 +16,9 @@ use crate::Progress;
 const FIFO_COST: u64 = 2;
 /// A sample has a round of each kind, if there are no more kinds than this.
 const FEW_KINDS: usize = 8;
-/// What a unit of [`Work`] takes on one core of a recent server, to within a factor of about three.
-const SECONDS_EACH: f64 = 3e-7;
+/// What a unit of [`ReplayCost`] takes on one core of a recent server, to within a factor of about three.
+const SECONDS_PER_UNIT: f64 = 3e-7;
+/// The user is told of replays that will take longer than this.
 const LONG_SECONDS: f64 = 60.0;
 /// With fewer rounds than this, each is too much of the whole to be left out.
 const FEWEST_TO_SPLIT: usize = 8;
@@ -25,9 +26,9 @@ const HELD_OUT_EVERY: usize = 4;
 
 /// How long a replay takes, in messages among 16 ranks under fair share. Each costs more among more ranks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Work(pub u64);
+pub(crate) struct ReplayCost(pub u64);
 
-impl Work {
+impl ReplayCost {
     pub fn of(workload: &Workload, scenario: &Scenario) -> Result<Self> {
         let cost = if scenario.cluster.spec.network.sharing == Some(Sharing::Fifo) { FIFO_COST } else { 1 };
         let shared = scenario.cluster.resources.iter().filter(|resource| resource.scope == Scope::Shared);
@@ -37,10 +38,9 @@ impl Work {
     }
 
     /// Says how long so many replays of a workload will take, if that is long, and how to take less.
-    pub fn foretell(self, replays: u64, workload: &Workload, progress: &dyn Progress) {
-        let side_by_side =
-            if workload.has_timeline() { replays } else { replays * workload.run().calls.len() as u64 };
-        let seconds = (self.0 * replays) as f64 * SECONDS_EACH
+    pub fn announce_duration(self, replays: u64, workload: &Workload, progress: &dyn Progress) {
+        let side_by_side = replays * workload.rounds().len() as u64;
+        let seconds = (self.0 * replays) as f64 * SECONDS_PER_UNIT
             / side_by_side.min(rayon::current_num_threads() as u64) as f64;
         if seconds > LONG_SECONDS {
             let (size, unit) = if seconds < 7200.0 { (60.0, "minute") } else { (3600.0, "hour") };
@@ -59,11 +59,12 @@ impl Work {
     }
 }
 
-/// Some rounds of a workload, in an order in which those with the same communicators and counts stand together.
+/// Some rounds of a workload, each with at most one all-to-all for each rank. They are sorted by kind, which is their
+/// communicators and counts.
 pub(crate) struct Rounds<'a> {
     workload: &'a Workload,
     rounds: Vec<Range<usize>>,
-    each: Work,
+    cost_of_each: ReplayCost,
     kinds: usize,
 }
 
@@ -76,9 +77,9 @@ impl<'a> Rounds<'a> {
             calls.map(|call| (call.comm, call.matrix)).unzip::<_, _, Vec<_>, Vec<_>>()
         };
         let rounds = bounds.windows(2).map(|pair| pair[0]..pair[1]).sorted_by_cached_key(kind).collect_vec();
-        let each = Work(Work::of(workload, scenario)?.0.div_ceil(rounds.len() as u64));
+        let cost_of_each = ReplayCost(ReplayCost::of(workload, scenario)?.0.div_ceil(rounds.len() as u64));
         let kinds = rounds.iter().map(kind).dedup().count();
-        Ok(Self { workload, rounds, each, kinds })
+        Ok(Self { workload, rounds, cost_of_each, kinds })
     }
 
     /// Takes out a quarter of each kind, if there are enough.
@@ -96,9 +97,9 @@ impl<'a> Rounds<'a> {
 
     /// As many as take about `most`, spread evenly over the kinds. Of many kinds there are at least two, since
     /// a program often alternates between two communicators.
-    pub fn sample(&self, most: Work) -> Workload {
+    pub fn sample(&self, most: ReplayCost) -> Workload {
         let (all, calls) = (self.rounds.len(), &self.workload.run().calls);
-        let count = ((most.0 / self.each.0.max(1)) as usize)
+        let count = ((most.0 / self.cost_of_each.0.max(1)) as usize)
             .max(if self.kinds <= FEW_KINDS { self.kinds } else { 2 })
             .min(all);
         let picks = (0..count).map(|pick| self.rounds[(2 * pick + 1) * all / (2 * count)].clone());
@@ -116,16 +117,16 @@ pub fn sample(run: &Run, messages: usize, calls: usize) -> Run {
     if order.len() > 1 && order[0].id.0 == 0 {
         order.remove(0);
     }
-    if !run.info.timeline {
+    let is_consecutive = run.info.timeline;
+    if !is_consecutive {
         let groups = order.iter().copied().into_group_map_by(|call| (call.comm, call.matrix));
         let turns = groups.into_values().flat_map(|group| {
             // Steps of a golden section spread any number of picks evenly over the run.
             let place = |at: usize| ((at + 1) as f64 * 0.618_033_988_749_895).fract();
-            let spread =
-                group.into_iter().enumerate().sorted_by(move |a, b| place(a.0).total_cmp(&place(b.0)));
-            spread.map(|pick| pick.1).enumerate()
+            let spread = (0..group.len()).sorted_by(|&a, &b| place(a).total_cmp(&place(b)));
+            spread.map(move |at| group[at]).enumerate()
         });
-        order = turns.sorted_by_key(|&(turn, call)| (turn, call.id)).map(|pick| pick.1).collect();
+        order = turns.sorted_by_key(|&(turn, call)| (turn, call.id)).map(|(_, call)| call).collect();
     }
     let mut spent = 0;
     let within = order.iter().take(calls).take_while_inclusive(|call| {
@@ -134,9 +135,7 @@ pub fn sample(run: &Run, messages: usize, calls: usize) -> Run {
     });
     let kept = within.map(|call| call.id).sorted().collect_vec();
     match (kept.first(), kept.last()) {
-        (Some(&first), Some(&last)) if run.info.timeline => {
-            run.filter(|call| (first..=last).contains(&call.id))
-        }
+        (Some(&first), Some(&last)) if is_consecutive => run.filter(|call| (first..=last).contains(&call.id)),
         (Some(_), _) => run.filter(|call| kept.binary_search(&call.id).is_ok()),
         _ => run.clone(),
     }

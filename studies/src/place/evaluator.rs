@@ -1,4 +1,4 @@
-//! What a placement is worth, by replay.
+//! The time of a candidate placement, by replay.
 
 use std::num::NonZeroUsize;
 
@@ -11,32 +11,32 @@ use alltoallsim_traces::{Result, Run, Span, number};
 use rayon::prelude::*;
 
 use crate::simulate::objective::call_seconds;
-use crate::simulate::subset::Work;
+use crate::simulate::subset::ReplayCost;
 
 /// With no noise given, a gap is longer by a draw with this share of the mean execution time as its mean.
 const NOISE_SHARE: f64 = 0.03;
 const REPLICAS: usize = 8;
-/// A check whose one replay takes longer than this has half as many.
-const LONG: Work = Work(2_000_000);
+/// A check has half as many replicas if one replay costs more than this.
+const LONG_REPLAY: ReplayCost = ReplayCost(2_000_000);
 /// The weight of the mean exit beside the last, so that a search can tell apart placements with one makespan.
-const MEAN_EXIT: f64 = 0.2;
+const MEAN_EXIT_WEIGHT: f64 = 0.2;
 /// Replicas from this one on are kept for the check.
-const FIRST_TO_CHECK: u64 = 1000;
+const FIRST_CHECK_REPLICA: u64 = 1000;
 
-/// A placement, with one of the judge's algorithms.
+/// A placement, with one of the evaluator's algorithms.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Candidate {
     pub placement: Placement,
     pub algorithm: usize,
 }
 
-pub(super) struct Judge<'a> {
+pub(super) struct Evaluator<'a> {
     pub scenario: &'a Scenario,
     pub algorithms: &'a [Algorithm],
     pub objective: Objective,
 }
 
-impl Judge<'_> {
+impl Evaluator<'_> {
     /// The candidate's scenario, with no noise.
     pub fn scenario_of(&self, candidate: &Candidate) -> Scenario {
         let (placement, algorithm) =
@@ -44,7 +44,7 @@ impl Judge<'_> {
         Scenario { placement, algorithm, noise: None, ..self.scenario.clone() }
     }
 
-    /// The objective.
+    /// The objective in seconds, with no noise.
     pub fn time(&self, workload: &Workload, candidate: &Candidate) -> Result<f64> {
         Ok(call_seconds(&replay(workload, &self.scenario_of(candidate))?))
     }
@@ -74,8 +74,8 @@ impl Judge<'_> {
                     predicted.times.exit(row).map_or(0.0, |exit| exit.elapsed().seconds());
             }
         }
-        Ok((1.0 - MEAN_EXIT) * time
-            + MEAN_EXIT * last_exits.into_iter().collect::<Mean>().get().unwrap_or(time))
+        let mean_exit = last_exits.into_iter().collect::<Mean>().get().unwrap_or(time);
+        Ok((1.0 - MEAN_EXIT_WEIGHT) * time + MEAN_EXIT_WEIGHT * mean_exit)
     }
 
     /// The user's noise, or a little in proportion to the calls' time.
@@ -88,7 +88,7 @@ impl Judge<'_> {
     }
 
     /// The objective under one draw of noise.
-    pub fn disturbed(
+    pub fn noisy_time(
         &self,
         workload: &Workload,
         candidate: &Candidate,
@@ -107,19 +107,17 @@ impl Judge<'_> {
         replicas: Option<NonZeroUsize>,
     ) -> Result<Check> {
         let workload = held_out.unwrap_or(searched);
-        let usual = if Work::of(workload, self.scenario)? > LONG { REPLICAS / 2 } else { REPLICAS };
+        let usual =
+            if ReplayCost::of(workload, self.scenario)? > LONG_REPLAY { REPLICAS / 2 } else { REPLICAS };
         let replicas = replicas.map_or(usual, usize::from).max(2);
         let noise = self.noise(workload)?;
         let gains = (0..replicas as u64).into_par_iter().map(|replica| {
-            let [old, new] =
-                pair.map(|candidate| self.disturbed(workload, candidate, &noise, FIRST_TO_CHECK + replica));
+            let [old, new] = pair
+                .map(|candidate| self.noisy_time(workload, candidate, &noise, FIRST_CHECK_REPLICA + replica));
             Ok(relative(new?, old?).map_or(0.0, |change| -change))
         });
-        let gain = Interval::of(&gains.collect::<Result<Vec<_>>>()?).unwrap_or(Interval {
-            mean: 0.0,
-            low: 0.0,
-            high: 0.0,
-        });
+        let gains = gains.collect::<Result<Vec<_>>>()?;
+        let gain = Interval::of(&gains).unwrap_or(Interval { mean: 0.0, low: 0.0, high: 0.0 });
         let calls = workload.run().calls.len();
         Ok(Check { gain, calls, held_out: held_out.is_some(), noise: noise.to_string(), replicas })
     }
