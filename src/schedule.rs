@@ -4,7 +4,7 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use alltoallsim_models::schedule::{self, Exchange, Load, Shape};
+use alltoallsim_models::schedule::{self, CallSize, Exchange, MessageBounds};
 use alltoallsim_traces::Bytes;
 
 use crate::Error;
@@ -135,8 +135,8 @@ impl<S: Schedule> schedule::Schedule for Adapter<S> {
         self.schedule.phase(&Call(call), member, phase, &mut Steps { call: Call(call), steps })
     }
 
-    fn load(&self, shape: Shape) -> Load {
-        Load { messages: shape.blocks.max(shape.members), at_once: shape.members }
+    fn message_bounds(&self, size: CallSize) -> MessageBounds {
+        MessageBounds { total: size.blocks.max(size.members), at_once: size.members }
     }
 
     fn relays(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The size of a replay, which is checked before it starts.
 
 use alltoallsim_models::Scenario;
-use alltoallsim_models::schedule::Shape;
+use alltoallsim_models::schedule::CallSize;
 use alltoallsim_traces::{Comm, Result, limits};
 use itertools::Itertools;
 
@@ -20,14 +20,14 @@ pub fn message_count(workload: &Workload, scenario: &Scenario) -> Result<u64> {
     for call in run.calls.iter() {
         let Some(matrix) = call.matrix else { continue };
         let schedule = scenario.algorithm.schedule(call.op, call.size(), run.matrices.total(matrix));
-        let load = schedule.load(Shape {
+        let messages = schedule.message_bounds(CallSize {
             members: call.size() as u64,
             hosts: hosts[call.comm.index()] as u64,
             blocks: run.matrices.blocks(matrix),
         });
         let checked =
-            limits::OPEN_MESSAGES.check(load.at_once).and(limits::CALL_MESSAGES.check(load.messages));
-        most_at_once = most_at_once.max(load.at_once);
+            limits::OPEN_MESSAGES.check(messages.at_once).and(limits::CALL_MESSAGES.check(messages.total));
+        most_at_once = most_at_once.max(messages.at_once);
         total += checked
             .map_err(|error| error.about(format_args!("call {}", call.id)).in_file(&run.source))?
             as u64;

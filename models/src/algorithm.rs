@@ -13,7 +13,9 @@ use self::catalogue::{ALLTOALL, LIBRARY_NAMES};
 pub use self::catalogue::{Family, register};
 use crate::Library;
 use crate::library::MPICH_BATCH;
-use crate::schedule::{Bruck, Empties, Linear, Pairwise, RotatedLinear, Scattered, Schedule, XorPairwise};
+use crate::schedule::{
+    Bruck, EmptyBlocks, Linear, Pairwise, RotatedLinear, Scattered, Schedule, XorPairwise,
+};
 
 /// The schedules of a scenario: one for alltoallv, or a library's own choice. Alltoall follows the
 /// library unless the name or the run forced it.
@@ -86,7 +88,7 @@ impl Algorithm {
 
     /// Whether both give an alltoallv of so many members the same schedule.
     pub fn acts_as(&self, other: &Self, members: usize) -> bool {
-        self.agrees(other, (Op::Alltoallv, members, Bytes(0)))
+        self.agrees(other, CallKind { op: Op::Alltoallv, members, total: Bytes(0) })
     }
 
     /// Whether both give every call of a run the same schedule.
@@ -96,10 +98,10 @@ impl Algorithm {
 
     /// Whether it sends any block of a run through a third rank.
     pub fn relays_in(&self, run: &Run) -> bool {
-        kinds(run).any(|(op, members, total)| self.schedule(op, members, total).relays())
+        kinds(run).any(|kind| self.schedule(kind.op, kind.members, kind.total).relays())
     }
 
-    fn agrees(&self, other: &Self, (op, members, total): (Op, usize, Bytes)) -> bool {
+    fn agrees(&self, other: &Self, CallKind { op, members, total }: CallKind) -> bool {
         let [own, other] = [self, other].map(|each| format!("{:?}", each.schedule(op, members, total)));
         own == other
     }
@@ -115,21 +117,29 @@ impl Algorithm {
                     None => self.library.alltoall(members, block),
                     Some("linear") => &RotatedLinear,
                     Some("pairwise") if pairs_by_xor => &XorPairwise,
-                    Some("pairwise") => &Pairwise(Empties::Sent),
+                    Some("pairwise") => &Pairwise(EmptyBlocks::Sent),
                     Some("bruck") => &Bruck,
                     Some(_) => &Scattered { batch: MPICH_BATCH },
                 }
             }
-            Op::Send | Op::Allreduce | Op::Barrier => &Linear(Empties::Skipped),
+            Op::Send | Op::Allreduce | Op::Barrier => &Linear(EmptyBlocks::Skipped),
         }
     }
 }
 
-/// What the choice of a schedule depends on, once for each kind of all-to-all in a run.
-fn kinds(run: &Run) -> impl Iterator<Item = (Op, usize, Bytes)> {
+/// What the choice of a schedule depends on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct CallKind {
+    op: Op,
+    members: usize,
+    total: Bytes,
+}
+
+/// Each kind of all-to-all in a run, once.
+fn kinds(run: &Run) -> impl Iterator<Item = CallKind> {
     let kinds = run.exchanges().map(|call| {
         let total = call.matrix.filter(|_| call.op == Op::Alltoall).map(|id| run.matrices.total(id));
-        (call.op, call.size(), total.unwrap_or_default())
+        CallKind { op: call.op, members: call.size(), total: total.unwrap_or_default() }
     });
     kinds.unique()
 }

@@ -2,6 +2,8 @@
 
 mod build;
 mod host;
+mod listed;
+mod open;
 mod parameters;
 mod presets;
 mod routing;
@@ -17,7 +19,7 @@ use rustc_hash::FxHashMap;
 pub use host::{Bridge, Endpoint, EndpointId, Host};
 pub use parameters::{NetworkSpec, NodeSpec, Protocol, Routing, Share, Sharing};
 pub use presets::{DEFAULT_PRESET, preset_names};
-pub use site::Missing;
+pub use site::SiteDefaults;
 pub use spec::{ClusterSpec, Fit, HostGroup, LinkSpec, Mpi};
 pub use topology::Topology;
 
@@ -115,12 +117,13 @@ impl Cluster {
         }
     }
 
-    /// Appends the resources from the cable of `src` to that of `dst`, both included. `lane` matters only to hashed routing.
+    /// Appends the resources from the cable of `src` to that of `dst`, both included. Under hashed routing, messages
+    /// between two hosts take the same route if they have the same `lane`.
     pub fn route(&self, src: HostId, dst: HostId, lane: u32, path: &mut Vec<ResourceId>) {
         let (from, to) = (&self.hosts[src.index()], &self.hosts[dst.index()]);
         path.push(self.cables[from.cable.index()].resources[0]);
         path.extend(from.duplex);
-        self.router.cross(from.switch, to.switch, routing::Choice { src, dst, lane }, path);
+        self.router.append_route(from.switch, to.switch, routing::RouteKey { src, dst, lane }, path);
         path.extend(to.duplex);
         path.push(self.cables[to.cable.index()].resources[1]);
     }

@@ -6,7 +6,7 @@ use alltoallsim_network::Resource;
 use alltoallsim_traces::{CallId, Error, Ranges, Rank, Rate, Result, Span, Time, hostlist, suggestion};
 use itertools::Itertools;
 
-pub use syntax::{Effect, Fault, Taken};
+pub use syntax::{Background, Effect, Fault};
 
 use crate::cluster::{CableId, End};
 use crate::{Cluster, HostId};
@@ -14,8 +14,9 @@ use crate::{Cluster, HostId};
 /// No fault leaves a resource less than this share of its capacity.
 const LEAST_SHARE: f64 = 1e-6;
 
+/// A fault, with the hosts, ranks and cables that its subject names.
 #[derive(Clone, Debug)]
-struct Matched {
+struct ResolvedFault {
     fault: Fault,
     /// Ascending.
     hosts: Vec<HostId>,
@@ -31,7 +32,7 @@ struct NamedCable {
     near_end: usize,
 }
 
-impl Matched {
+impl ResolvedFault {
     fn during(&self, call: CallId) -> bool {
         self.fault.calls.as_ref().is_none_or(|calls| calls.contains(call.0))
     }
@@ -54,20 +55,20 @@ pub struct Slowed {
 
 /// The faults of a scenario. Factors on one subject multiply, and times add.
 #[derive(Clone, Debug, Default)]
-pub struct Faults(Vec<Matched>);
+pub struct Faults(Vec<ResolvedFault>);
 
 impl Faults {
     /// Matches each fault's subject with the cluster's hosts and links, or with a world of so many ranks.
     pub fn new(faults: &[Fault], cluster: &Cluster, ranks: usize) -> Result<Self> {
-        let matched = faults.iter().map(|fault| {
-            match_subject(fault, cluster, ranks).map_err(|error| error.about(format_args!("--slow {fault}")))
+        let resolved = faults.iter().map(|fault| {
+            resolve(fault, cluster, ranks).map_err(|error| error.about(format_args!("--slow {fault}")))
         });
-        Ok(Self(matched.try_collect()?))
+        Ok(Self(resolved.try_collect()?))
     }
 
     /// The faults as they were given.
     pub fn iter(&self) -> impl Iterator<Item = &Fault> {
-        self.0.iter().map(|matched| &matched.fault)
+        self.0.iter().map(|resolved| &resolved.fault)
     }
 
     /// Whether there are none.
@@ -75,12 +76,13 @@ impl Faults {
         self.0.is_empty()
     }
 
-    /// The faults on hosts that none of `used` is among.
-    pub fn idle<'a>(&'a self, used: &'a [HostId]) -> impl Iterator<Item = &'a Fault> {
-        let idle = |m: &&Matched| {
-            !m.hosts.is_empty() && !used.iter().any(|host| m.hosts.binary_search(host).is_ok())
-        };
-        self.0.iter().filter(idle).map(|matched| &matched.fault)
+    /// The faults that name hosts, and none of those in `used`.
+    pub fn on_unused_hosts<'a>(&'a self, used: &'a [HostId]) -> impl Iterator<Item = &'a Fault> {
+        let misses = |hosts: &[HostId]| used.iter().all(|host| hosts.binary_search(host).is_err());
+        self.0
+            .iter()
+            .filter(move |it| !it.hosts.is_empty() && misses(&it.hosts))
+            .map(|resolved| &resolved.fault)
     }
 
     /// What becomes of `compute` before a call, under the faults of this rank and those of this host.
@@ -93,8 +95,8 @@ impl Faults {
         mut compute: Span,
     ) -> Slowed {
         let mut delay = Span::ZERO;
-        for matched in self.0.iter().filter(|matched| matched.applies_to(call, rank, host)) {
-            match matched.fault.effect {
+        for resolved in self.0.iter().filter(|resolved| resolved.applies_to(call, rank, host)) {
+            match resolved.fault.effect {
                 Effect::Compute(factor) | Effect::Rank(factor) => compute = compute.scaled(factor),
                 Effect::Delay(span) => delay += span,
                 _ => {}
@@ -105,8 +107,8 @@ impl Faults {
 
     /// When `work` that starts at `start` ends, given the pauses of its host.
     pub fn after_pauses(&self, call: CallId, rank: Rank, host: HostId, start: Time, mut work: Span) -> Time {
-        for matched in self.0.iter().filter(|matched| matched.applies_to(call, Some(rank), Some(host))) {
-            if let Effect::Pause { length, period } = matched.fault.effect {
+        for resolved in self.0.iter().filter(|resolved| resolved.applies_to(call, Some(rank), Some(host))) {
+            if let Effect::Pause { length, period } = resolved.fault.effect {
                 // Hosts pause out of step with one another, each a golden section of the period after the last.
                 let shift = period.scaled((f64::from(host.0 + 1) * 0.618_033_988_749_895).fract());
                 let (phase, running) = ((start + shift).0 % period.0, period.0 - length.0);
@@ -126,29 +128,29 @@ impl Faults {
 
     /// Whether the resources may differ between these two calls.
     pub fn change_between(&self, a: CallId, b: CallId) -> bool {
-        self.0.iter().any(|matched| matched.during(a) != matched.during(b))
+        self.0.iter().any(|resolved| resolved.during(a) != resolved.during(b))
     }
 
     /// The cluster's resources, as the faults change them during a call.
     pub fn resources(&self, cluster: &Cluster, call: CallId) -> Vec<Resource> {
         let mut resources = cluster.resources.clone();
         let mut rates = std::collections::BTreeMap::new();
-        for matched in self.0.iter().filter(|matched| matched.during(call)) {
-            let effect = matched.fault.effect;
+        for resolved in self.0.iter().filter(|resolved| resolved.during(call)) {
+            let effect = resolved.fault.effect;
             if let Effect::Memory(factor) = effect {
-                let endpoints = matched.hosts.iter().flat_map(|host| &cluster.hosts[host.index()].endpoints);
+                let endpoints = resolved.hosts.iter().flat_map(|host| &cluster.hosts[host.index()].endpoints);
                 let ids = endpoints.flat_map(|endpoint| [endpoint.core, endpoint.memory]);
                 ids.unique().for_each(|id| resources[id.index()].capacity.0 /= factor);
             }
             if let Effect::Latency(extra) = effect {
-                let ids = matched.cables.iter().flat_map(|cable| cluster.cables[cable.id.index()].resources);
+                let ids = resolved.cables.iter().flat_map(|cable| cluster.cables[cable.id.index()].resources);
                 ids.unique().for_each(|id| resources[id.index()].latency += extra);
             }
-            for &NamedCable { id: cable, near_end: near } in &matched.cables {
+            for &NamedCable { id: cable, near_end: near } in &resolved.cables {
                 let whole = cluster.cables[cable.index()].rate;
                 let left = rates.entry(cable).or_insert([whole; 2]);
-                left[near] = effect.leaves(left[near], true);
-                left[1 - near] = effect.leaves(left[1 - near], false);
+                left[near] = effect.remaining_rate(left[near], true);
+                left[1 - near] = effect.remaining_rate(left[1 - near], false);
             }
         }
         for (cable, left) in rates {
@@ -158,7 +160,9 @@ impl Faults {
                 let capacity = &mut resources[id.index()].capacity;
                 *capacity = Rate(capacity.0 - cable.rate.0 + left);
             }
-            if let Some(both) = host_of(cable.ends[0]).and_then(|host| cluster.hosts[host.index()].duplex) {
+            if let End::Host(host) = cable.ends[0]
+                && let Some(both) = cluster.hosts[host.index()].duplex
+            {
                 resources[both.index()].capacity.0 *= (left[0] + left[1]) / (2.0 * cable.rate.0);
             }
         }
@@ -166,12 +170,9 @@ impl Faults {
     }
 }
 
-fn host_of(end: End) -> Option<HostId> {
-    if let End::Host(host) = end { Some(host) } else { None }
-}
-
-fn match_subject(fault: &Fault, cluster: &Cluster, world: usize) -> Result<Matched> {
-    let mut matched = Matched { fault: fault.clone(), hosts: Vec::new(), ranks: None, cables: Vec::new() };
+fn resolve(fault: &Fault, cluster: &Cluster, world: usize) -> Result<ResolvedFault> {
+    let mut resolved =
+        ResolvedFault { fault: fault.clone(), hosts: Vec::new(), ranks: None, cables: Vec::new() };
     let numbers = fault.subject.parse::<Ranges>();
     if matches!(fault.effect, Effect::Rank(_))
         || (matches!(fault.effect, Effect::Delay(_)) && numbers.is_ok())
@@ -180,35 +181,31 @@ fn match_subject(fault: &Fault, cluster: &Cluster, world: usize) -> Result<Match
         if let Some(last) = ranks.max().filter(|&last| last >= world as u64) {
             return Err(crate::placement::no_rank(last, world));
         }
-        return Ok(Matched { ranks: Some(ranks), ..matched });
+        return Ok(ResolvedFault { ranks: Some(ranks), ..resolved });
     }
     let on_links = fault.effect.is_on_links();
     for name in hostlist::expand(&fault.subject)? {
         match cluster.find(&name) {
-            Some(host) => matched.hosts.push(host),
+            Some(host) => resolved.hosts.push(host),
             None if name.eq_ignore_ascii_case("all") => {
-                matched.hosts.extend((0..cluster.hosts.len()).map(HostId::at))
+                resolved.hosts.extend((0..cluster.hosts.len()).map(HostId::at))
             }
-            None if on_links => matched.cables.extend(trunk(&name, cluster)?),
+            None if on_links => resolved.cables.extend(trunk(&name, cluster)?),
             None if numbers.is_ok() => {
                 return Err(Error::new(format!("`{name}` is not a host"), "use `rank=` for a rank"));
             }
-            None => matched.hosts.push(cluster.host(&name)?),
+            None => resolved.hosts.push(cluster.host(&name)?),
         }
     }
-    matched.hosts = matched.hosts.into_iter().sorted().dedup().collect();
+    resolved.hosts = resolved.hosts.into_iter().sorted().dedup().collect();
     if on_links {
-        matched.cables.extend(
-            matched
-                .hosts
-                .iter()
-                .map(|host| NamedCable { id: cluster.hosts[host.index()].cable, near_end: 0 }),
-        );
+        let own_cables = resolved.hosts.iter().map(|host| cluster.hosts[host.index()].cable);
+        resolved.cables.extend(own_cables.map(|id| NamedCable { id, near_end: 0 }));
     }
-    if matched.cables.iter().any(|cable| cluster.cables[cable.id.index()].rate == Rate::UNLIMITED) {
+    if resolved.cables.iter().any(|cable| cluster.cables[cable.id.index()].rate == Rate::UNLIMITED) {
         return Err(Error::new("that link has no limit in this cluster", "name a link between two switches"));
     }
-    Ok(matched)
+    Ok(resolved)
 }
 
 /// The cables between the two switches that `name` joins with a hyphen.

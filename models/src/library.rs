@@ -4,7 +4,9 @@ use std::fmt;
 
 use alltoallsim_traces::Bytes;
 
-use crate::schedule::{Bruck, Empties, Linear, Pairwise, RotatedLinear, Scattered, Schedule, XorPairwise};
+use crate::schedule::{
+    Bruck, EmptyBlocks, Linear, Pairwise, RotatedLinear, Scattered, Schedule, XorPairwise,
+};
 
 /// `MPIR_CVAR_ALLTOALL_THROTTLE` as MPICH ships it.
 pub(crate) const MPICH_BATCH: usize = 32;
@@ -37,8 +39,8 @@ impl fmt::Display for Library {
 }
 
 impl Library {
-    /// The library that a text such as `Open MPI v4.1.6` or `openmpi-5` names. A part of the version that is
-    /// left out is that of a late release in the series, but for 4.1.4.
+    /// The library that a text such as `Open MPI v4.1.6` or `openmpi-5` names. A version with no patch number
+    /// stands for a late release of its series, except that 4 and 4.1 stand for 4.1.4.
     pub fn recognise(text: &str) -> Option<Self> {
         let text = text.to_lowercase().replace([' ', '-', '_'], "");
         if text.contains("mpich") {
@@ -57,21 +59,18 @@ impl Library {
     }
 
     /// What its `linear` does with empty blocks.
-    pub(crate) fn linear_empties(self) -> Empties {
-        if matches!(self, Self::OpenMpi(version) if version >= [4, 1, 6]) {
-            Empties::Skipped
-        } else {
-            Empties::Sent
-        }
+    pub(crate) fn empty_in_linear(self) -> EmptyBlocks {
+        self.skips_empty_blocks_since([4, 1, 6])
     }
 
     /// What its `pairwise` does with empty blocks.
-    pub(crate) fn pairwise_empties(self) -> Empties {
-        if matches!(self, Self::OpenMpi(version) if version >= [5, 0, 3]) {
-            Empties::Skipped
-        } else {
-            Empties::Sent
-        }
+    pub(crate) fn empty_in_pairwise(self) -> EmptyBlocks {
+        self.skips_empty_blocks_since([5, 0, 3])
+    }
+
+    fn skips_empty_blocks_since(self, open_mpi: [u32; 3]) -> EmptyBlocks {
+        let skips = matches!(self, Self::OpenMpi(version) if version >= open_mpi);
+        if skips { EmptyBlocks::Skipped } else { EmptyBlocks::Sent }
     }
 
     /// Its schedule for an alltoallv of so many members, with the name that `--algorithm` has for it.
@@ -82,20 +81,20 @@ impl Library {
             Self::CrayMpich => return ("scattered:8", &Scattered { batch: 8 }),
         };
         let linear = version >= [4, 1, 0] && matches!(members, 4..64 | 128..256 | 1024..);
-        match (linear, if linear { self.linear_empties() } else { self.pairwise_empties() }) {
-            (true, Empties::Sent) => ("linear", &Linear(Empties::Sent)),
-            (true, Empties::Skipped) => ("linear", &Linear(Empties::Skipped)),
-            (false, Empties::Sent) => ("pairwise", &Pairwise(Empties::Sent)),
-            (false, Empties::Skipped) => ("pairwise", &Pairwise(Empties::Skipped)),
+        match (linear, if linear { self.empty_in_linear() } else { self.empty_in_pairwise() }) {
+            (true, EmptyBlocks::Sent) => ("linear", &Linear(EmptyBlocks::Sent)),
+            (true, EmptyBlocks::Skipped) => ("linear", &Linear(EmptyBlocks::Skipped)),
+            (false, EmptyBlocks::Sent) => ("pairwise", &Pairwise(EmptyBlocks::Sent)),
+            (false, EmptyBlocks::Skipped) => ("pairwise", &Pairwise(EmptyBlocks::Skipped)),
         }
     }
 
     /// Its schedule for an alltoall of so many members with blocks of this size.
     pub(crate) fn alltoall(self, members: usize, Bytes(block): Bytes) -> &'static dyn Schedule {
         const K: u64 = 1024;
-        const PAIRWISE: &dyn Schedule = &Pairwise(Empties::Sent);
+        const PAIRWISE: &dyn Schedule = &Pairwise(EmptyBlocks::Sent);
         if block == 0 {
-            return &Linear(Empties::Skipped);
+            return &Linear(EmptyBlocks::Skipped);
         }
         let Self::OpenMpi(version) = self else {
             return match block {

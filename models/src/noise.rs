@@ -28,14 +28,14 @@ impl Draws {
     }
 }
 
-/// The draw at a quantile, for a size: the standard deviation, the half width, or the mean.
+/// A quantile function of a probability and a size, which is the standard deviation, the half width, or the mean.
 type Quantile = fn(f64, f64) -> f64;
 
 fn normal(u: f64) -> f64 {
     -std::f64::consts::SQRT_2 * erfc_inv(2.0 * u)
 }
 
-const SHAPES: [(&str, Quantile); 5] = [
+const DISTRIBUTIONS: [(&str, Quantile); 5] = [
     ("normal", |u, deviation| deviation * normal(u)),
     ("uniform", |u, half_width| half_width * (2.0 * u - 1.0)),
     ("exponential", |u, mean| -mean * (1.0 - u).ln()),
@@ -63,17 +63,14 @@ pub struct Noise {
 impl Noise {
     /// Reads `normal:3%` or `exponential:200us`.
     pub fn named(text: &str) -> Result<Self> {
-        let (shape, size) = text.split_once(':').ok_or_else(|| {
+        let (name, size) = text.split_once(':').ok_or_else(|| {
             let cure = "write it as in normal:3% or exponential:200us, or give a measured run's folder";
             Error::new(format!("`{text}` is neither a distribution nor a run"), cure)
         })?;
-        let (_, quantile) =
-            SHAPES.into_iter().find(|known| known.0.eq_ignore_ascii_case(shape.trim())).ok_or_else(|| {
-                Error::new(
-                    format!("there is no distribution `{shape}`"),
-                    suggestion(shape, SHAPES.map(|known| known.0)),
-                )
-            })?;
+        let known = DISTRIBUTIONS.map(|(known, _)| known);
+        let unknown = || Error::new(format!("there is no distribution `{name}`"), suggestion(name, known));
+        let found = DISTRIBUTIONS.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
+        let (_, quantile) = found.ok_or_else(unknown)?;
         let source = match size.trim().strip_suffix('%') {
             Some(percent) => Source::Relative(quantile, number::real(percent.trim())? / 100.0),
             None => Source::Absolute(

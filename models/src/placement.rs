@@ -36,13 +36,21 @@ pub enum Rule {
 pub struct HostList {
     /// Where they were read.
     pub source: PathBuf,
-    /// Each name, with its line if it has one.
-    pub hosts: Vec<(HostName, Option<u64>)>,
+    /// The host of each rank.
+    pub hosts: Vec<ListedHost>,
+}
+
+/// An entry of a [`HostList`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ListedHost {
+    /// Its name.
+    pub name: HostName,
+    line: Option<u64>,
 }
 
 /// A placement as a file or another run gives it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Written {
+pub enum PlacementSpec {
     /// A name for each rank.
     Named {
         /// The names.
@@ -59,29 +67,27 @@ pub enum Written {
 impl HostList {
     /// The hosts of a run, if all are known.
     pub fn of(run: &Run) -> Option<Self> {
-        let hosts = run.hosts.iter().map(|host| Some((host.clone()?, None))).collect::<Option<_>>()?;
-        Some(Self { source: run.source.clone(), hosts })
+        let hosts = run.hosts.iter().map(|host| Some(ListedHost { name: host.clone()?, line: None }));
+        Some(Self { source: run.source.clone(), hosts: hosts.collect::<Option<_>>()? })
     }
 
     /// The hosts, each once, in natural order.
     pub fn names(&self) -> Vec<HostName> {
-        let names = self.hosts.iter().map(|host| host.0.clone()).unique_by(|name| name.to_lowercase());
+        let names = self.hosts.iter().map(|host| host.name.clone()).unique_by(|name| name.to_lowercase());
         names.sorted_by_cached_key(|name| hostlist::natural_key(&name.to_lowercase())).collect()
     }
 
     /// The placement on the hosts with these names.
     pub fn on(&self, cluster: &Cluster) -> Result<Placement> {
         let mut known = FxHashMap::default();
-        let hosts = self.hosts.iter().map(|(name, line)| match known.get(name) {
+        let hosts = self.hosts.iter().map(|ListedHost { name, line }| match known.get(name) {
             Some(&id) => Ok(id),
             None => cluster.host(name).inspect(|&id| _ = known.insert(name, id)).map_err(|error| {
                 error.or_else("take its hosts in order onto the cluster's, with --map-hosts").near_line(*line)
             }),
         });
-        hosts
-            .try_collect()
-            .and_then(|hosts| Placement(hosts).checked(cluster))
-            .map_err(|error| error.in_file(&self.source))
+        let placement = hosts.try_collect().and_then(|hosts| Placement(hosts).checked(cluster));
+        placement.map_err(|error| error.in_file(&self.source))
     }
 
     /// The placement in which its first host in natural order is the cluster's first, and so on.
@@ -98,46 +104,51 @@ impl HostList {
         }
         let order: FxHashMap<_, _> =
             names.iter().enumerate().map(|(at, name)| (name.to_lowercase(), at)).collect();
-        let hosts = self.hosts.iter().map(|host| HostId::at(order[&host.0.to_lowercase()])).collect();
+        let hosts = self.hosts.iter().map(|host| HostId::at(order[&host.name.to_lowercase()])).collect();
         Placement(hosts).checked(cluster).map_err(|error| error.in_file(&self.source))
     }
 }
 
 impl Placement {
-    /// Deals ranks by `rule` to hosts, each of which takes the number of ranks that `shares` gives it.
-    pub fn deal(rule: Rule, shares: &[(HostId, usize)]) -> Self {
-        let mut seats =
-            shares.iter().flat_map(|&(host, count)| (0..count).map(move |turn| (turn, host))).collect_vec();
+    /// Deals ranks by `rule` to hosts, each of which takes the number of ranks that `counts` gives it.
+    pub fn deal(rule: Rule, counts: &[(HostId, usize)]) -> Self {
+        let mut slots =
+            counts.iter().flat_map(|&(host, count)| (0..count).map(move |turn| (turn, host))).collect_vec();
         match rule {
             Rule::Block => {}
-            Rule::Cyclic => seats.sort_by_key(|seat| seat.0),
-            Rule::Random(seed) => shuffle(&mut seats, seed),
+            Rule::Cyclic => slots.sort_by_key(|&(turn, _)| turn),
+            Rule::Random(seed) => shuffle(&mut slots, seed),
         }
-        Self(seats.into_iter().map(|seat| seat.1).collect())
+        Self(slots.into_iter().map(|(_, host)| host).collect())
     }
 
-    /// Shares that fill the cluster's first hosts, with `per_host` ranks each or else up to their slots. Hosts
-    /// that state no slots take an even share.
+    /// Rank counts that fill the cluster's first hosts, with `per_host` ranks each or else up to their slots. Hosts
+    /// that state no slots take equal numbers.
     pub fn filling(cluster: &Cluster, ranks: usize, per_host: Option<usize>) -> Result<Vec<(HostId, usize)>> {
         let even = ranks.div_ceil(cluster.hosts.len());
         let mut left = ranks;
-        let mut shares = Vec::new();
+        let mut counts = Vec::new();
         for (at, host) in cluster.hosts.iter().enumerate() {
-            let share = per_host.or(host.slots.map(|slots| slots as usize)).unwrap_or(even).min(left);
-            shares.extend((share > 0).then_some((HostId::at(at), share)));
-            left -= share;
+            let count = per_host.or(host.slots.map(|slots| slots as usize)).unwrap_or(even).min(left);
+            counts.extend((count > 0).then_some((HostId::at(at), count)));
+            left -= count;
         }
         if left > 0 {
             let cause =
                 format!("there are {ranks} ranks, and {} has {} slots", cluster.spec.label(), ranks - left);
             return Err(Error::new(cause, "add hosts or slots to the cluster"));
         }
-        Ok(shares)
+        Ok(counts)
     }
 
     /// The hosts in use, in the cluster's order, each with its number of ranks.
-    pub fn shares(&self) -> Vec<(HostId, usize)> {
+    pub fn rank_counts(&self) -> Vec<(HostId, usize)> {
         self.0.iter().copied().sorted().dedup_with_count().map(|(count, host)| (host, count)).collect()
+    }
+
+    /// How many hosts are in use.
+    pub fn host_count(&self) -> usize {
+        self.0.iter().unique().count()
     }
 
     /// The host of a rank.
@@ -148,7 +159,7 @@ impl Placement {
 
     /// Passes it on if no host has more ranks than slots.
     pub fn checked(self, cluster: &Cluster) -> Result<Self> {
-        for (id, ranks) in self.shares() {
+        for (id, ranks) in self.rank_counts() {
             let host = &cluster.hosts[id.index()];
             if let Some(slots) = host.slots.filter(|&slots| ranks > slots as usize) {
                 return Err(Error::new(

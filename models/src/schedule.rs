@@ -26,7 +26,7 @@ pub use window::Window;
 
 /// The size of a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
+pub struct CallSize {
     /// Its members.
     pub members: u64,
     /// The hosts that they are on.
@@ -35,12 +35,12 @@ pub struct Shape {
     pub blocks: u64,
 }
 
-/// How many messages a call has.
+/// Upper bounds on the messages of a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Load {
+pub struct MessageBounds {
     /// In all.
-    pub messages: u64,
-    /// Held in memory at once, at most.
+    pub total: u64,
+    /// Held in memory at once.
     pub at_once: u64,
 }
 
@@ -49,8 +49,8 @@ pub trait Schedule: fmt::Debug + Send + Sync {
     /// Posts the steps of one phase, and gives the number of the next, which is greater. The first is 0.
     fn phase(&self, call: &Exchange, member: usize, phase: usize, steps: &mut Steps) -> Option<usize>;
 
-    /// Bounds for a call of this size.
-    fn load(&self, shape: Shape) -> Load;
+    /// At most how many messages it sends in a call of this size.
+    fn message_bounds(&self, size: CallSize) -> MessageBounds;
 
     /// Whether a block may pass through other members.
     fn relays(&self) -> bool {
@@ -60,39 +60,44 @@ pub trait Schedule: fmt::Debug + Send + Sync {
 
 /// What a schedule does with an empty block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Empties {
+pub enum EmptyBlocks {
     /// It sends an empty message, so nobody leaves before everybody has arrived.
     Sent,
     /// It sends nothing.
     Skipped,
 }
 
-impl Empties {
-    fn messages(self, shape: Shape) -> u64 {
-        if self == Self::Sent { shape.members * shape.members } else { shape.blocks }
+impl EmptyBlocks {
+    fn messages(self, size: CallSize) -> u64 {
+        if self == Self::Sent { size.members * size.members } else { size.blocks }
     }
 }
 
 /// The size of a count in a message that announces sizes.
 const COUNT_BYTES: u64 = 4;
 
-/// The members `offset` after and before `member`, round the ring.
+/// The member `offset` places after `member`, round the ring.
 #[inline]
-fn ring(size: usize, member: usize, offset: usize) -> (usize, usize) {
-    let wrap = |at: usize| if at >= size { at - size } else { at };
-    (wrap(member + offset), wrap(member + size - offset))
+fn after(size: usize, member: usize, offset: usize) -> usize {
+    if member + offset >= size { member + offset - size } else { member + offset }
+}
+
+/// The member `offset` places before `member`, round the ring.
+#[inline]
+fn before(size: usize, member: usize, offset: usize) -> usize {
+    if member >= offset { member - offset } else { member + size - offset }
 }
 
 /// The least offset from `least` on at which one of `peers` stands after `member`, round the ring.
 fn next_after(size: usize, member: usize, least: usize, peers: &[u32]) -> Option<usize> {
-    let start = ring(size, member, least).0;
+    let start = after(size, member, least);
     let peer = peers.get(peers.partition_point(|&peer| (peer as usize) < start)).or(peers.first())?;
     Some(least + (*peer as usize + size - start) % size).filter(|&offset| offset < size)
 }
 
 /// The least offset from `least` on at which one of `peers` stands before `member`, round the ring.
 fn next_before(size: usize, member: usize, least: usize, peers: &[u32]) -> Option<usize> {
-    let start = ring(size, member, least).1;
+    let start = before(size, member, least);
     let peer = peers[..peers.partition_point(|&peer| peer as usize <= start)].last().or(peers.last())?;
     Some(least + (start + size - *peer as usize) % size).filter(|&offset| offset < size)
 }

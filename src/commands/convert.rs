@@ -5,7 +5,7 @@ mod site;
 use std::path::{Path, PathBuf};
 
 use alltoallsim_models::placement::launcher::Allocation;
-use alltoallsim_models::placement::{PlacementFile, Written};
+use alltoallsim_models::placement::{PlacementFile, PlacementSpec};
 use alltoallsim_models::{ClusterSpec, Library};
 use alltoallsim_report::printable;
 use alltoallsim_traces::output::Draft;
@@ -99,11 +99,11 @@ impl Convert {
 /// The placement in a file or a run. Named hosts stand in the order of their names.
 fn allocation(path: &Path) -> Result<Allocation> {
     match PlacementFile::read(path)?.for_ranks(None)? {
-        Written::Named { list, .. } => {
-            Ok(Allocation::new(list.names(), list.hosts.iter().map(|host| &*host.0)))
+        PlacementSpec::Named { list, .. } => {
+            Ok(Allocation::new(list.names(), list.hosts.iter().map(|host| &*host.name)))
         }
-        Written::Relative(places) => Ok(Allocation::numbered(places)),
-        Written::Order(_) => {
+        PlacementSpec::Relative(places) => Ok(Allocation::numbered(places)),
+        PlacementSpec::Order(_) => {
             let cure =
                 "it fits any allocation as it is; for another launcher, run `place` with another --format";
             Err(Error::new("Cray's rank order does not say how many ranks a host takes", cure).in_file(path))

@@ -21,7 +21,7 @@ use itertools::Itertools;
 pub use benchmarks::{Benchmark, Hosts};
 pub use file::cluster_file;
 
-use self::evidence::Evidence;
+use self::evidence::{CallErrors, Evidence};
 use crate::Progress;
 use crate::setup::ScenarioRequest;
 
@@ -73,13 +73,13 @@ pub fn calibrate(runs: &[Run], request: &Request, progress: &dyn Progress) -> Re
     let known_sharing = known_sharing.or((!contended).then(|| start.network.sharing.unwrap_or_default()));
     let found = search::search(&start, known_sharing, &mut evidence, &mut caveats, progress)?;
 
-    let checks: Vec<_> = evidence.iter().map(|source| source.check(&found.spec)).try_collect()?;
+    let checks: Vec<_> = evidence.iter().map(|source| source.errors(&found.spec)).try_collect()?;
     let typical = |errors: Vec<f64>| {
         Samples::new(errors).map(|errors| alltoallsim_traces::number::rounded(errors.median(), 3))
     };
-    let [error, held_out_error] =
-        [0, 1].map(|side| typical(checks.iter().flat_map(|check| check[side].clone()).collect()));
-    let sources = evidence.iter().zip(checks).map(|(source, [fitted, held_out])| SourceFit {
+    let error = typical(checks.iter().flat_map(|errors| errors.fitted.clone()).collect());
+    let held_out_error = typical(checks.iter().flat_map(|errors| errors.held_out.clone()).collect());
+    let sources = evidence.iter().zip(checks).map(|(source, CallErrors { fitted, held_out })| SourceFit {
         source: source.name.clone(),
         algorithm: source.algorithm_name(),
         fitted: fitted.len(),
@@ -132,7 +132,7 @@ fn hosts_of(runs: &[Run]) -> Vec<HostGroup> {
     let mut slots = BTreeMap::new();
     for run in runs {
         let Some(list) = HostList::of(run) else { return Vec::new() };
-        for (name, ranks) in list.hosts.iter().map(|host| &host.0).counts() {
+        for (name, ranks) in list.hosts.iter().map(|host| &host.name).counts() {
             let most = slots.entry(hostlist::natural_key(&name.to_lowercase())).or_insert((name.clone(), 0));
             most.1 = ranks.max(most.1);
         }

@@ -109,7 +109,7 @@ fn find_best(setup: &Setup, request: &Request, progress: &dyn Progress) -> Resul
         placement: name,
         time_s: times[at],
         gain: gain(at, winner),
-        hosts: placement.shares().len(),
+        hosts: placement.host_count(),
     };
     Ok(Placed {
         objective: evaluator.objective,
@@ -124,7 +124,7 @@ fn find_best(setup: &Setup, request: &Request, progress: &dyn Progress) -> Resul
             .algorithm
             .settings(scenario.algorithm.library())
             .filter(|_| all[winner].algorithm > 0),
-        hosts: answer.placement.shares().len(),
+        hosts: answer.placement.host_count(),
         placement: answer
             .placement
             .0
@@ -133,7 +133,7 @@ fn find_best(setup: &Setup, request: &Request, progress: &dyn Progress) -> Resul
             .collect(),
         allocation: answer
             .placement
-            .shares()
+            .rank_counts()
             .iter()
             .map(|share| cluster.hosts[share.0.index()].name.clone())
             .collect(),
@@ -154,7 +154,7 @@ fn references(scenario: &Scenario, traced: Option<&Scenario>) -> Vec<(&'static s
         .filter(|given| traced.as_ref().is_none_or(|traced| traced.1 != given.1));
     let rules =
         [("block", Rule::Block), ("cyclic", Rule::Cyclic), ("random", Rule::Random(scenario.draws.seed))];
-    let dealt = rules.map(|(name, rule)| (name, Placement::deal(rule, &scenario.placement.shares())));
+    let dealt = rules.map(|(name, rule)| (name, Placement::deal(rule, &scenario.placement.rank_counts())));
     traced.into_iter().chain(given).chain(dealt).collect()
 }
 
@@ -192,7 +192,7 @@ fn describe(
     space: &SearchSpace,
     caveats: &mut Caveats,
 ) {
-    let [new, old] = [answer, present].map(Placement::shares);
+    let [new, old] = [answer, present].map(Placement::rank_counts);
     let [fullest, was] = [&new, &old].map(|shares| shares.iter().map(|share| share.1).max().unwrap_or(0));
     if !space.allows(present) {
         caveats.warn(format!(

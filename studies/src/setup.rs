@@ -69,7 +69,7 @@ impl Setup {
             .map_err(|error| error.in_file(&run.source))?;
         let hosts = hosts::place(&run, spec, request, &mut caveats)?;
         let faults = Faults::new(&request.faults, &hosts.cluster, run.ranks())?;
-        for fault in faults.idle(&hosts.asked.0) {
+        for fault in faults.on_unused_hosts(&hosts.asked.0) {
             caveats.warn(format!("No rank runs on the host of `{fault}`, so that fault changes nothing."));
         }
         let placement = hosts.traced.clone().unwrap_or_else(|| hosts.asked.clone());

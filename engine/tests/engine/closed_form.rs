@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use alltoallsim_engine::{Chaining, Workload, replay};
-use alltoallsim_models::schedule::{Exchange, Load, Schedule, Shape, Steps};
+use alltoallsim_models::schedule::{CallSize, Exchange, MessageBounds, Schedule, Steps};
 use alltoallsim_models::{Algorithm, Library};
 use alltoallsim_traces::{Bytes, Op, Span, Time, Timing};
 
@@ -205,8 +205,8 @@ fn a_deadlock_names_who_waits_for_whom() {
             (phase == 0).then_some(1)
         }
 
-        fn load(&self, shape: Shape) -> Load {
-            Load { messages: shape.members, at_once: shape.members }
+        fn message_bounds(&self, size: CallSize) -> MessageBounds {
+            MessageBounds { total: size.members, at_once: size.members }
         }
     }
     let mut scenario = scenario(&ideal(), &[0, 1], SPARSE, &[]);

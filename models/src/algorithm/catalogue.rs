@@ -10,7 +10,8 @@ use super::Algorithm;
 use crate::Library;
 use crate::library::MPICH_BATCH;
 use crate::schedule::{
-    self, Empties, Linear, NodeAware, PaddedBruck, Pairwise, Scattered, Schedule, Tuna, Window, XorPairwise,
+    self, EmptyBlocks, Linear, NodeAware, PaddedBruck, Pairwise, Scattered, Schedule, Tuna, Window,
+    XorPairwise,
 };
 
 pub(super) const LIBRARY_NAMES: [&str; 6] =
@@ -22,7 +23,7 @@ pub(super) const ALLTOALL: [&str; 4] = ["linear", "pairwise", "bruck", "scattere
 struct Parameter {
     least: usize,
     /// Its value when none is given.
-    usual: usize,
+    default: usize,
     /// The first of the doubling values that a ranking tries.
     tried_from: usize,
 }
@@ -34,28 +35,28 @@ struct Entry {
 }
 
 const ENTRIES: [Entry; 13] = [
-    Entry { name: "linear", parameter: None, make: |mpi, _| Arc::new(Linear(mpi.linear_empties())) },
-    Entry { name: "linear-dense", parameter: None, make: |_, _| Arc::new(Linear(Empties::Sent)) },
-    Entry { name: "linear-sparse", parameter: None, make: |_, _| Arc::new(Linear(Empties::Skipped)) },
-    Entry { name: "pairwise", parameter: None, make: |mpi, _| Arc::new(Pairwise(mpi.pairwise_empties())) },
-    Entry { name: "pairwise-dense", parameter: None, make: |_, _| Arc::new(Pairwise(Empties::Sent)) },
-    Entry { name: "pairwise-sparse", parameter: None, make: |_, _| Arc::new(Pairwise(Empties::Skipped)) },
+    Entry { name: "linear", parameter: None, make: |mpi, _| Arc::new(Linear(mpi.empty_in_linear())) },
+    Entry { name: "linear-dense", parameter: None, make: |_, _| Arc::new(Linear(EmptyBlocks::Sent)) },
+    Entry { name: "linear-sparse", parameter: None, make: |_, _| Arc::new(Linear(EmptyBlocks::Skipped)) },
+    Entry { name: "pairwise", parameter: None, make: |mpi, _| Arc::new(Pairwise(mpi.empty_in_pairwise())) },
+    Entry { name: "pairwise-dense", parameter: None, make: |_, _| Arc::new(Pairwise(EmptyBlocks::Sent)) },
+    Entry { name: "pairwise-sparse", parameter: None, make: |_, _| Arc::new(Pairwise(EmptyBlocks::Skipped)) },
     Entry { name: "xor-pairwise", parameter: None, make: |_, _| Arc::new(XorPairwise) },
     Entry {
         name: "scattered",
-        parameter: Some(Parameter { least: 0, usual: MPICH_BATCH, tried_from: 1 }),
+        parameter: Some(Parameter { least: 0, default: MPICH_BATCH, tried_from: 1 }),
         make: |_, batch| Arc::new(Scattered { batch }),
     },
     Entry {
         name: "window",
-        parameter: Some(Parameter { least: 1, usual: 5, tried_from: 1 }),
+        parameter: Some(Parameter { least: 1, default: 5, tried_from: 1 }),
         make: |_, width| Arc::new(Window { width }),
     },
     Entry { name: "bruck", parameter: None, make: |_, _| Arc::new(PaddedBruck) },
     Entry { name: "two-phase-bruck", parameter: None, make: |_, _| Arc::new(Tuna { radix: 2 }) },
     Entry {
         name: "tuna",
-        parameter: Some(Parameter { least: 2, usual: 4, tried_from: 4 }),
+        parameter: Some(Parameter { least: 2, default: 4, tried_from: 4 }),
         make: |_, radix| Arc::new(Tuna { radix }),
     },
     Entry { name: "node-aware", parameter: None, make: |_, _| Arc::new(NodeAware) },
@@ -86,7 +87,7 @@ pub fn register(name: &str, schedule: Arc<dyn Schedule>) -> Result<()> {
 
 pub(super) fn names() -> Vec<String> {
     let built_in = ENTRIES.iter().map(|entry| entry.name.to_owned());
-    built_in.chain(registered().into_iter().map(|entry| entry.0)).collect()
+    built_in.chain(registered().into_iter().map(|(name, _)| name)).collect()
 }
 
 /// The schedule that `name` or `name:N` stands for, if there is one of that name.
@@ -99,14 +100,14 @@ pub(super) fn schedule(name: &str, library: Library) -> Result<Option<Arc<dyn Sc
         _ => base,
     };
     let Some(entry) = ENTRIES.iter().find(|entry| entry.name == base) else {
-        return Ok(registered().into_iter().find(|entry| entry.0 == name).map(|entry| entry.1));
+        return Ok(registered().into_iter().find(|(known, _)| known == name).map(|(_, schedule)| schedule));
     };
     let value = match (given, entry.parameter) {
-        (None, parameter) => parameter.map_or(0, |parameter| parameter.usual),
-        (Some(given), Some(Parameter { least, usual, .. })) => {
+        (None, parameter) => parameter.map_or(0, |parameter| parameter.default),
+        (Some(given), Some(Parameter { least, default, .. })) => {
             given.parse().ok().filter(|&value| value >= least).ok_or_else(|| {
                 let cause = format!("`{given}` is not a whole number from {least} up");
-                Error::new(cause, format!("write it as in {base}:{usual}"))
+                Error::new(cause, format!("write it as in {base}:{default}"))
             })?
         }
         (Some(_), None) => return Err(Error::new(format!("`{base}` takes no number"), "leave it out")),
@@ -121,10 +122,11 @@ pub struct Family(pub Vec<String>);
 impl Family {
     /// The algorithms that make a difference to a run that has the algorithm `current`.
     pub fn all(run: &Run, current: &Algorithm) -> Vec<Self> {
-        let of = |op: Op| run.calls.iter().filter(move |call| call.op == op).map(|call| call.size()).max();
+        let largest =
+            |op: Op| run.calls.iter().filter(move |call| call.op == op).map(|call| call.size()).max();
         let single = |name: String| Self(vec![name]);
         let mut families = Vec::new();
-        if let Some(members) = of(Op::Alltoallv) {
+        if let Some(members) = largest(Op::Alltoallv) {
             let named = |name: &str| Algorithm::named(name, current.library()).ok();
             for entry in &ENTRIES {
                 let bare = entry.name.strip_suffix("-dense").or(entry.name.strip_suffix("-sparse"));
@@ -139,10 +141,11 @@ impl Family {
                     Self(doubling.map(|value| format!("{}:{value}", entry.name)).collect())
                 }));
             }
-            families.extend(registered().into_iter().map(|entry| single(entry.0)));
+            families.extend(registered().into_iter().map(|(name, _)| single(name)));
         }
-        if of(Op::Alltoall).is_some() {
-            let own = of(Op::Alltoallv).map(|_| format!("{}+", current.alltoallv_name())).unwrap_or_default();
+        if largest(Op::Alltoall).is_some() {
+            let own =
+                largest(Op::Alltoallv).map(|_| format!("{}+", current.alltoallv_name())).unwrap_or_default();
             families.extend(ALLTOALL.map(|name| single(format!("{own}alltoall-{name}"))));
         }
         let libraries = LIBRARY_NAMES.iter().filter(|&&name| name != "default");

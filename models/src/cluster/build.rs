@@ -6,9 +6,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::routing::Router;
-use super::topology::{self, Fabric, Trunk};
+use super::topology::{Fabric, Trunk};
 use super::{
-    Cable, CableId, Cluster, ClusterSpec, End, Endpoint, Host, HostGroup, HostId, Routing, SwitchId,
+    Cable, CableId, Cluster, ClusterSpec, End, Endpoint, Host, HostGroup, HostId, Routing, SwitchId, listed,
 };
 
 impl ClusterSpec {
@@ -35,7 +35,7 @@ impl ClusterSpec {
         let mut cluster = Cluster {
             spec: self.clone(),
             router: Router::new(&mut fabric, self.network.routing),
-            by_name: index(&hosts)?,
+            by_name: by_name(&hosts)?,
             hosts: Vec::new(),
             switches: fabric.switches,
             cables: Vec::new(),
@@ -70,7 +70,7 @@ impl ClusterSpec {
 
     fn fabric(&self, hosts: &[(String, &HostGroup)]) -> Result<Fabric> {
         let Some(generator) = &self.topology else {
-            return topology::listed(hosts.iter().map(|host| host.1), &self.links);
+            return listed::fabric(hosts.iter().map(|&(_, group)| group), &self.links);
         };
         let switches = self.hosts.iter().filter(|group| group.switch.is_some()).map(|group| group.line);
         if let Some(line) = switches.chain(self.links.iter().map(|link| link.line)).next() {
@@ -84,7 +84,7 @@ impl ClusterSpec {
 }
 
 /// Hosts by lower-case name, and by short name where that is not ambiguous.
-fn index(hosts: &[(String, &HostGroup)]) -> Result<FxHashMap<String, Option<HostId>>> {
+fn by_name(hosts: &[(String, &HostGroup)]) -> Result<FxHashMap<String, Option<HostId>>> {
     let mut by_name = FxHashMap::default();
     for (at, (name, group)) in hosts.iter().enumerate() {
         if by_name.insert(name.to_lowercase(), Some(HostId::at(at))).is_some() {
@@ -104,8 +104,8 @@ impl Cluster {
         self.add_resource(Resource { capacity, latency, scope: Scope::Shared })
     }
 
-    /// The payload rate of a cable that has this rate of its own, or none.
-    fn payload(&self, own: Option<Rate>) -> Result<Rate> {
+    /// The rate of a cable's payload. Its raw rate is `own`, or else the network's.
+    fn payload_rate(&self, own: Option<Rate>) -> Result<Rate> {
         let network = &self.spec.network;
         let cure =
             "give `bandwidth = \"100 Gbit/s\"` under [network], or a preset such as `preset = \"edr\"`";
@@ -120,7 +120,7 @@ impl Cluster {
     }
 
     fn add_host(&mut self, name: &str, group: &HostGroup, switch: SwitchId) -> Result<()> {
-        let adapter_rate = self.payload(group.bandwidth)?;
+        let adapter_rate = self.payload_rate(group.bandwidth)?;
         let rate = Rate(adapter_rate.0 * f64::from(self.adapters(group)));
         let ends = [End::Host(HostId::at(self.hosts.len())), End::Switch(switch)];
         let resources = self.add_directions(rate, group.latency);
@@ -162,14 +162,10 @@ impl Cluster {
     }
 
     fn add_trunk(&mut self, trunk: &Trunk) -> Result<()> {
-        let ([a, b], rate) = (trunk.ends, self.payload(trunk.bandwidth)?);
+        let ([a, b], rate) = (trunk.ends, self.payload_rate(trunk.bandwidth)?);
         for _ in 0..trunk.count {
-            let pool = self
-                .router
-                .resources(a, b)
-                .first()
-                .copied()
-                .zip(self.router.resources(b, a).first().copied());
+            let out = self.router.resources(a, b).first().copied();
+            let pool = out.zip(self.router.resources(b, a).first().copied());
             let resources = match pool.filter(|_| self.spec.network.routing == Routing::Pooled) {
                 Some((out, back)) => {
                     [out, back].iter().dedup().for_each(|id| self.resources[id.index()].capacity.0 += rate.0);
@@ -201,15 +197,15 @@ impl Cluster {
     }
 
     fn check_wiring(&self) -> Result<()> {
-        let listed = self.spec.topology.is_none();
-        if let Some(name) = self.switches.iter().find(|name| listed && self.find(name).is_some()) {
+        let is_listed = self.spec.topology.is_none();
+        if let Some(name) = self.switches.iter().find(|name| is_listed && self.find(name).is_some()) {
             return Err(Error::new(
                 format!("`{name}` is both a host and a switch"),
                 "join only switches in [[links]]; a host's own link is given under its [[hosts]]",
             ));
         }
         let first = &self.hosts[0];
-        match self.hosts.iter().find(|host| listed && !self.router.joins(host.switch, first.switch)) {
+        match self.hosts.iter().find(|host| is_listed && !self.router.joins(host.switch, first.switch)) {
             None => Ok(()),
             Some(cut_off) => {
                 let [a, b] = [first, cut_off].map(|host| &self.switches[host.switch.index()]);

@@ -1,4 +1,4 @@
-//! The built-in cluster files. Each gives the source of its figures.
+//! The built-in cluster files. Each gives the source of its parameters.
 
 use alltoallsim_traces::{Error, Result, suggestion};
 

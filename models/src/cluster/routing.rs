@@ -17,7 +17,7 @@ const UNREACHED: u32 = u32::MAX;
 
 /// What a choice among equal routes may depend on.
 #[derive(Clone, Copy, Debug, Hash)]
-pub(super) struct Choice {
+pub(super) struct RouteKey {
     pub src: HostId,
     pub dst: HostId,
     pub lane: u32,
@@ -42,7 +42,7 @@ impl Router {
     /// A router with the fabric's switches, and no cables yet.
     pub fn new(fabric: &mut Fabric, routing: Routing) -> Self {
         let pooled = routing == Routing::Pooled && fabric.rule.is_none();
-        let class = if pooled { twins(fabric) } else { (0..fabric.switches.len()).collect() };
+        let class = if pooled { pooled_switches(fabric) } else { (0..fabric.switches.len()).collect() };
         let mut graph = DiGraph::new();
         let nodes: Vec<NodeIndex> = class.iter().map(|_| graph.add_node(None)).collect();
         Self {
@@ -81,9 +81,9 @@ impl Router {
     }
 
     /// Appends the resources from switch `from` to switch `to`, with the backplanes of both.
-    pub fn cross(&self, from: SwitchId, to: SwitchId, choice: Choice, path: &mut Vec<ResourceId>) {
+    pub fn append_route(&self, from: SwitchId, to: SwitchId, route: RouteKey, path: &mut Vec<ResourceId>) {
         let (mut at, to) = (self.node_of[from.index()], self.node_of[to.index()]);
-        let mut key = choice.dst.index();
+        let mut key = route.dst.index();
         let mut ways = Vec::new();
         path.extend(self.graph[at]);
         while at != to {
@@ -99,12 +99,12 @@ impl Router {
                 ways.sort_unstable_by_key(EdgeRef::target);
             }
             if self.routing == Routing::Hashed {
-                key = scramble([choice.src.0, choice.dst.0, choice.lane, at.index() as u32]) as usize;
+                key = scramble([route.src.0, route.dst.0, route.lane, at.index() as u32]) as usize;
             }
             let way = ways[key % ways.len()];
             key /= ways.len();
             let going_down = self.down_by_source && way.target() < at;
-            let cable = if going_down { choice.src.index() } else { key };
+            let cable = if going_down { route.src.index() } else { key };
             path.push(way.weight()[cable % way.weight().len()]);
             at = way.target();
             path.extend(self.graph[at]);
@@ -113,7 +113,7 @@ impl Router {
 }
 
 /// For each switch, the first one that has the same switches below it. Adaptive routing uses those as one.
-fn twins(fabric: &Fabric) -> Vec<usize> {
+fn pooled_switches(fabric: &Fabric) -> Vec<usize> {
     let mut neighbours = vec![Vec::new(); fabric.switches.len()];
     for [a, b] in fabric.trunks.iter().map(|trunk| trunk.ends.map(SwitchId::index)) {
         neighbours[a].push(b);
@@ -124,13 +124,8 @@ fn twins(fabric: &Fabric) -> Vec<usize> {
     let mut level: Vec<usize> = fabric.leaves.iter().map(|leaf| leaf.index()).unique().collect();
     while !level.is_empty() {
         level.iter().for_each(|&switch| placed[switch] = true);
-        level = level
-            .iter()
-            .flat_map(|&switch| &neighbours[switch])
-            .copied()
-            .filter(|&next| !placed[next])
-            .unique()
-            .collect();
+        let adjacent = level.iter().flat_map(|&switch| &neighbours[switch]).copied();
+        level = adjacent.filter(|&next| !placed[next]).unique().collect();
         let mut first_with = FxHashMap::default();
         for &switch in &level {
             let below = neighbours[switch].iter().filter(|&&next| placed[next]).map(|&next| class[next]);

@@ -18,10 +18,10 @@ use super::{ClusterSpec, DEFAULT_PRESET, HostGroup, LinkSpec, Routing};
 /// The switch that is made up to join parts which a file leaves apart.
 const ASSUMED_ROOT: &str = "assumed_root";
 
-/// What a site's file may not say.
+/// What the user gives in place of what a site's file does not say.
 #[derive(Clone, Debug, Default)]
-pub struct Missing {
-    /// The preset that gives the figures.
+pub struct SiteDefaults {
+    /// The preset that gives the parameters.
     pub preset: Option<String>,
     /// How many hosts there are below a switch for each cable up from it.
     pub taper: Option<f64>,
@@ -60,19 +60,21 @@ struct Wiring {
     notes: Vec<String>,
 }
 
-/// Whether a text is in a format, and its reader.
-type Format = (fn(&str) -> bool, fn(&str) -> Result<Wiring>);
+struct Format {
+    recognises: fn(&str) -> bool,
+    read: fn(&str) -> Result<Wiring>,
+}
 
 const FORMATS: [Format; 3] = [
-    (ibnetdiscover::recognises, ibnetdiscover::read),
-    (slurm::recognises, slurm::read),
-    (slurm_yaml::recognises, slurm_yaml::read),
+    Format { recognises: ibnetdiscover::recognises, read: ibnetdiscover::read },
+    Format { recognises: slurm::recognises, read: slurm::read },
+    Format { recognises: slurm_yaml::recognises, read: slurm_yaml::read },
 ];
 
 /// The cluster in a site's file, or `None` if the text is none.
-pub(super) fn parse(text: &str, missing: &Missing) -> Option<Result<ClusterSpec>> {
-    let (_, read) = FORMATS.iter().find(|format| format.0(text))?;
-    Some(read(text).and_then(|wiring| wiring.into_spec(missing)))
+pub(super) fn parse(text: &str, defaults: &SiteDefaults) -> Option<Result<ClusterSpec>> {
+    let format = FORMATS.iter().find(|format| (format.recognises)(text))?;
+    Some((format.read)(text).and_then(|wiring| wiring.into_spec(defaults)))
 }
 
 /// Some names, for a sentence.
@@ -86,14 +88,10 @@ fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 impl Wiring {
     /// Joins the parts that no cable joins, each by the switch that is furthest from its hosts.
     fn connect(&mut self) {
-        let mut numbers = FxHashMap::default();
-        let names = self
-            .hosts
-            .iter()
-            .map(|host| &host.switch)
-            .chain(self.trunks.iter().flat_map(|trunk| &trunk.ends));
-        let names = names.unique().cloned().collect_vec();
-        numbers.extend(names.iter().enumerate().map(|(at, name)| (name, at)));
+        let leaves = self.hosts.iter().map(|host| &host.switch);
+        let names =
+            leaves.chain(self.trunks.iter().flat_map(|trunk| &trunk.ends)).unique().cloned().collect_vec();
+        let numbers: FxHashMap<&String, usize> = names.iter().zip(0..).collect();
         let (mut parts, mut neighbours) = (UnionFind::new(names.len()), vec![Vec::new(); names.len()]);
         for [a, b] in self.trunks.iter().map(|trunk| trunk.ends.each_ref().map(|end| numbers[end])) {
             parts.union(a, b);
@@ -124,20 +122,14 @@ impl Wiring {
         }
     }
 
-    fn into_spec(mut self, missing: &Missing) -> Result<ClusterSpec> {
+    fn into_spec(mut self, defaults: &SiteDefaults) -> Result<ClusterSpec> {
         self.connect();
-        let rates = self
-            .hosts
-            .iter()
-            .filter_map(|host| host.rate)
-            .map(|rate| rate.0 as u64)
-            .sorted()
-            .dedup_with_count();
-        let usual = rates.max().map(|most| Rate(most.1 as f64));
+        let rates = self.hosts.iter().filter_map(|host| host.rate).map(|rate| rate.0 as u64);
+        let usual = rates.sorted().dedup_with_count().max().map(|(_, commonest)| Rate(commonest as f64));
         let nearest = usual.map_or(DEFAULT_PRESET, |rate| {
             ["edr", "hdr", "ndr"][[13e9, 26e9].partition_point(|&bound| bound < rate.0)]
         });
-        let preset = missing.preset.as_deref().unwrap_or(nearest);
+        let preset = defaults.preset.as_deref().unwrap_or(nearest);
         let mut spec = ClusterSpec::preset(preset)?;
         let flag = |given: bool, flag: &str| {
             if given { String::new() } else { format!(" Say otherwise with `convert {flag}`.") }
@@ -147,7 +139,7 @@ impl Wiring {
         } else {
             "gives no rates or latencies"
         };
-        let cure = flag(missing.preset.is_some(), "--preset");
+        let cure = flag(defaults.preset.is_some(), "--preset");
         self.notes
             .push(format!("The cluster's file {lacks}, so they are those of the preset `{preset}`.{cure}"));
         let slow =
@@ -159,7 +151,7 @@ impl Wiring {
                 some_of(slow)
             ));
         }
-        let taper = missing.taper.unwrap_or(1.0);
+        let taper = defaults.taper.unwrap_or(1.0);
         if self.trunks.iter().any(|trunk| matches!(trunk.cables, Cables::ForHosts(_))) {
             let each = if taper == 1.0 {
                 "host below it, which never blocks".to_owned()
@@ -169,7 +161,7 @@ impl Wiring {
             self.notes.push(format!(
                 "Where the file gives no number of cables, a switch is taken to have one up for every {each}, and to \
                  spread traffic evenly over them.{}",
-                flag(missing.taper.is_some(), "--taper")
+                flag(defaults.taper.is_some(), "--taper")
             ));
         }
         if self.trunks.iter().all(|trunk| matches!(trunk.cables, Cables::ForHosts(_))) {
@@ -184,7 +176,7 @@ impl Wiring {
                 switch: Some(alike[0].switch.clone()),
                 adapters: NonZeroU32::new(alike[0].adapters).filter(|adapters| adapters.get() > 1),
                 bandwidth: own(alike[0].rate),
-                slots: missing.slots,
+                slots: defaults.slots,
                 ..HostGroup::default()
             });
         }

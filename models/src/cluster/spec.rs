@@ -1,13 +1,13 @@
 //! A cluster as its file describes it, before it is checked.
 
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use alltoallsim_traces::{Error, Rate, Result, Span, hostlist, suggestion, text};
+use alltoallsim_traces::{Error, Rate, Result, Span, hostlist, text};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Missing, NetworkSpec, NodeSpec, Topology, presets, simgrid, site};
+use super::{NetworkSpec, NodeSpec, Topology, presets};
 
 /// The version that is written, and the newest that is read.
 const FORMAT: u32 = 1;
@@ -77,7 +77,7 @@ pub struct Fit {
     pub held_out_error: Option<f64>,
     /// The most ranks in a run or benchmark that was fitted.
     pub ranks: Option<usize>,
-    /// The figures that the data did not determine.
+    /// The parameters that the data did not determine.
     pub undetermined: Vec<String>,
 }
 
@@ -87,7 +87,7 @@ pub struct Fit {
 pub struct ClusterSpec {
     /// The version of the format.
     pub format: Option<u32>,
-    /// The preset that gives the figures which the file leaves out.
+    /// The preset that gives the parameters which the file leaves out.
     pub preset: Option<String>,
     /// The hosts.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -124,6 +124,7 @@ struct Outline {
     preset: Option<toml::Spanned<String>>,
 }
 
+/// Where each table stands in the text.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Places {
@@ -132,38 +133,7 @@ struct Places {
 }
 
 impl ClusterSpec {
-    /// Reads a cluster file, a SimGrid platform or a site's topology, or takes the preset with this name.
-    pub fn open(name: &Path) -> Result<Self> {
-        if !name.is_file() {
-            let given = name.to_string_lossy();
-            return Self::preset(&given).map_err(|_| {
-                let presets = suggestion(&given, presets::preset_names());
-                Error::new("there is no such cluster file or preset", format!("check the path, or {presets}"))
-                    .in_file(name)
-            });
-        }
-        let text = text::read(name)?;
-        let spec = if text.trim_start().starts_with('<') {
-            simgrid::parse(&text)
-        } else {
-            site::parse(&text, &Missing::default()).unwrap_or_else(|| Self::parse(&text))
-        };
-        Ok(Self { source: Some(name.to_owned()), ..spec.map_err(|error| error.in_file(name))? })
-    }
-
-    /// Reads a site's topology, with what it lacks, or gives `None` for any other file.
-    pub fn of_site(path: &Path, missing: &Missing) -> Result<Option<Self>> {
-        /// Enough of a file to tell what it is.
-        const HEAD: u64 = 1 << 16;
-        if !path.is_file() || site::parse(&text::head(path, HEAD)?, missing).is_none() {
-            return Ok(None);
-        }
-        let spec =
-            site::parse(&text::read(path)?, missing).transpose().map_err(|error| error.in_file(path))?;
-        Ok(spec.map(|spec| Self { source: Some(path.to_owned()), ..spec }))
-    }
-
-    /// The text of its cluster file, with its notes as comments and only the figures that its preset lacks.
+    /// The text of its cluster file, with its notes as comments and only the parameters that its preset lacks.
     pub fn to_toml(&self) -> Result<String> {
         let table = |spec: &Self| {
             toml::Table::try_from(spec)

@@ -1,8 +1,7 @@
-//! The switches of a cluster and the cables between them: listed in its file, or generated.
+//! The switches of a cluster and the cables between them, and the generators of those.
 
 mod dragonfly;
 mod fat_tree;
-mod listed;
 mod torus;
 
 use std::fmt;
@@ -12,10 +11,12 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use dragonfly::Dragonfly;
 pub(super) use fat_tree::FatTree;
-pub(super) use listed::listed;
-pub(super) use torus::Torus;
+pub(super) use torus::{Torus, next_along};
 
 use super::SwitchId;
+
+/// The switch of hosts that name none.
+pub(super) const ONLY_SWITCH: &str = "switch";
 
 /// A generator of switches and cables. Hosts fill it in the order in which they are listed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,7 +35,7 @@ pub enum Topology {
 impl Topology {
     pub(super) fn fabric(&self, hosts: usize) -> Result<Fabric> {
         match self {
-            Self::Single {} => Fabric::filled(vec![listed::ONLY_SWITCH.to_owned()], 1, hosts, hosts),
+            Self::Single {} => Fabric::filled(vec![ONLY_SWITCH.to_owned()], 1, hosts, hosts),
             Self::FatTree(tree) => tree.fabric(hosts),
             Self::Dragonfly(dragonfly) => dragonfly.fabric(hosts),
             Self::Torus(torus) => torus.fabric(hosts),
@@ -82,7 +83,7 @@ impl Fabric {
         Ok(Self { switches, leaves, ..Self::default() })
     }
 
-    fn join(
+    pub fn join(
         &mut self,
         a: usize,
         b: usize,

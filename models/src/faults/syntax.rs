@@ -11,7 +11,7 @@ const KINDS: [&str; 10] =
 
 /// How much of a link other traffic takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Taken {
+pub enum Background {
     /// A share of it.
     Share(f64),
     /// A rate.
@@ -36,7 +36,7 @@ pub enum Effect {
     /// Adds to a link's latency.
     Latency(Span),
     /// Takes some of a link, both ways.
-    Load(Taken),
+    Load(Background),
     /// Slows copies within a host.
     Memory(f64),
     /// Stops a host's ranks at regular times.
@@ -60,13 +60,13 @@ impl Effect {
     }
 
     /// What it leaves of a link's rate, in the direction away from its subject or towards it.
-    pub(super) fn leaves(self, Rate(rate): Rate, away: bool) -> Rate {
+    pub(super) fn remaining_rate(self, Rate(rate): Rate, away: bool) -> Rate {
         Rate(match self {
             Self::Link(factor) => rate / factor,
             Self::Out(factor) if away => rate / factor,
             Self::In(factor) if !away => rate / factor,
-            Self::Load(Taken::Share(share)) => rate * (1.0 - share),
-            Self::Load(Taken::Rate(taken)) => rate - taken.0,
+            Self::Load(Background::Share(share)) => rate * (1.0 - share),
+            Self::Load(Background::Rate(taken)) => rate - taken.0,
             _ => rate,
         })
     }
@@ -81,48 +81,33 @@ impl Effect {
             "out" => Self::Out(factor(value)?),
             "latency" => Self::Latency(value.parse()?),
             "memory" => Self::Memory(factor(value)?),
-            "load" => Self::Load(
-                match value.strip_suffix('%').map(|percent| number::real(percent.trim())).transpose()? {
-                    Some(percent) if percent < 100.0 => Taken::Share(percent / 100.0),
-                    Some(_) => {
-                        return Err(Error::new(
-                            "that load leaves nothing of the link",
-                            "give less than 100%",
-                        ));
-                    }
-                    None => Taken::Rate(
-                        value.parse().map_err(|error: Error| error.or_else("give a share, as in 30%"))?,
-                    ),
-                },
-            ),
-            "pause" => match value.split_once('/').map(|(length, period)| (length.parse(), period.parse())) {
-                Some((Ok(length), Ok(period))) if length < period => Self::Pause { length, period },
-                _ => {
-                    return Err(Error::new(
-                        format!("`{value}` is not a pause"),
-                        "write 2ms/100ms for 2 ms in every 100",
-                    ));
-                }
-            },
-            _ => {
-                return Err(Error::new(
-                    format!("there is no kind of fault `{kind}`"),
-                    suggestion(kind, KINDS),
-                ));
-            }
+            "load" => Self::Load(background(value)?),
+            "pause" => pause(value)?,
+            _ => Err(Error::new(format!("there is no kind of fault `{kind}`"), suggestion(kind, KINDS)))?,
         })
+    }
+}
+
+fn background(text: &str) -> Result<Background> {
+    match text.strip_suffix('%').map(|percent| number::real(percent.trim())).transpose()? {
+        Some(percent) if percent < 100.0 => Ok(Background::Share(percent / 100.0)),
+        Some(_) => Err(Error::new("that load leaves nothing of the link", "give less than 100%")),
+        None => text.parse().map(Background::Rate).map_err(|error| error.or_else("give a share, as in 30%")),
+    }
+}
+
+fn pause(text: &str) -> Result<Effect> {
+    match text.split_once('/').map(|(length, period)| (length.parse(), period.parse())) {
+        Some((Ok(length), Ok(period))) if length < period => Ok(Effect::Pause { length, period }),
+        _ => Err(Error::new(format!("`{text}` is not a pause"), "write 2ms/100ms for 2 ms in every 100")),
     }
 }
 
 fn factor(text: &str) -> Result<f64> {
     let value =
         number::real(text.trim_end_matches(['x', 'X'])).ok().filter(|value| (1e-3..=1e6).contains(value));
-    value.ok_or_else(|| {
-        Error::new(
-            format!("`{text}` is not a factor"),
-            "give a number from 0.001 to 1000000: 1.5 is 50% slower",
-        )
-    })
+    let cure = "give a number from 0.001 to 1000000: 1.5 is 50% slower";
+    value.ok_or_else(|| Error::new(format!("`{text}` is not a factor"), cure))
 }
 
 /// A fault, not yet matched with a cluster.
@@ -142,13 +127,11 @@ impl FromStr for Fault {
     fn from_str(text: &str) -> Result<Self> {
         let (what, calls) = text.split_once('@').map_or((text, None), |(what, calls)| (what, Some(calls)));
         let parts = what.split_once('=').and_then(|(left, value)| Some((left.rsplit_once(':')?, value)));
-        let ((subject, kind), value) =
-            parts.filter(|parts| !parts.0.0.trim().is_empty()).ok_or_else(|| {
-                Error::new(
-                    format!("`{text}` is not a fault"),
-                    "write subject:kind=value, as in node03:compute=2",
-                )
-            })?;
+        let Some(((subject, kind), value)) = parts.filter(|((subject, _), _)| !subject.trim().is_empty())
+        else {
+            let cure = "write subject:kind=value, as in node03:compute=2";
+            return Err(Error::new(format!("`{text}` is not a fault"), cure));
+        };
         Ok(Self {
             subject: subject.trim().to_owned(),
             effect: Effect::parse(&kind.trim().to_lowercase(), value.trim())?,
@@ -167,8 +150,10 @@ impl fmt::Display for Fault {
             Effect::In(factor) => ("in", factor.to_string()),
             Effect::Out(factor) => ("out", factor.to_string()),
             Effect::Latency(span) => ("latency", span.to_string()),
-            Effect::Load(Taken::Share(share)) => ("load", format!("{}%", number::rounded(100.0 * share, 6))),
-            Effect::Load(Taken::Rate(rate)) => ("load", rate.to_string()),
+            Effect::Load(Background::Share(share)) => {
+                ("load", format!("{}%", number::rounded(100.0 * share, 6)))
+            }
+            Effect::Load(Background::Rate(rate)) => ("load", rate.to_string()),
             Effect::Memory(factor) => ("memory", factor.to_string()),
             Effect::Pause { length, period } => ("pause", format!("{length}/{period}")),
         };

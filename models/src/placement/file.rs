@@ -1,5 +1,6 @@
 //! Reads the files that launchers take.
 
+use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use alltoallsim_traces::formats::{self, Input, ReadOptions};
@@ -7,9 +8,7 @@ use alltoallsim_traces::text::{self, Lines};
 use alltoallsim_traces::{Error, HostName, Ranges, Rank, Result, hostlist, limits, number};
 use itertools::Itertools;
 
-use super::{HostList, Written};
-
-type Seat = (HostName, Option<u64>);
+use super::{HostList, ListedHost, PlacementSpec};
 
 /// A launcher's file, or a host for each rank. What it means may depend on how many ranks the job has.
 #[derive(Clone, Debug)]
@@ -22,8 +21,8 @@ pub struct PlacementFile {
 impl PlacementFile {
     /// The placement with these hosts, in the order of the ranks.
     pub fn of_hosts(source: &Path, hosts: impl IntoIterator<Item = HostName>) -> Self {
-        let seats = hosts.into_iter().map(|host| (host, None)).collect();
-        Self { source: source.to_owned(), entries: Entries { seats, ..Entries::default() } }
+        let hosts = hosts.into_iter().map(|name| ListedHost { name, line: None }).collect();
+        Self { source: source.to_owned(), entries: Entries { hosts, ..Entries::default() } }
     }
 
     /// Reads a launcher's file, or takes the hosts of a run or a profile.
@@ -43,28 +42,29 @@ impl PlacementFile {
     }
 
     /// What it means for a job. If the number of ranks is known, it must place so many.
-    pub fn for_ranks(&self, ranks: Option<usize>) -> Result<Written> {
+    pub fn for_ranks(&self, ranks: Option<usize>) -> Result<PlacementSpec> {
         let path = &self.source;
-        let written = interpret(self.entries.clone(), path, ranks).map_err(|error| error.in_file(path))?;
-        let placed = match &written {
-            Written::Named { list, .. } => list.hosts.len(),
-            Written::Relative(places) => places.len(),
-            Written::Order(order) => order.len(),
+        let spec = interpret(self.entries.clone(), path, ranks).map_err(|error| error.in_file(path))?;
+        let placed = match &spec {
+            PlacementSpec::Named { list, .. } => list.hosts.len(),
+            PlacementSpec::Relative(places) => places.len(),
+            PlacementSpec::Order(order) => order.len(),
         };
         if placed == 0 || ranks.is_some_and(|ranks| ranks != placed) {
             let has = ranks.map(|ranks| format!(", and the trace has {ranks}")).unwrap_or_default();
             let cure = "give one host for each rank, and nothing else";
             return Err(Error::new(format!("it places {placed} ranks{has}"), cure).in_file(path));
         }
-        Ok(written)
+        Ok(spec)
     }
 }
 
 #[derive(Clone, Debug, Default)]
 struct Entries {
-    seats: Vec<Seat>,
-    by_rank: Vec<(u64, Seat)>,
-    /// Ranks in the order of the slots.
+    /// The host of each slot.
+    hosts: Vec<ListedHost>,
+    by_rank: Vec<(u64, ListedHost)>,
+    /// Ranks in the order of the slots, each with its line.
     order: Vec<(u64, u64)>,
     has_slots: bool,
     /// Whether it is MPICH's, whose list starts again when it runs out.
@@ -75,10 +75,10 @@ impl Entries {
     fn take(&mut self, entry: &str, line: u64) -> Result<()> {
         if let Some((rank, host)) = text::after(entry, "rank")
             .and_then(|rest| rest.split_once('='))
-            .filter(|pair| number::digits(pair.0.trim()).is_some())
+            .filter(|(rank, _)| number::digits(rank.trim()).is_some())
         {
             let host = host.split_whitespace().next().unwrap_or_default();
-            self.by_rank.push((number::whole(rank.trim())?, (checked(host)?, Some(line))));
+            self.by_rank.push((number::whole(rank.trim())?, checked(host, line)?));
             return limits::RANKS.check(self.by_rank.len() as u64).map(drop);
         }
         if entry.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || ",-".contains(c)) {
@@ -107,8 +107,8 @@ impl Entries {
             };
             self.wraps |= item.contains(':');
             self.has_slots |= slots.is_some() || self.wraps;
-            limits::RANKS.check(count.saturating_add(self.seats.len() as u64))?;
-            self.seats.extend(std::iter::repeat_n((checked(name)?, Some(line)), count as usize));
+            limits::RANKS.check(count.saturating_add(self.hosts.len() as u64))?;
+            self.hosts.extend(std::iter::repeat_n(checked(name, line)?, count as usize));
         }
         Ok(())
     }
@@ -129,54 +129,52 @@ fn read_entries(path: &Path) -> Result<Entries> {
 
 /// Slots that the ranks do not fill are left out. Lines of `rank r=host` may come in any order. A file of numbers is
 /// Cray's rank order.
-fn interpret(entries: Entries, path: &Path, ranks: Option<usize>) -> Result<Written> {
-    let Entries { mut seats, by_rank, order, has_slots, wraps } = entries;
+fn interpret(entries: Entries, path: &Path, ranks: Option<usize>) -> Result<PlacementSpec> {
+    let Entries { mut hosts, by_rank, order, has_slots, wraps } = entries;
     if let Some(&(number, line)) = order.first() {
-        if !seats.is_empty() || !by_rank.is_empty() {
+        if !hosts.is_empty() || !by_rank.is_empty() {
             return Err(not_a_host(&number.to_string()).on_line(line));
         }
         let cure = "a file of numbers is read as Cray's rank order, which lists each rank from 0 once; else give host names";
-        in_order(order.iter().map(|&(rank, line)| (rank, ((), Some(line)))).collect(), cure)?;
-        return Ok(Written::Order(order.iter().map(|entry| Rank(entry.0 as u32)).collect()));
+        check_each_once(order.iter().map(|&(rank, line)| (rank, Some(line))), cure)?;
+        return Ok(PlacementSpec::Order(order.iter().map(|&(rank, _)| Rank(rank as u32)).collect()));
     }
     let cure = "give each rank from 0 one line, as in `rank 0=node01 slot=0`";
-    if let Some(stray) = seats.first().filter(|_| !by_rank.is_empty()) {
-        return Err(Error::new("this line names no rank", cure).near_line(stray.1));
+    if let Some(stray) = hosts.first().filter(|_| !by_rank.is_empty()) {
+        return Err(Error::new("this line names no rank", cure).near_line(stray.line));
     }
-    let listed = seats.len();
+    let listed = hosts.len();
     if !by_rank.is_empty() {
-        seats = in_order(by_rank, cure)?;
+        check_each_once(by_rank.iter().map(|(rank, host)| (*rank, host.line)), cure)?;
+        hosts = by_rank.into_iter().sorted_by_key(|&(rank, _)| rank).map(|(_, host)| host).collect();
     } else if let Some(ranks) = ranks.filter(|_| has_slots) {
-        seats = seats.into_iter().cycle().take(if wraps { ranks } else { ranks.min(listed) }).collect();
+        hosts = hosts.into_iter().cycle().take(if wraps { ranks } else { ranks.min(listed) }).collect();
     }
-    let places = seats.iter().map(|seat| relative(&seat.0)).collect_vec();
+    let places = hosts.iter().map(|host| relative(&host.name)).collect_vec();
     if let Some(odd) = places.iter().position(|place| place.is_some() != places[0].is_some()) {
         return Err(
-            Error::new("it has both named and numbered hosts", "use one kind").near_line(seats[odd].1)
+            Error::new("it has both named and numbered hosts", "use one kind").near_line(hosts[odd].line)
         );
     }
     Ok(match places.into_iter().collect::<Option<Vec<u64>>>().filter(|places| !places.is_empty()) {
         Some(places) => {
-            Written::Relative(places.into_iter().map(|place| limits::HOSTS.check(place)).try_collect()?)
+            PlacementSpec::Relative(places.into_iter().map(|place| limits::HOSTS.check(place)).try_collect()?)
         }
-        None => Written::Named {
-            wrapped: listed > 0 && seats.len() > listed,
-            list: HostList { source: path.to_owned(), hosts: seats },
+        None => PlacementSpec::Named {
+            wrapped: listed > 0 && hosts.len() > listed,
+            list: HostList { source: path.to_owned(), hosts },
         },
     })
 }
 
-/// What is said of each rank, by rank, if each is there once.
-fn in_order<T>(entries: Vec<(u64, (T, Option<u64>))>, cure: &str) -> Result<Vec<(T, Option<u64>)>> {
-    let sorted = entries.into_iter().sorted_by_key(|entry| entry.0).zip(0..);
-    let checked = sorted.map(|((rank, seat), expected)| match rank.cmp(&expected) {
-        std::cmp::Ordering::Equal => Ok(seat),
-        std::cmp::Ordering::Less => {
-            Err(Error::new(format!("rank {rank} is placed twice"), cure).near_line(seat.1))
-        }
-        std::cmp::Ordering::Greater => Err(Error::new(format!("rank {expected} is not placed"), cure)),
-    });
-    checked.collect()
+/// Checks that some ranks, each with its line, hold every rank from 0 once.
+fn check_each_once(ranks: impl Iterator<Item = (u64, Option<u64>)>, cure: &str) -> Result<()> {
+    let mut sorted = ranks.sorted_by_key(|&(rank, _)| rank).zip(0..);
+    sorted.try_for_each(|((rank, line), expected)| match rank.cmp(&expected) {
+        Ordering::Equal => Ok(()),
+        Ordering::Less => Err(Error::new(format!("rank {rank} is placed twice"), cure).near_line(line)),
+        Ordering::Greater => Err(Error::new(format!("rank {expected} is not placed"), cure)),
+    })
 }
 
 /// The number in `+n2`, which is the third host of an allocation.
@@ -190,7 +188,8 @@ fn not_a_host(name: &str) -> Error {
 }
 
 /// Refuses what is more likely a rank, a count or stray text than a host.
-fn checked(name: &str) -> Result<HostName> {
+fn checked(name: &str, line: u64) -> Result<ListedHost> {
     let is_name = number::digits(name).is_none() && name.starts_with(char::is_alphanumeric);
-    if is_name || relative(name).is_some() { Ok(name.into()) } else { Err(not_a_host(name)) }
+    let host = ListedHost { name: name.into(), line: Some(line) };
+    if is_name || relative(name).is_some() { Ok(host) } else { Err(not_a_host(name)) }
 }

@@ -2,7 +2,7 @@
 
 use alltoallsim_traces::Bytes;
 
-use super::{Exchange, Load, Schedule, Shape, Steps, ring};
+use super::{CallSize, Exchange, MessageBounds, Schedule, Steps, after, before};
 
 /// For d = 1, 2, 4 and so on, send to the member d after this one every block whose distance to go has bit d.
 /// The blocks are rotated locally before and after. Every block must have the same size.
@@ -16,21 +16,20 @@ impl Schedule for Bruck {
             steps.copy(Bytes(block * size as u64));
             return (phase == 0).then_some(1);
         }
-        let (to, from) = ring(size, member, phase);
-        let with_bit = size / (2 * phase) * phase + (size % (2 * phase)).saturating_sub(phase);
+        let blocks_sent = size / (2 * phase) * phase + (size % (2 * phase)).saturating_sub(phase);
         let carried = |distance: usize| {
-            let origin = ring(size, member, distance & (phase - 1)).1;
-            (origin, ring(size, origin, distance).0)
+            let origin = before(size, member, distance & (phase - 1));
+            (origin, after(size, origin, distance))
         };
-        steps.receive(from, 0);
-        steps.send(to, 0, Bytes(block * with_bit as u64), || {
+        steps.receive(before(size, member, phase), 0);
+        steps.send(after(size, member, phase), 0, Bytes(block * blocks_sent as u64), || {
             (0..size).filter(|distance| distance & phase != 0).map(carried)
         });
         Some(2 * phase)
     }
 
-    fn load(&self, Shape { members, .. }: Shape) -> Load {
-        Load { messages: members * u64::from(members.next_power_of_two().ilog2()), at_once: members }
+    fn message_bounds(&self, CallSize { members, .. }: CallSize) -> MessageBounds {
+        MessageBounds { total: members * u64::from(members.next_power_of_two().ilog2()), at_once: members }
     }
 
     fn relays(&self) -> bool {

@@ -15,8 +15,13 @@ use crate::HostId;
 /// A schedule with more phases than this, for each member of the call, is taken never to end.
 const MOST_PHASES: usize = 1000;
 
-/// The sender, the receiver and the tag.
-type Envelope = (usize, usize, Tag);
+/// What a send and a receive must agree on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Envelope {
+    from: usize,
+    to: usize,
+    tag: Tag,
+}
 
 #[derive(Default)]
 struct Member {
@@ -49,7 +54,7 @@ pub fn check(schedule: &dyn Schedule, call: &Exchange) -> Result<usize> {
     let mut moved = true;
     while std::mem::take(&mut moved) {
         for member in 0..call.size() {
-            moved |= checker.post(member)? | checker.pair(member);
+            moved |= checker.post(member)? | checker.match_sends(member);
         }
     }
     checker.conclude()
@@ -82,64 +87,50 @@ impl Checker<'_> {
             return Ok(false);
         };
         state.holds.extend(state.arriving.drain(..));
-        let mut steps = Steps { cargo: Some(Vec::new()), ..Steps::default() };
+        let mut steps = Steps { sent_blocks: Some(Vec::new()), ..Steps::default() };
         state.phase = self.schedule.phase(self.call, member, phase, &mut steps);
         state.window = steps.window.map_or(usize::MAX, usize::from);
         state.phases_done += 1;
-        let fault = |cause: String, cure: &str| {
-            Err(Error::new(format!("in phase {phase}, member {member} {cause}"), cure))
-        };
-        if state.phase.is_some_and(|next| next <= phase || next > u32::MAX as usize)
-            || state.phases_done > MOST_PHASES * self.call.size()
-        {
-            return fault(
-                "does not move towards an end".into(),
+        let refuse =
+            |cause: &str, cure| Err(Error::new(format!("in phase {phase}, member {member} {cause}"), cure));
+        let size = self.call.size();
+        let is_out_of_order = state.phase.is_some_and(|next| next <= phase || next > u32::MAX as usize);
+        if is_out_of_order || state.phases_done > MOST_PHASES * size {
+            return refuse(
+                "does not move towards an end",
                 "give a greater phase each time, and at last none",
             );
         }
-        let mut cargo = steps.cargo.into_iter().flatten();
+        let mut sent_blocks = steps.sent_blocks.into_iter().flatten();
         for step in steps.list {
             match step {
-                Step::Send { to: peer, .. } | Step::Receive { from: peer, .. }
-                    if peer >= self.call.size() =>
-                {
-                    return fault(
-                        format!("names the peer {peer}, which is no member"),
-                        "count members from 0",
-                    );
+                Step::Send { to: peer, .. } | Step::Receive { from: peer, .. } if peer >= size => {
+                    let cause = format!("names the peer {peer}, which is no member");
+                    return refuse(&cause, "count members from 0");
                 }
                 Step::Send { to, bytes, tag } => {
-                    let mut blocks = cargo.next().unwrap_or_default();
-                    if let Some((from, on)) =
-                        blocks.iter().find(|block| block.0.max(block.1) >= self.call.size())
-                    {
-                        return fault(
-                            format!("sends a block from {from} to {on}, which are not both members"),
-                            "count members from 0",
-                        );
+                    let mut blocks = sent_blocks.next().unwrap_or_default();
+                    if let Some((src, dst)) = blocks.iter().find(|&&(src, dst)| src.max(dst) >= size) {
+                        let cause = format!("sends a block from {src} to {dst}, which are not both members");
+                        return refuse(&cause, "count members from 0");
                     }
-                    blocks.retain(|&(from, on)| self.call.get(from, on).0 > 0);
-                    if let Some((from, on)) = blocks.iter().find(|block| !state.holds.contains(block)) {
-                        return fault(
-                            format!("sends the block from {from} to {on}, which it does not hold"),
-                            "receive it in an earlier phase",
-                        );
+                    blocks.retain(|&(src, dst)| self.call.get(src, dst).0 > 0);
+                    if let Some((src, dst)) = blocks.iter().find(|block| !state.holds.contains(block)) {
+                        let cause = format!("sends the block from {src} to {dst}, which it does not hold");
+                        return refuse(&cause, "receive it in an earlier phase");
                     }
-                    if bytes < blocks.iter().map(|&(from, on)| self.call.get(from, on)).sum() {
-                        return fault(
-                            format!("sends member {to} fewer bytes than its blocks have"),
-                            "send them whole",
-                        );
+                    if bytes < blocks.iter().map(|&(src, dst)| self.call.get(src, dst)).sum() {
+                        let cause = format!("sends member {to} fewer bytes than its blocks have");
+                        return refuse(&cause, "send them whole");
                     }
-                    if !self.envelopes.insert((member, to, tag)) {
-                        return fault(
-                            format!("sends member {to} a second message with tag {tag}"),
-                            "give each its own tag",
-                        );
+                    let envelope = Envelope { from: member, to, tag };
+                    if !self.envelopes.insert(envelope) {
+                        let cause = format!("sends member {to} a second message with tag {tag}");
+                        return refuse(&cause, "give each its own tag");
                     }
-                    state.sends.push_back(((member, to, tag), blocks));
+                    state.sends.push_back((envelope, blocks));
                 }
-                Step::Receive { from, tag } => state.receives.push_back((from, member, tag)),
+                Step::Receive { from, tag } => state.receives.push_back(Envelope { from, to: member, tag }),
                 Step::Copy(_) => {}
             }
         }
@@ -147,12 +138,12 @@ impl Checker<'_> {
     }
 
     /// Ends those open sends of a member whose receives are open. False if there are none.
-    fn pair(&mut self, member: usize) -> bool {
-        let (mut at, mut paired) = (0, false);
+    fn match_sends(&mut self, member: usize) -> bool {
+        let (mut at, mut matched) = (0, false);
         while let Some(&(envelope, _)) =
             self.members[member].sends.get(at).filter(|_| at < self.members[member].window)
         {
-            let peer = &mut self.members[envelope.1];
+            let peer = &mut self.members[envelope.to];
             let Some(place) = peer.receives.iter().take(peer.window).position(|&open| open == envelope)
             else {
                 at += 1;
@@ -160,21 +151,20 @@ impl Checker<'_> {
             };
             peer.receives.remove(place);
             let blocks = self.members[member].sends.remove(at).map(|send| send.1).unwrap_or_default();
-            for &block in blocks.iter().filter(|block| block.1 == envelope.1) {
+            for &block in blocks.iter().filter(|&&(_, to)| to == envelope.to) {
                 *self.deliveries.entry(block).or_default() += 1;
             }
-            self.members[envelope.1].arriving.extend(blocks);
-            paired = true;
+            self.members[envelope.to].arriving.extend(blocks);
+            matched = true;
         }
-        paired
+        matched
     }
 
     fn conclude(self) -> Result<usize> {
         for (member, state) in self.members.iter().enumerate() {
-            let sending = state.sends.front().map(|((_, to, tag), _)| (to, tag, "receive"));
-            if let Some((peer, tag, verb)) =
-                sending.or(state.receives.front().map(|(from, _, tag)| (from, tag, "send")))
-            {
+            let sending = state.sends.front().map(|(send, _)| (send.to, send.tag, "receive"));
+            let receiving = state.receives.front().map(|receive| (receive.from, receive.tag, "send"));
+            if let Some((peer, tag, verb)) = sending.or(receiving) {
                 return Err(Error::new(
                     format!("it deadlocks: member {member} waits for member {peer} to {verb} with tag {tag}"),
                     "post a receive for every send, in a phase that both sides reach",

@@ -4,7 +4,7 @@ use alltoallsim_traces::Bytes;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{COUNT_BYTES, Exchange, Load, Schedule, Shape, Steps, Tag, ring};
+use super::{COUNT_BYTES, CallSize, Exchange, MessageBounds, Schedule, Steps, Tag, after, before};
 
 const COUNTS: Tag = 0;
 const BUNDLE: Tag = 1;
@@ -19,10 +19,12 @@ struct Plan {
     /// The members on each host.
     nodes: Vec<Vec<usize>>,
     /// The node of each member, and its place among that node's members.
-    seats: Vec<(usize, usize)>,
-    /// For each member, the node and size of each bundle that it sends, and the sender of each that it gets.
+    node_of: Vec<usize>,
+    local_index: Vec<usize>,
+    /// For each member, the node and size of each bundle that it sends.
     bundles: Vec<Vec<(usize, Bytes)>>,
-    clients: Vec<Vec<usize>>,
+    /// For each member, those that send it a bundle.
+    senders: Vec<Vec<usize>>,
     /// What each member then holds for each member of its node, its own block apart.
     held: Vec<Vec<Bytes>>,
 }
@@ -30,31 +32,30 @@ struct Plan {
 impl Plan {
     fn new(call: &Exchange) -> Self {
         let (mut nodes, mut numbers) = (Vec::<Vec<usize>>::new(), FxHashMap::default());
-        let seat = |(member, host)| {
+        let locate = |(member, host)| {
             let node = *numbers.entry(host).or_insert(nodes.len());
             nodes.resize(nodes.len().max(node + 1), Vec::new());
             nodes[node].push(member);
             (node, nodes[node].len() - 1)
         };
-        let seats = call.hosts().iter().enumerate().map(seat).collect_vec();
-        let held = seats.iter().map(|seat| vec![Bytes(0); nodes[seat.0].len()]).collect();
-        let mut plan =
-            Self { nodes, seats, bundles: Vec::new(), clients: vec![Vec::new(); call.size()], held };
+        let (node_of, local_index): (Vec<_>, _) = call.hosts().iter().enumerate().map(locate).unzip();
+        let held = node_of.iter().map(|&node| vec![Bytes(0); nodes[node].len()]).collect();
+        let (count, senders) = (nodes.len(), vec![Vec::new(); call.size()]);
+        let mut plan = Self { nodes, node_of, local_index, bundles: Vec::new(), senders, held };
         for member in 0..call.size() {
-            let (home, mut sums) = (plan.seats[member].0, FxHashMap::<usize, Bytes>::default());
-            for (to, bytes) in call.row(member).blocks().filter(|block| plan.seats[block.0].0 != home) {
-                let (node, place) = plan.seats[to];
+            let (home, mut sums) = (plan.node_of[member], FxHashMap::<usize, Bytes>::default());
+            for (to, bytes) in call.row(member).blocks().filter(|&(to, _)| plan.node_of[to] != home) {
+                let (node, place) = (plan.node_of[to], plan.local_index[to]);
                 let agent = plan.agent(member, node);
                 for sum in [sums.entry(node).or_default(), &mut plan.held[agent][place]] {
                     *sum = *sum + bytes;
                 }
             }
-            let count = plan.nodes.len();
             let bundles =
-                sums.into_iter().sorted_by_key(|bundle| (bundle.0 + count - home) % count).collect_vec();
+                sums.into_iter().sorted_by_key(|&(node, _)| before(count, node, home)).collect_vec();
             for &(node, _) in &bundles {
                 let agent = plan.agent(member, node);
-                plan.clients[agent].push(member);
+                plan.senders[agent].push(member);
             }
             plan.bundles.push(bundles);
         }
@@ -63,60 +64,60 @@ impl Plan {
 
     /// Who takes a member's blocks on a node.
     fn agent(&self, member: usize, node: usize) -> usize {
-        self.nodes[node][self.seats[member].1 % self.nodes[node].len()]
+        self.nodes[node][self.local_index[member] % self.nodes[node].len()]
     }
 }
 
 impl Schedule for NodeAware {
     fn phase(&self, call: &Exchange, member: usize, phase: usize, steps: &mut Steps) -> Option<usize> {
         let plan = call.prepared(|| Plan::new(call));
-        let (home, place) = plan.seats[member];
-        let mates = &plan.nodes[home];
-        let others = (1..plan.nodes.len()).map(|offset| ring(plan.nodes.len(), home, offset));
-        let passed = |from: usize, to: usize| plan.held[from][plan.seats[to].1] + call.get(from, to);
+        let (nodes, home, place) = (plan.nodes.len(), plan.node_of[member], plan.local_index[member]);
+        let local = &plan.nodes[home];
+        let passed = |from: usize, to: usize| plan.held[from][plan.local_index[to]] + call.get(from, to);
         match phase {
             0 => {
-                for (_, node) in others.clone() {
-                    let clients = plan.nodes[node].iter().skip(place).step_by(mates.len());
-                    clients.for_each(|&client| steps.receive(client, COUNTS));
+                for node in (1..nodes).map(|offset| before(nodes, home, offset)) {
+                    let senders = plan.nodes[node].iter().skip(place).step_by(local.len());
+                    senders.for_each(|&from| steps.receive(from, COUNTS));
                 }
-                for (node, _) in others {
+                for node in (1..nodes).map(|offset| after(nodes, home, offset)) {
                     let counts = Bytes(COUNT_BYTES * plan.nodes[node].len() as u64);
                     steps.send(plan.agent(member, node), COUNTS, counts, || []);
                 }
-                steps.copy(plan.bundles[member].iter().map(|bundle| bundle.1).sum());
+                steps.copy(plan.bundles[member].iter().map(|&(_, bytes)| bytes).sum());
             }
             1 => {
-                plan.clients[member].iter().for_each(|&client| steps.receive(client, BUNDLE));
+                plan.senders[member].iter().for_each(|&from| steps.receive(from, BUNDLE));
                 for &(node, bytes) in &plan.bundles[member] {
                     let blocks = || plan.nodes[node].iter().map(|&to| (member, to));
                     steps.send(plan.agent(member, node), BUNDLE, bytes, blocks);
                 }
             }
-            2 => steps.copy(mates.iter().map(|&to| passed(member, to)).sum()),
+            2 => steps.copy(local.iter().map(|&to| passed(member, to)).sum()),
             3 => {
-                let peers = (1..mates.len()).map(|offset| ring(mates.len(), place, offset));
-                let senders =
-                    peers.clone().map(|pair| mates[pair.1]).filter(|&from| passed(from, member).0 > 0);
-                senders.for_each(|from| steps.receive(from, LOCAL));
-                for to in peers.map(|pair| mates[pair.0]).filter(|&to| passed(member, to).0 > 0) {
-                    let blocks = || plan.clients[member].iter().chain([&member]).map(move |&from| (from, to));
+                let senders = (1..local.len()).map(|offset| local[before(local.len(), place, offset)]);
+                senders
+                    .filter(|&from| passed(from, member).0 > 0)
+                    .for_each(|from| steps.receive(from, LOCAL));
+                let receivers = (1..local.len()).map(|offset| local[after(local.len(), place, offset)]);
+                for to in receivers.filter(|&to| passed(member, to).0 > 0) {
+                    let blocks = || plan.senders[member].iter().chain([&member]).map(move |&from| (from, to));
                     steps.send(to, LOCAL, passed(member, to), blocks);
                 }
             }
             _ => {
-                let from_mates = mates.iter().filter(|&&from| from != member);
-                steps.copy(from_mates.map(|&from| passed(from, member)).sum());
+                let others = local.iter().filter(|&&from| from != member);
+                steps.copy(others.map(|&from| passed(from, member)).sum());
                 return None;
             }
         }
         Some(phase + 1)
     }
 
-    fn load(&self, Shape { members, hosts, blocks }: Shape) -> Load {
+    fn message_bounds(&self, CallSize { members, hosts, blocks }: CallSize) -> MessageBounds {
         let counts = members * (hosts - 1);
-        let messages = counts + counts.min(blocks) + blocks.min(members * (members - hosts));
-        Load { messages, at_once: counts + blocks.min(members * members.div_ceil(hosts)) }
+        let total = counts + counts.min(blocks) + blocks.min(members * (members - hosts));
+        MessageBounds { total, at_once: counts + blocks.min(members * members.div_ceil(hosts)) }
     }
 
     fn relays(&self) -> bool {

@@ -8,7 +8,7 @@ use std::iter::successors;
 
 use alltoallsim_traces::Bytes;
 
-use super::{Block, COUNT_BYTES, Exchange, Load, Schedule, Shape, Steps, Tag, ring};
+use super::{Block, COUNT_BYTES, CallSize, Exchange, MessageBounds, Schedule, Steps, Tag, after, before};
 
 const ALLREDUCE: Tag = 0;
 const COUNTS: Tag = 1;
@@ -30,6 +30,8 @@ pub struct Tuna {
 struct Rounds {
     size: usize,
     radix: usize,
+    /// Whether each round starts with a message of its blocks' sizes.
+    sends_counts: bool,
 }
 
 /// One value of one digit.
@@ -44,9 +46,9 @@ struct Round {
 enum Stage {
     /// A step of the allreduce, at this offset.
     Allreduce(usize),
-    Open,
+    CopyIn,
     Round(usize, Part),
-    Close,
+    CopyOut,
 }
 
 #[derive(Clone, Copy)]
@@ -58,8 +60,12 @@ enum Part {
 }
 
 impl Rounds {
-    fn new(size: usize, radix: usize) -> Self {
-        Self { size, radix: radix.min(size).max(2) }
+    fn padded(size: usize) -> Self {
+        Self { size, radix: 2, sends_counts: false }
+    }
+
+    fn with_counts(size: usize, radix: usize) -> Self {
+        Self { size, radix: radix.min(size).max(2), sends_counts: true }
     }
 
     fn count(self) -> usize {
@@ -72,22 +78,22 @@ impl Rounds {
         Round { unit: self.radix.pow((number / digits) as u32), digit: number % digits + 1 }
     }
 
-    fn doublings(self) -> usize {
+    fn allreduce_phases(self) -> usize {
         self.size.next_power_of_two().ilog2() as usize
     }
 
     fn stage(self, phase: usize) -> Stage {
         const PARTS: [Part; 4] = [Part::Counts, Part::Pack, Part::Data, Part::Unpack];
-        match phase.checked_sub(self.doublings()) {
+        match phase.checked_sub(self.allreduce_phases()) {
             None => Stage::Allreduce(1 << phase),
-            Some(0) => Stage::Open,
+            Some(0) => Stage::CopyIn,
             Some(at) if (at - 1) / 4 < self.count() => Stage::Round((at - 1) / 4, PARTS[(at - 1) % 4]),
-            Some(_) => Stage::Close,
+            Some(_) => Stage::CopyOut,
         }
     }
 
     /// How many distances have a round's digit.
-    fn width(self, Round { unit, digit }: Round) -> u64 {
+    fn block_count(self, Round { unit, digit }: Round) -> u64 {
         let cycle = unit * self.radix;
         (self.size / cycle * unit + (self.size % cycle).saturating_sub(digit * unit).min(unit)) as u64
     }
@@ -95,8 +101,8 @@ impl Rounds {
     /// The blocks that a member sends in a round.
     fn blocks(self, member: usize, Round { unit, digit }: Round) -> impl Iterator<Item = Block> {
         (0..self.size).filter(move |distance| distance / unit % self.radix == digit).map(move |distance| {
-            let origin = ring(self.size, member, distance % unit).0;
-            (origin, ring(self.size, origin, distance).1)
+            let origin = after(self.size, member, distance % unit);
+            (origin, before(self.size, origin, distance))
         })
     }
 
@@ -104,14 +110,14 @@ impl Rounds {
     fn sizes(self, call: &Exchange) -> Vec<Bytes> {
         let mut sizes = vec![Bytes(0); self.count() * self.size];
         for (origin, destination, bytes) in call.blocks() {
-            let mut left = ring(self.size, origin, destination).1;
+            let mut left = before(self.size, origin, destination);
             let (mut holder, mut unit, mut first) = (origin, 1, 0);
             while left > 0 {
                 let digit = left % self.radix;
                 if digit > 0 {
                     let sum = &mut sizes[(first + digit - 1) * self.size + holder];
                     *sum = *sum + bytes;
-                    holder = ring(self.size, holder, digit * unit).1;
+                    holder = before(self.size, holder, digit * unit);
                 }
                 (left, unit, first) = (left / self.radix, unit * self.radix, first + self.radix - 1);
             }
@@ -119,31 +125,31 @@ impl Rounds {
         sizes
     }
 
-    /// Posts a phase. `size` gives the bytes that a member sends in a round, and `ends` the copies before the
-    /// first round and after the last.
+    /// Posts a phase. `size` gives the bytes that a member sends in a round, `copy_in` those that it copies before
+    /// the first round, and `copy_out` those after the last.
     fn post(
         self,
         member: usize,
         phase: usize,
         steps: &mut Steps,
-        announces: bool,
         size: impl Fn(usize, usize) -> Bytes,
-        ends: impl Fn() -> [Bytes; 2],
+        copy_in: impl Fn() -> Bytes,
+        copy_out: Bytes,
     ) -> Option<usize> {
         match self.stage(phase) {
             Stage::Allreduce(offset) => {
-                let (to, from) = ring(self.size, member, offset);
-                steps.receive(from, ALLREDUCE);
-                steps.send(to, ALLREDUCE, Bytes(COUNT_BYTES), || []);
+                steps.receive(before(self.size, member, offset), ALLREDUCE);
+                steps.send(after(self.size, member, offset), ALLREDUCE, Bytes(COUNT_BYTES), || []);
             }
-            Stage::Open => steps.copy(ends()[0]),
+            Stage::CopyIn => steps.copy(copy_in()),
             Stage::Round(number, part) => {
                 let round = self.round(number);
-                let (from, to) = ring(self.size, member, round.digit * round.unit);
+                let offset = round.digit * round.unit;
+                let (from, to) = (after(self.size, member, offset), before(self.size, member, offset));
                 match part {
-                    Part::Counts if announces => {
+                    Part::Counts if self.sends_counts => {
                         steps.receive(from, COUNTS);
-                        steps.send(to, COUNTS, Bytes(COUNT_BYTES * self.width(round)), || []);
+                        steps.send(to, COUNTS, Bytes(COUNT_BYTES * self.block_count(round)), || []);
                     }
                     Part::Counts => {}
                     Part::Pack => steps.copy(size(number, member)),
@@ -154,34 +160,35 @@ impl Rounds {
                     Part::Unpack => steps.copy(size(number, from)),
                 }
             }
-            Stage::Close => {
-                steps.copy(ends()[1]);
+            Stage::CopyOut => {
+                steps.copy(copy_out);
                 return None;
             }
         }
         Some(phase + 1)
     }
 
-    fn load(self, per_round: u64) -> Load {
+    fn message_bounds(self) -> MessageBounds {
         let (members, rounds) = (self.size as u64, self.count() as u64);
-        Load { messages: members * (self.doublings() as u64 + per_round * rounds), at_once: members * rounds }
+        let each = self.allreduce_phases() as u64 + if self.sends_counts { 2 * rounds } else { rounds };
+        MessageBounds { total: members * each, at_once: members * rounds }
     }
 }
 
 impl Schedule for PaddedBruck {
     fn phase(&self, call: &Exchange, member: usize, phase: usize, steps: &mut Steps) -> Option<usize> {
-        let rounds = Rounds::new(call.size(), 2);
+        let rounds = Rounds::padded(call.size());
         let (largest, received) = call.prepared(|| {
             let mut received = vec![Bytes(0); call.size()];
             call.blocks().for_each(|(_, to, bytes)| received[to] = received[to] + bytes);
-            (call.blocks().map(|block| block.2.0).max().unwrap_or(0), received)
+            (call.blocks().map(|(_, _, bytes)| bytes.0).max().unwrap_or(0), received)
         });
-        let size = |number, _| Bytes(largest * rounds.width(rounds.round(number)));
-        rounds.post(member, phase, steps, false, size, || [call.row(member).total(), received[member]])
+        let size = |number, _| Bytes(largest * rounds.block_count(rounds.round(number)));
+        rounds.post(member, phase, steps, size, || call.row(member).total(), received[member])
     }
 
-    fn load(&self, shape: Shape) -> Load {
-        Rounds::new(shape.members as usize, 2).load(1)
+    fn message_bounds(&self, size: CallSize) -> MessageBounds {
+        Rounds::padded(size.members as usize).message_bounds()
     }
 
     fn relays(&self) -> bool {
@@ -191,14 +198,14 @@ impl Schedule for PaddedBruck {
 
 impl Schedule for Tuna {
     fn phase(&self, call: &Exchange, member: usize, phase: usize, steps: &mut Steps) -> Option<usize> {
-        let rounds = Rounds::new(call.size(), self.radix);
+        let rounds = Rounds::with_counts(call.size(), self.radix);
         let sizes = call.prepared(|| rounds.sizes(call));
         let size = |number: usize, sender: usize| sizes[number * call.size() + sender];
-        rounds.post(member, phase, steps, true, size, || [call.get(member, member), Bytes(0)])
+        rounds.post(member, phase, steps, size, || call.get(member, member), Bytes(0))
     }
 
-    fn load(&self, shape: Shape) -> Load {
-        Rounds::new(shape.members as usize, self.radix).load(2)
+    fn message_bounds(&self, size: CallSize) -> MessageBounds {
+        Rounds::with_counts(size.members as usize, self.radix).message_bounds()
     }
 
     fn relays(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use super::{Exchange, Load, Schedule, Shape, Steps, next_after, next_before, ring};
+use super::{CallSize, Exchange, MessageBounds, Schedule, Steps, after, before, next_after, next_before};
 
 /// MPICH's `scattered`: for a batch of offsets, receive from the members that far after this one and send to
 /// those that far before. An empty block is skipped but uses up its offset.
@@ -21,18 +21,18 @@ impl Schedule for Scattered {
         let sending = |least| next_before(size, member, least, call.row(member).peers());
         let receives =
             successors(receiving(first), |offset| receiving(offset + 1)).take_while(|&at| at < end);
-        receives.for_each(|offset| steps.receive(ring(size, member, offset).0, 0));
+        receives.for_each(|offset| steps.receive(after(size, member, offset), 0));
         if phase == 0 {
             steps.copy_own(call, member);
         }
         let sends = successors(sending(first), |offset| sending(offset + 1)).take_while(|&at| at < end);
-        sends.for_each(|offset| steps.send_own(call, member, ring(size, member, offset).1));
+        sends.for_each(|offset| steps.send_own(call, member, before(size, member, offset)));
         receiving(end).into_iter().chain(sending(end)).min().map(|offset| offset / batch)
     }
 
-    fn load(&self, Shape { members, blocks, .. }: Shape) -> Load {
+    fn message_bounds(&self, CallSize { members, blocks, .. }: CallSize) -> MessageBounds {
         let at_once =
             if self.batch == 0 { blocks } else { blocks.min(members.saturating_mul(self.batch as u64)) };
-        Load { messages: blocks, at_once }
+        MessageBounds { total: blocks, at_once }
     }
 }

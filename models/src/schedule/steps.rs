@@ -41,7 +41,7 @@ pub struct Steps {
     /// The most sends, and the most receives, that are open at once. Each that ends admits the next of its kind.
     pub window: Option<NonZeroUsize>,
     /// The blocks of each send, which only the checker asks for.
-    pub(super) cargo: Option<Vec<Vec<Block>>>,
+    pub(super) sent_blocks: Option<Vec<Vec<Block>>>,
 }
 
 impl Steps {
@@ -68,8 +68,8 @@ impl Steps {
         blocks: impl FnOnce() -> B,
     ) {
         self.list.push(Step::Send { to, bytes, tag });
-        if let Some(cargo) = &mut self.cargo {
-            cargo.push(blocks().into_iter().collect());
+        if let Some(sent_blocks) = &mut self.sent_blocks {
+            sent_blocks.push(blocks().into_iter().collect());
         }
     }
 

@@ -3,7 +3,7 @@
 use std::iter::successors;
 use std::num::NonZeroUsize;
 
-use super::{Exchange, Load, Schedule, Shape, Steps, next_after, next_before, ring};
+use super::{CallSize, Exchange, MessageBounds, Schedule, Steps, after, before, next_after, next_before};
 
 /// UCC's `pairwise`: receive from the members after this one and send to those before it, with only so many of
 /// each open. Whichever ends admits the next of its kind. Empty blocks are skipped.
@@ -20,16 +20,16 @@ impl Schedule for Window {
         let sending = |least| next_before(size, member, least, call.row(member).peers());
         steps.window = NonZeroUsize::new(self.width);
         for offset in successors(receiving(1), |offset| receiving(offset + 1)) {
-            steps.receive(ring(size, member, offset).0, 0);
+            steps.receive(after(size, member, offset), 0);
         }
         steps.copy_own(call, member);
         for offset in successors(sending(1), |offset| sending(offset + 1)) {
-            steps.send_own(call, member, ring(size, member, offset).1);
+            steps.send_own(call, member, before(size, member, offset));
         }
         None
     }
 
-    fn load(&self, Shape { blocks, .. }: Shape) -> Load {
-        Load { messages: blocks, at_once: blocks }
+    fn message_bounds(&self, CallSize { blocks, .. }: CallSize) -> MessageBounds {
+        MessageBounds { total: blocks, at_once: blocks }
     }
 }

@@ -1,6 +1,6 @@
 //! Placement rules and host files.
 
-use alltoallsim_models::placement::{PlacementFile, Rule, Swap, Written};
+use alltoallsim_models::placement::{PlacementFile, PlacementSpec, Rule, Swap};
 use alltoallsim_models::{ClusterSpec, HostId, Placement};
 use itertools::Itertools;
 
@@ -9,9 +9,9 @@ fn read(text: &str) -> Result<String, String> {
     std::fs::write(&file, text).unwrap();
     let written = PlacementFile::read(file.path()).and_then(|file| file.for_ranks(Some(4)));
     Ok(match written.map_err(|error| error.to_string())? {
-        Written::Named { list, .. } => list.hosts.iter().map(|host| &host.0).join(" "),
-        Written::Relative(places) => format!("hosts {}", places.iter().join(" ")),
-        Written::Order(order) => format!("ranks {}", order.iter().join(" ")),
+        PlacementSpec::Named { list, .. } => list.hosts.iter().map(|host| &host.name).join(" "),
+        PlacementSpec::Relative(places) => format!("hosts {}", places.iter().join(" ")),
+        PlacementSpec::Order(order) => format!("ranks {}", order.iter().join(" ")),
     })
 }
 
@@ -20,7 +20,7 @@ fn rules_deal_ranks_as_launchers_do() {
     let shares = [(HostId(0), 3), (HostId(1), 2), (HostId(4), 1)];
     let dealt = |rule| Placement::deal(rule, &shares).0.iter().join("");
     assert_eq!([Rule::Block, Rule::Cyclic].map(dealt), ["000114", "014010"]);
-    assert!((0..9).all(|seed| Placement::deal(Rule::Random(seed), &shares).shares() == shares));
+    assert!((0..9).all(|seed| Placement::deal(Rule::Random(seed), &shares).rank_counts() == shares));
     assert!((0..9).map(|seed| dealt(Rule::Random(seed))).unique().count() > 5);
 }
 

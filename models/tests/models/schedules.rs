@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use alltoallsim_models::algorithm::register;
 use alltoallsim_models::schedule::{
-    Bruck, Exchange, Load, Schedule, Shape, Step, Steps, check, check_widely,
+    Bruck, CallSize, Exchange, MessageBounds, Schedule, Step, Steps, check, check_widely,
 };
 use alltoallsim_models::{Algorithm, HostId, Library};
 use alltoallsim_traces::{Bytes, Matrix, Op, Row};
@@ -138,8 +138,8 @@ impl Schedule for Faulty {
         (phase == 0).then_some(1)
     }
 
-    fn load(&self, shape: Shape) -> Load {
-        Load { messages: shape.blocks, at_once: shape.blocks }
+    fn message_bounds(&self, size: CallSize) -> MessageBounds {
+        MessageBounds { total: size.blocks, at_once: size.blocks }
     }
 }
 
@@ -192,8 +192,8 @@ proptest! {
             let sparse = call(size, per_host, |src, dst| blocks[src * 20 + dst].saturating_sub(sparsity));
             let algorithm = Algorithm::named(&name, Library::default()).unwrap();
             let schedule = algorithm.schedule(Op::Alltoallv, size, Bytes(0));
-            let shape = Shape { members: size as u64, hosts: size.div_ceil(per_host) as u64, blocks: sparse.blocks().count() as u64 };
-            prop_assert!(check(schedule, &sparse).unwrap() as u64 <= schedule.load(shape).messages, "{}", name);
+            let call_size = CallSize { members: size as u64, hosts: size.div_ceil(per_host) as u64, blocks: sparse.blocks().count() as u64 };
+            prop_assert!(check(schedule, &sparse).unwrap() as u64 <= schedule.message_bounds(call_size).total, "{}", name);
         }
         check(&Bruck, &matrix(size, |_, _| 7)).unwrap();
     }

@@ -1,16 +1,16 @@
 //! Clusters as Slurm and `ibnetdiscover` describe them.
 
-use alltoallsim_models::cluster::Missing;
+use alltoallsim_models::cluster::SiteDefaults;
 use alltoallsim_models::{Cluster, ClusterSpec};
 
-fn read(text: &str, missing: &Missing) -> Result<ClusterSpec, String> {
+fn read(text: &str, missing: &SiteDefaults) -> Result<ClusterSpec, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     ClusterSpec::of_site(file.path(), missing).map(Option::unwrap).map_err(|error| error.to_string())
 }
 
 fn cluster(text: &str) -> Cluster {
-    read(text, &Missing::default()).unwrap().build().unwrap()
+    read(text, &SiteDefaults::default()).unwrap().build().unwrap()
 }
 
 /// The Gbit/s of each link from one host to another.
@@ -51,13 +51,14 @@ fn slurms_forms_of_one_tree_give_one_cluster() {
 
 #[test]
 fn a_key_with_no_value_does_not_swallow_the_next() {
-    let error = read("BlockName=a Nodes=n[1-4]\nBlockName= Nodes=n[5-6]", &Missing::default()).unwrap_err();
+    let error =
+        read("BlockName=a Nodes=n[1-4]\nBlockName= Nodes=n[5-6]", &SiteDefaults::default()).unwrap_err();
     assert!(error.contains(":2: `BlockName` has no value"), "{error}");
 }
 
 #[test]
 fn what_slurm_does_not_say_is_stated_and_can_be_given() {
-    let notes = read("SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[2-3]", &Missing::default())
+    let notes = read("SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[2-3]", &SiteDefaults::default())
         .unwrap()
         .notes
         .join(" ");
@@ -66,7 +67,7 @@ fn what_slurm_does_not_say_is_stated_and_can_be_given() {
         assert!(notes.contains(part), "{notes}");
     }
     let spec =
-        read(TREE, &Missing { preset: Some("hdr".into()), taper: Some(2.0), slots: 64.try_into().ok() })
+        read(TREE, &SiteDefaults { preset: Some("hdr".into()), taper: Some(2.0), slots: 64.try_into().ok() })
             .unwrap();
     let converted = ClusterSpec::parse(&spec.to_toml().unwrap()).unwrap().build().unwrap();
     assert_eq!(
@@ -99,7 +100,7 @@ fn a_broken_description_names_its_line() {
         ("- topology: t\n  tree:\n    switches:\n    - switch: a\n      node: n1", "unknown field `node`"),
         ("Ca 1 \"H-1\" # \"n1 HCA-1\"\n[1](1) \"S-2\"[1]", ":2: `[1](1) \"S-2\"[1]` is not a whole record"),
     ] {
-        let said = read(text, &Missing::default()).unwrap_err();
+        let said = read(text, &SiteDefaults::default()).unwrap_err();
         assert!(said.contains(expected), "{said}");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use alltoallsim_models::cluster::{Missing, preset_names};
+use alltoallsim_models::cluster::{SiteDefaults, preset_names};
 use alltoallsim_traces::{Error, Result, number};
 use clap::builder::PossibleValuesParser;
 
@@ -31,8 +31,8 @@ fn taper(text: &str) -> Result<f64> {
 }
 
 impl SiteFlags {
-    pub fn missing(&self) -> Missing {
-        Missing { preset: self.preset.clone(), taper: self.taper, slots: self.slots }
+    pub fn missing(&self) -> SiteDefaults {
+        SiteDefaults { preset: self.preset.clone(), taper: self.taper, slots: self.slots }
     }
 
     pub fn are_given(&self) -> bool {

@@ -14,7 +14,7 @@ use alltoallsim_traces::{
 };
 use itertools::Itertools;
 
-use super::evidence::{Evidence, Measure, Trial};
+use super::evidence::{CallSet, Evidence, Measure};
 use crate::setup::ScenarioRequest;
 
 /// How many messages a benchmark's stream has on their way at once, and the least size at which they act as one.
@@ -111,7 +111,7 @@ impl Benchmark {
                 caveats.warn(format!(
                     "{name} is taken to be {} on {}. If it is not, add :ranks=N:hosts=N to its name.",
                     counted(ranks, "rank"),
-                    counted(placement.shares().len(), "host")
+                    counted(placement.host_count(), "host")
                 ));
             }
             let library = start.mpi.library.as_deref().and_then(Library::recognise).unwrap_or_default();
@@ -123,7 +123,7 @@ impl Benchmark {
             };
             let [fitted, held_out] = choose_rows(table, ranks).map(|rows| {
                 rows.into_iter()
-                    .map(|row| trial(&self.source, table.pattern, ranks, row))
+                    .map(|row| calls_of(&self.source, table.pattern, ranks, row))
                     .collect::<Result<Vec<_>>>()
             });
             evidence.push(Evidence {
@@ -196,7 +196,7 @@ fn choose_rows(table: &Table, ranks: usize) -> [Vec<(Bytes, Span)>; 2] {
 }
 
 /// A run that repeats one row's operation, and whose last call took the row's time.
-fn trial(path: &Path, pattern: Pattern, ranks: usize, (size, time): (Bytes, Span)) -> Result<Trial> {
+fn calls_of(path: &Path, pattern: Pattern, ranks: usize, (size, time): (Bytes, Span)) -> Result<CallSet> {
     let mut run = RunBuilder::new(path, "benchmark");
     let comm = run.comm("world", (0..ranks).map(Rank::at).collect())?;
     let mut only = |to: &dyn Fn(usize) -> Option<usize>, bytes: Bytes| {
@@ -238,6 +238,6 @@ fn trial(path: &Path, pattern: Pattern, ranks: usize, (size, time): (Bytes, Span
         };
         run.time(&call, (0..ranks).map(timing));
     }
-    let measure = if pattern == Pattern::PingPong { Measure::Period(time) } else { Measure::Mean };
-    Ok(Trial { workload: Workload::new(run.finish()?, None), counted: [last].into(), measure })
+    let measure = if pattern == Pattern::PingPong { Measure::OneWay(time) } else { Measure::Mean };
+    Ok(CallSet { workload: Workload::new(run.finish()?, None), counted: [last].into(), measure })
 }

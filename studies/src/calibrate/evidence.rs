@@ -13,17 +13,17 @@ use itertools::Itertools;
 use crate::setup::{ScenarioRequest, Setup, algorithm_for};
 use crate::simulate::subset::sample;
 
-/// About how many messages are replayed for each trial of all the runs, and at most how many calls of each.
-const TRIAL_MESSAGES: usize = 200_000;
-const TRIAL_CALLS: usize = 64;
+/// For each cluster that is tried, about so many messages are replayed in all, and at most so many calls of a run.
+const SAMPLE_MESSAGES: usize = 200_000;
+const SAMPLE_CALLS: usize = 64;
 /// A call's execution times are compared by their mean, and by the means of so many equal parts of them in order.
 const PARTS: usize = 4;
-/// What a difference in those parts counts for, beside one in the mean.
-const SHAPE: f64 = 0.35;
+/// The weight of a difference in one of those parts, beside one in the mean.
+const SHAPE_WEIGHT: f64 = 0.35;
 
 /// Calls to replay, and which of them count.
 #[derive(Clone)]
-pub(super) struct Trial {
+pub(super) struct CallSet {
     pub workload: Workload,
     pub counted: BTreeSet<CallId>,
     pub measure: Measure,
@@ -36,11 +36,11 @@ pub(super) enum Measure {
     Ranks,
     /// Only their mean.
     Mean,
-    /// Half the time since the call before the last, of two ranks.
-    Period(Span),
+    /// Half a ping-pong's round trip, which is this call and the one before it.
+    OneWay(Span),
 }
 
-/// One measurement.
+/// One run or benchmark table.
 #[derive(Clone)]
 pub(super) struct Evidence {
     pub name: String,
@@ -51,12 +51,22 @@ pub(super) struct Evidence {
     pub faults: Vec<Fault>,
     /// The algorithms that it may have had. The first is in use.
     pub algorithms: Vec<Algorithm>,
-    pub fitted: Vec<Trial>,
-    pub held_out: Vec<Trial>,
+    pub fitted: Vec<CallSet>,
+    pub held_out: Vec<CallSet>,
 }
 
-/// The residuals of one call: the log of the ratio of means, then the differences of shape.
-pub(super) type CallResiduals = Vec<f64>;
+pub(super) struct CallResiduals {
+    /// The log of the ratio of the predicted to the measured mean time.
+    pub log_ratio: f64,
+    /// The differences in how the time is spread over the ranks.
+    pub shape: Vec<f64>,
+}
+
+/// The relative error of each call's mean time.
+pub(super) struct CallErrors {
+    pub fitted: Vec<f64>,
+    pub held_out: Vec<f64>,
+}
 
 impl Evidence {
     /// The evidence of one of so many runs. None if it has only a first call.
@@ -93,14 +103,15 @@ impl Evidence {
         }
         caveats.warnings.extend(setup.caveats.warnings.iter().map(|warning| format!("{name}: {warning}")));
         let [small, large] =
-            [1, 4].map(|times| sample(run, times * TRIAL_MESSAGES / runs, times * TRIAL_CALLS));
+            [1, 4].map(|times| sample(run, times * SAMPLE_MESSAGES / runs, times * SAMPLE_CALLS));
         let mut counted = timed(&small);
         if counted == timed(&large) {
+            // There are no other calls to hold out, so every fourth of these is.
             counted =
-                counted.into_iter().enumerate().filter(|(at, _)| at % 4 != 3).map(|call| call.1).collect();
+                counted.into_iter().zip(1..).filter_map(|(id, nth)| (nth % 4 != 0).then_some(id)).collect();
         }
         let others = &timed(&large) - &counted;
-        let trial = |run, counted| Trial {
+        let of_calls = |run, counted| CallSet {
             workload: Workload::new(run, setup.workload.chaining()),
             counted,
             measure: Measure::Ranks,
@@ -127,23 +138,23 @@ impl Evidence {
                 .cloned()
                 .collect(),
             algorithms,
-            fitted: vec![trial(small, counted)],
-            held_out: vec![trial(large, others)],
+            fitted: vec![of_calls(small, counted)],
+            held_out: vec![of_calls(large, others)],
         }))
     }
 
     /// The name of its alltoallv algorithm, if it has such calls.
     pub fn algorithm_name(&self) -> Option<String> {
-        let mut calls = self.fitted.iter().flat_map(|trial| trial.workload.run().calls.iter());
+        let mut calls = self.fitted.iter().flat_map(|sample| sample.workload.run().calls.iter());
         calls.any(|call| call.op == Op::Alltoallv).then(|| self.algorithms[0].to_string())
     }
 
-    /// The residuals of each call that counts in `trials`.
+    /// The residuals of each call that counts in `samples`.
     pub fn residuals(
         &self,
         spec: &ClusterSpec,
         algorithm: usize,
-        trials: &[Trial],
+        samples: &[CallSet],
     ) -> Result<Vec<CallResiduals>> {
         let hosts = if self.hosts.is_empty() { &spec.hosts } else { &self.hosts };
         let cluster = Arc::new(ClusterSpec { hosts: hosts.clone(), ..spec.clone() }.build()?);
@@ -153,29 +164,29 @@ impl Evidence {
             ..Scenario::new(cluster, self.placement.clone(), self.algorithms[algorithm].clone())
         };
         let mut residuals = Vec::new();
-        for trial in trials.iter().filter(|trial| !trial.counted.is_empty()) {
-            let (measured, predicted) = (trial.workload.run(), replay(&trial.workload, &scenario)?);
-            let calls = measured.calls.iter().filter(|call| trial.counted.contains(&call.id));
-            residuals.extend(calls.filter_map(|call| compare(call, &predicted, measured, trial.measure)));
+        for sample in samples.iter().filter(|sample| !sample.counted.is_empty()) {
+            let (measured, predicted) = (sample.workload.run(), replay(&sample.workload, &scenario)?);
+            let calls = measured.calls.iter().filter(|call| sample.counted.contains(&call.id));
+            residuals.extend(calls.filter_map(|call| compare(call, &predicted, measured, sample.measure)));
         }
         Ok(residuals)
     }
 
-    /// The relative errors of the calls that were fitted, and of those that were left out.
-    pub fn check(&self, spec: &ClusterSpec) -> Result<[Vec<f64>; 2]> {
-        let errors = |trials: &[Trial]| {
-            Ok(self.residuals(spec, 0, trials)?.iter().map(|call| call[0].exp_m1().abs()).collect())
+    pub fn errors(&self, spec: &ClusterSpec) -> Result<CallErrors> {
+        let errors = |samples: &[CallSet]| {
+            Ok(self.residuals(spec, 0, samples)?.iter().map(|call| call.log_ratio.exp_m1().abs()).collect())
         };
         let (fitted, held_out) = rayon::join(|| errors(&self.fitted), || errors(&self.held_out));
-        Ok([fitted?, held_out?])
+        Ok(CallErrors { fitted: fitted?, held_out: held_out? })
     }
 }
 
 fn compare(call: &Call, predicted: &Run, measured: &Run, measure: Measure) -> Option<CallResiduals> {
-    if let Measure::Period(time) = measure {
+    if let Measure::OneWay(time) = measure {
         let round_trip = predicted.times.exit(call.rows().start)?
             - predicted.times.exit(call.rows().start - 2 * call.size())?;
-        return Some(vec![(round_trip.seconds().max(1e-12) / 2.0 / time.seconds()).ln()]);
+        let log_ratio = (round_trip.seconds().max(1e-12) / 2.0 / time.seconds()).ln();
+        return Some(CallResiduals { log_ratio, shape: Vec::new() });
     }
     let rows = call.rows().filter(|&row| measured.times.execution.get(row).is_some());
     let [predicted, measured] = [predicted, measured].map(|run| {
@@ -186,10 +197,7 @@ fn compare(call: &Call, predicted: &Run, measured: &Run, measure: Measure) -> Op
         let parts = times.values().chunks(times.values().len().div_ceil(PARTS));
         parts.map(|part| part.iter().sum::<f64>() / part.len() as f64 / times.mean()).collect_vec()
     };
-    let shapes = shape(&predicted)
-        .into_iter()
-        .zip(shape(&measured))
-        .filter(|_| measure == Measure::Ranks)
-        .map(|(a, b)| SHAPE * (a - b));
-    Some(std::iter::once((predicted.mean() / measured.mean()).ln()).chain(shapes).collect())
+    let parts = shape(&predicted).into_iter().zip(shape(&measured)).filter(|_| measure == Measure::Ranks);
+    let shape = parts.map(|(predicted, measured)| SHAPE_WEIGHT * (predicted - measured)).collect();
+    Some(CallResiduals { log_ratio: (predicted.mean() / measured.mean()).ln(), shape })
 }

@@ -43,7 +43,7 @@ const ONLY_FIFO: [&str; 5] = [
     "network.host_queue_time",
 ];
 
-/// The text of the fitted cluster's file. It has every figure itself, so it does not change when a preset does.
+/// The text of the fitted cluster's file. It has every parameter itself, so it does not change when a preset does.
 pub fn cluster_file(calibration: &Calibration) -> Result<String> {
     let text = |spec: &ClusterSpec| {
         toml::to_string(spec).map_err(|error| Error::new(error.to_string(), "check the cluster's figures"))
@@ -63,23 +63,18 @@ pub fn cluster_file(calibration: &Calibration) -> Result<String> {
         if line.starts_with('[') {
             table = line.trim_matches(['[', ']']).trim_end();
         }
-        let key = format!(
-            "{}.{}",
-            if table == "topology" { "links" } else { table },
-            line.split(" = ").next().unwrap_or_default()
-        );
-        let meaning = MEANINGS.iter().find(|known| known.0 == key).map(|known| known.1);
+        let name = line.split(" = ").next().unwrap_or_default();
+        let key = format!("{}.{name}", if table == "topology" { "links" } else { table });
+        let meaning = MEANINGS.iter().find(|(known, _)| *known == key).map(|(_, meaning)| meaning);
         let applies = calibration.sharing == Sharing::Fifo || !ONLY_FIFO.contains(&&*key);
         let is_default = matches!(table, "network" | "node")
             && line.contains(" = ")
             && defaults.lines().any(|known| known == line);
-        let status = calibration.parameters.iter().find(|estimate| estimate.key == key).map_or(
-            String::new(),
-            |estimate| match estimate.uncertainty {
-                Some(error) => format!("; fitted to within {:.0}%", (100.0 * error).ceil()),
-                None => "; not determined".to_owned(),
-            },
-        );
+        let estimate = calibration.parameters.iter().find(|estimate| estimate.key == key);
+        let status = estimate.map_or(String::new(), |estimate| match estimate.uncertainty {
+            Some(error) => format!("; fitted to within {:.0}%", (100.0 * error).ceil()),
+            None => "; not determined".to_owned(),
+        });
         match meaning.filter(|_| applies) {
             Some(meaning) => out += &format!("{line:<33} # {meaning}{status}\n"),
             None if is_default => {}

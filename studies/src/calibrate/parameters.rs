@@ -1,16 +1,16 @@
-//! The figures that are fitted. Each is a positive number, and is fitted by its logarithm.
+//! The parameters that are fitted. Each is a positive number, and is fitted by its logarithm.
 
 use alltoallsim_models::ClusterSpec;
 use alltoallsim_models::cluster::{Protocol, Share, Sharing, Topology};
 use alltoallsim_traces::{Bytes, Rate, Span, number};
 
-/// A message that is slower than this is not held back by a core.
+/// No core is slower than this, so a slower message is held back by something else.
 const SLOWEST_CORE: Rate = Rate(5e8);
 
 pub(super) const MEMORY: &str = "node.memory_bandwidth";
 const STREAM: &str = "network.stream_bandwidth";
 
-/// What a figure measures.
+/// What a parameter measures.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Unit {
     Rate,
@@ -22,9 +22,9 @@ pub(super) enum Unit {
 pub(super) struct Parameter {
     pub key: &'static str,
     pub unit: Unit,
-    /// Its value, if the cluster has such a figure. A limit that is not set is at the value where it starts to tell.
+    /// Its value, if the cluster has such a parameter. A limit that is not set has the value at which it would bind.
     pub get: fn(&ClusterSpec) -> Option<f64>,
-    /// Sets it. Hosts and links with figures of their own keep their ratio to it.
+    /// Sets it. Hosts and links with parameters of their own keep their ratio to it.
     set: fn(&mut ClusterSpec, f64),
 }
 
@@ -59,7 +59,7 @@ fn scale<'a>(rates: impl IntoIterator<Item = &'a mut Rate>, factor: f64) {
     rates.into_iter().for_each(|rate| rate.0 = number::rounded(rate.0 * factor, 5));
 }
 
-/// Sets a figure of `[node]`, and scales those that hosts have in its place.
+/// Sets a parameter of `[node]`, and scales those that hosts have in its place.
 fn set_on_hosts<'a>(usual: &'a mut Rate, own: impl Iterator<Item = &'a mut Rate>, value: f64) {
     let factor = value / usual.0;
     scale(own.chain([usual]), factor);
@@ -82,13 +82,8 @@ pub(super) const PARAMETERS: [Parameter; 12] = [
         get: host_rate,
         set: |spec, value| {
             let factor = value / host_rate(spec).unwrap_or(value);
-            scale(
-                spec.hosts
-                    .iter_mut()
-                    .flat_map(|group| &mut group.bandwidth)
-                    .chain(&mut spec.network.bandwidth),
-                factor,
-            );
+            let of_hosts = spec.hosts.iter_mut().flat_map(|group| &mut group.bandwidth);
+            scale(of_hosts.chain(&mut spec.network.bandwidth), factor);
         },
     },
     Parameter {
@@ -120,11 +115,8 @@ pub(super) const PARAMETERS: [Parameter; 12] = [
         unit: Unit::Rate,
         get: |spec| finite(spec.node.copy_rate),
         set: |spec, value| {
-            set_on_hosts(
-                &mut spec.node.copy_rate,
-                spec.hosts.iter_mut().flat_map(|group| &mut group.copy_rate),
-                value,
-            )
+            let of_hosts = spec.hosts.iter_mut().flat_map(|group| &mut group.copy_rate);
+            set_on_hosts(&mut spec.node.copy_rate, of_hosts, value)
         },
     },
     Parameter {
@@ -138,11 +130,8 @@ pub(super) const PARAMETERS: [Parameter; 12] = [
         unit: Unit::Rate,
         get: |spec| finite(spec.node.memory_bandwidth),
         set: |spec, value| {
-            set_on_hosts(
-                &mut spec.node.memory_bandwidth,
-                spec.hosts.iter_mut().flat_map(|group| &mut group.memory_bandwidth),
-                value,
-            )
+            let of_hosts = spec.hosts.iter_mut().flat_map(|group| &mut group.memory_bandwidth);
+            set_on_hosts(&mut spec.node.memory_bandwidth, of_hosts, value)
         },
     },
     Parameter {
@@ -207,7 +196,7 @@ impl Parameter {
         self.key == STREAM && spec.network.stream_bandwidth.0 > 0.97 * link
     }
 
-    /// The sign of a change that makes the cluster slower. A limit tells only on that side.
+    /// The sign of a change that makes the cluster slower. A limit binds only on that side.
     pub fn slower(&self) -> f64 {
         if matches!(self.unit, Unit::Time | Unit::Bytes) { 1.0 } else { -1.0 }
     }

@@ -97,7 +97,7 @@ pub(super) fn try_all(
     progress.begin("trying every placement", all.len() as u64);
     let times = all.par_iter().map(|candidate| {
         progress.step();
-        Ok(evaluator.time(workload, candidate)? * host_penalty(space, candidate.placement.shares().len()))
+        Ok(evaluator.time(workload, candidate)? * host_penalty(space, candidate.placement.host_count()))
     });
     let times = times.collect::<Result<Vec<f64>>>()?;
     let best = times.iter().position_min_by(|a, b| a.total_cmp(b)).ok_or_else(nothing_allowed)?;
@@ -215,7 +215,7 @@ impl<'a> Search<'a> {
                 self.progress.step();
                 self.evaluator.noisy_time(self.sample, candidate, &self.noise, draw)
             });
-            Ok(times.sum::<Result<f64>>()? * host_penalty(self.space, candidate.placement.shares().len()))
+            Ok(times.sum::<Result<f64>>()? * host_penalty(self.space, candidate.placement.host_count()))
         });
         let means = means.collect::<Result<Vec<f64>>>()?;
         Ok(finalists.swap_remove(means.iter().position_min_by(|a, b| a.total_cmp(b)).unwrap_or(0)))

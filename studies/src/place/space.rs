@@ -109,7 +109,7 @@ impl SearchSpace {
         if allowed.is_empty() {
             return Err(Error::new("no host is left to use", "exclude fewer hosts"));
         }
-        let ranks_on: FxHashMap<HostId, usize> = scenario.placement.shares().into_iter().collect();
+        let ranks_on: FxHashMap<HostId, usize> = scenario.placement.rank_counts().into_iter().collect();
         let fullest = ranks_on.values().copied().max().unwrap_or(1);
         let slots = |host: HostId| cluster.hosts[host.index()].slots.map(|slots| slots as usize);
         if request.scenario.ranks_per_host.is_none() && allowed.iter().any(|&host| slots(host).is_none()) {
@@ -191,7 +191,7 @@ impl SearchSpace {
 
     /// Whether a placement keeps to the hosts, the room on each and the other limits.
     pub fn allows(&self, placement: &Placement) -> bool {
-        let ranks_on = placement.shares();
+        let ranks_on = placement.rank_counts();
         let fits = |&(host, count): &(HostId, usize)| {
             self.index_of(host).is_some_and(|at| count <= self.host(at).slots)
         };

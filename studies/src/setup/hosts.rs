@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use alltoallsim_models::cluster::{Routing, Sharing};
-use alltoallsim_models::placement::{HostList, Rule, Written};
+use alltoallsim_models::placement::{HostList, PlacementSpec, Rule};
 use alltoallsim_models::{Cluster, ClusterSpec, HostId, Placement};
 use alltoallsim_results::caveats::Caveats;
 use alltoallsim_traces::text::counted;
@@ -24,7 +24,7 @@ pub(super) struct Hosts {
 enum Asked {
     Traced,
     Rule(Rule),
-    File(Written),
+    File(PlacementSpec),
 }
 
 /// What is asked for, and what to call it if it differs from the traced placement.
@@ -48,12 +48,13 @@ pub(super) fn place(
     let (asked, label) = asked(run, request)?;
     let traced_hosts = HostList::of(run);
     let per_host = request.ranks_per_host.map(usize::from);
-    let asked_hosts = if let Asked::File(Written::Named { list, .. }) = &asked { Some(list) } else { None };
+    let asked_hosts =
+        if let Asked::File(PlacementSpec::Named { list, .. }) = &asked { Some(list) } else { None };
     let takes_traced_hosts = spec.hosts.is_empty();
     let names: Vec<String> = match traced_hosts.as_ref().or(asked_hosts) {
         Some(list) => list.names().iter().map(ToString::to_string).collect(),
         None => (1..=match &asked {
-            Asked::File(Written::Relative(places)) => places.iter().max().map_or(0, |last| last + 1),
+            Asked::File(PlacementSpec::Relative(places)) => places.iter().max().map_or(0, |last| last + 1),
             _ => run.ranks().div_ceil(per_host.unwrap_or(1)),
         })
             .map(|number| format!("node{number:02}"))
@@ -88,15 +89,15 @@ pub(super) fn place(
         caveats.warn(format!(
             "The trace does not give every rank's host. Ranks are assumed to fill {} in order, {} to a host. Say \
              otherwise with --ranks-per-host or --placement.",
-            counted(placement.shares().len(), "host"),
-            placement.shares()[0].1
+            counted(placement.host_count(), "host"),
+            placement.rank_counts()[0].1
         ));
     }
 
     let mut placement = match (&asked, &traced) {
         (Asked::Traced, traced) if per_host.is_none() || traced_hosts.is_none() => traced.clone()?,
         (Asked::Traced, _) => Placement::deal(Rule::Block, &filling()?),
-        (Asked::File(Written::Named { list, wrapped }), _) => {
+        (Asked::File(PlacementSpec::Named { list, wrapped }), _) => {
             if *wrapped {
                 caveats.assume(
                     "The machinefile has too few slots, so it is read again from its start, as MPICH does.",
@@ -104,25 +105,23 @@ pub(super) fn place(
             }
             resolve(list, caveats)?
         }
-        (Asked::File(Written::Relative(places)), _) => {
+        (Asked::File(PlacementSpec::Relative(places)), _) => {
             on_allocation(places, traced.as_ref().ok(), &cluster, caveats)
                 .map_err(|error| error.in_file(label))?
         }
-        (Asked::File(Written::Order(order)), Ok(traced)) if per_host.is_none() => {
-            in_order(order, &traced.shares(), caveats)
+        (Asked::File(PlacementSpec::Order(order)), Ok(traced)) if per_host.is_none() => {
+            in_order(order, &traced.rank_counts(), caveats)
         }
-        (Asked::File(Written::Order(order)), _) => in_order(order, &filling()?, caveats),
-        (Asked::Rule(rule), Ok(traced)) if per_host.is_none() => Placement::deal(*rule, &traced.shares()),
+        (Asked::File(PlacementSpec::Order(order)), _) => in_order(order, &filling()?, caveats),
+        (Asked::Rule(rule), Ok(traced)) if per_host.is_none() => {
+            Placement::deal(*rule, &traced.rank_counts())
+        }
         (Asked::Rule(rule), _) => Placement::deal(*rule, &filling()?),
     };
     let traced = traced.ok();
     let mut changes = Vec::new();
     if traced.as_ref() != Some(&placement) {
-        changes.push(format!(
-            "placement {} on {}",
-            label.display(),
-            counted(placement.shares().len(), "host")
-        ));
+        changes.push(format!("placement {} on {}", label.display(), counted(placement.host_count(), "host")));
     }
     for swap in &request.swaps {
         swap.apply(&mut placement, &cluster).map_err(|error| error.about(format_args!("--swap {swap}")))?;
@@ -140,7 +139,7 @@ fn on_allocation(
     caveats: &mut Caveats,
 ) -> Result<Placement> {
     let needed = places.iter().max().map_or(0, |last| last + 1);
-    let own = traced.map(|traced| traced.shares().iter().map(|share| share.0).collect::<Vec<_>>());
+    let own = traced.map(|traced| traced.rank_counts().iter().map(|share| share.0).collect::<Vec<_>>());
     let hosts = own
         .filter(|own| own.len() >= needed)
         .unwrap_or_else(|| (0..cluster.hosts.len()).map(HostId::at).collect());

@@ -32,7 +32,7 @@ pub(super) fn replay(run: &Run, request: ScenarioRequest) -> Result<Outcome> {
     Ok(Outcome {
         ran: Some(scenario.algorithm.to_string()),
         ranks: Some(run.ranks()),
-        hosts: Some(scenario.placement.shares().len()),
+        hosts: Some(scenario.placement.host_count()),
         calls: Some(workload.run().calls.len()),
         makespan_s: summary.makespan,
         execution_mean_s: execution.map(|times| times.mean),

@@ -46,18 +46,24 @@ struct Device {
     guid: String,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Port {
+    device: Device,
+    number: String,
+}
+
 #[derive(Default)]
-struct Fabric {
+struct Subnet {
     descriptions: BTreeMap<Device, String>,
     /// Each cable once, by its two ports, an adapter's first, with its bytes per second.
-    cables: BTreeMap<[(Device, String); 2], u64>,
+    cables: BTreeMap<[Port; 2], u64>,
 }
 
 pub(super) fn recognises(text: &str) -> bool {
     text.lines().map(str::trim).any(|line| HEADER.is_match(line) || LISTED.is_match(line))
 }
 
-impl Fabric {
+impl Subnet {
     fn device(&mut self, kind: &str, guid: &str, description: &str) -> Device {
         let device = Device { is_switch: kind.starts_with(['S', 's']), guid: guid.to_lowercase() };
         let known = self.descriptions.entry(device.clone()).or_default();
@@ -67,17 +73,18 @@ impl Fabric {
         device
     }
 
-    fn cable(&mut self, mut ends: [(Device, String); 2], width: &str, speed: &str) -> Result<()> {
+    fn cable(&mut self, mut ends: [Port; 2], width: &str, speed: &str) -> Result<()> {
         let lane = LANES.iter().find(|lane| lane.0.eq_ignore_ascii_case(speed)).map(|lane| lane.1);
-        let rate = lane.zip(width.parse::<u8>().ok().filter(|&lanes| lanes > 0)).ok_or_else(|| {
-            let known = LANES.map(|lane| lane.0).join(", ");
-            Error::new(
-                format!("`{}x{}` is not a known width and speed", excerpt(width), excerpt(speed)),
-                format!("write it as in 4xEDR, with one of {known}"),
-            )
-        })?;
+        let (gbits, lanes) =
+            lane.zip(width.parse::<u8>().ok().filter(|&lanes| lanes > 0)).ok_or_else(|| {
+                let known = LANES.map(|lane| lane.0).join(", ");
+                Error::new(
+                    format!("`{}x{}` is not a known width and speed", excerpt(width), excerpt(speed)),
+                    format!("write it as in 4xEDR, with one of {known}"),
+                )
+            })?;
         ends.sort();
-        self.cables.insert(ends, (rate.0 * f64::from(rate.1) * 125e6) as u64);
+        self.cables.insert(ends, (gbits * f64::from(lanes) * 125e6) as u64);
         Ok(())
     }
 
@@ -85,12 +92,13 @@ impl Fabric {
         if let Some(found) = HEADER.captures(line) {
             *current = Some(self.device(&found[2], &found[3], found.get(4).map_or("", |text| text.as_str())));
         } else if let Some((own, found)) = current.clone().zip(PORT.captures(line)) {
-            let peer = self.device(&found[2], &found[3], &found[5]);
-            self.cable([(own, found[1].to_owned()), (peer, found[4].to_owned())], &found[6], &found[7])?;
+            let peer = Port { device: self.device(&found[2], &found[3], &found[5]), number: found[4].into() };
+            self.cable([Port { device: own, number: found[1].into() }, peer], &found[6], &found[7])?;
         } else if let Some(found) = LISTED.captures(line) {
             if found.get(6).is_some() {
-                let ends = [(1, 2, 3, 9), (6, 7, 8, 10)].map(|(kind, port, guid, text)| {
-                    (self.device(&found[kind], &found[guid], &found[text]), found[port].to_owned())
+                let ends = [(1, 2, 3, 9), (6, 7, 8, 10)].map(|(kind, port, guid, text)| Port {
+                    device: self.device(&found[kind], &found[guid], &found[text]),
+                    number: found[port].into(),
                 });
                 self.cable(ends, &found[4], &found[5])?;
             }
@@ -105,7 +113,7 @@ impl Fabric {
 
     /// The name of each switch: the part of its description that tells it from the others, else its GUID.
     fn switch_names(&self) -> BTreeMap<&Device, String> {
-        let switches = self.descriptions.iter().filter(|entry| entry.0.is_switch);
+        let switches = self.descriptions.iter().filter(|(device, _)| device.is_switch);
         let names: BTreeMap<_, _> = switches
             .map(|(device, text)| {
                 let own = text
@@ -141,18 +149,17 @@ fn host_in(description: &str) -> Option<&str> {
 }
 
 pub(super) fn read(text: &str) -> Result<Wiring> {
-    let (mut fabric, mut current) = (Fabric::default(), None);
+    let (mut subnet, mut current) = (Subnet::default(), None);
     for (line, at) in text.lines().zip(1..) {
-        fabric.take(line.trim(), &mut current).map_err(|error| error.on_line(at))?;
+        subnet.take(line.trim(), &mut current).map_err(|error| error.on_line(at))?;
     }
-    let (names, mut wiring) = (fabric.switch_names(), Wiring::default());
+    let (names, mut wiring) = (subnet.switch_names(), Wiring::default());
     let switches = names.values().collect_vec();
     let numbers: BTreeMap<&Device, usize> = names.keys().copied().zip(0..).collect();
     let (mut ports, mut unnamed) = (BTreeMap::<String, Vec<(usize, u64)>>::new(), BTreeSet::new());
-    for ([(adapter, _), (switch, _)], &rate) in
-        fabric.cables.iter().filter(|([a, b], _)| !a.0.is_switch && b.0.is_switch)
-    {
-        let description = &fabric.descriptions[adapter];
+    let cables = || subnet.cables.iter().map(|([a, b], &rate)| (&a.device, &b.device, rate));
+    for (adapter, switch, rate) in cables().filter(|(a, b, _)| !a.is_switch && b.is_switch) {
+        let description = &subnet.descriptions[adapter];
         if !description.to_lowercase().contains("aggregation node") {
             let host = host_in(description).map_or(format!("H-{}", adapter.guid), Into::into);
             unnamed.extend(host_in(description).is_none().then(|| host.clone()));
@@ -198,17 +205,14 @@ pub(super) fn read(text: &str) -> Result<Wiring> {
             some_of(split)
         ));
     }
-    let trunks = fabric.cables.iter().filter(|(ends, _)| ends[0].0.is_switch).map(|(ends, &rate)| {
-        let [a, b] = ends.each_ref().map(|end| rails[numbers[&end.0]]);
+    let trunks = cables().filter(|(a, _, _)| a.is_switch).map(|(a, b, rate)| {
+        let [a, b] = [a, b].map(|end| rails[numbers[end]]);
         (a.min(b), a.max(b), rate)
     });
-    for (count, (a, b, rate)) in trunks.filter(|trunk| trunk.0 != trunk.1).sorted().dedup_with_count() {
+    for (count, (a, b, rate)) in trunks.filter(|(a, b, _)| a != b).sorted().dedup_with_count() {
         let ends = [a, b].map(|switch| switches[switch].clone());
-        wiring.trunks.push(Trunk {
-            ends,
-            cables: Cables::Known(count as u32),
-            rate: Some(Rate(rate as f64)),
-        });
+        let (cables, rate) = (Cables::Known(count as u32), Some(Rate(rate as f64)));
+        wiring.trunks.push(Trunk { ends, cables, rate });
     }
     Ok(wiring)
 }
@@ -219,7 +223,7 @@ fn rails(ports: &BTreeMap<String, Vec<(usize, u64)>>, switches: usize) -> Vec<us
     const MOST_RAILS: usize = 64;
     let of_hosts = ports
         .values()
-        .map(|ports| ports.iter().map(|port| port.0).sorted().dedup().take(MOST_RAILS).collect_vec())
+        .map(|ports| ports.iter().map(|&(switch, _)| switch).sorted().dedup().take(MOST_RAILS).collect_vec())
         .collect_vec();
     let served = of_hosts.iter().flatten().copied().counts();
     let shared = of_hosts

@@ -7,6 +7,7 @@ use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Attachment, Cables, Trunk, Wiring, no_hosts, some_of};
+use crate::cluster::topology::next_along;
 
 const RECORDS: [&str; 5] = ["SwitchName", "BlockName", "RingName", "BlockSizes", "AggregatedBlock"];
 const KEYS: [&str; 7] = ["Nodes", "Switches", "Children", "LinkSpeed", "Level", "BlockIndex", "BlockSize"];
@@ -29,11 +30,11 @@ fn starts_record(word: &str) -> bool {
 }
 
 pub(super) fn recognises(text: &str) -> bool {
-    text.lines().any(|line| tight(uncommented(line)).split_whitespace().any(starts_record))
+    text.lines().any(|line| compacted(uncommented(line)).split_whitespace().any(starts_record))
 }
 
 /// A line with no blanks round its equals signs or after its commas, and no quotes.
-fn tight(line: &str) -> String {
+fn compacted(line: &str) -> String {
     let around = |text: &str, sign: &str| text.split(sign).map(str::trim).join(sign);
     around(&around(line, "="), ",").replace('"', "")
 }
@@ -47,7 +48,7 @@ pub(super) fn read(text: &str) -> Result<Wiring> {
             pending += start;
             continue;
         }
-        let line = tight(&(std::mem::take(&mut pending) + line));
+        let line = compacted(&(std::mem::take(&mut pending) + line));
         // A title, or the prompt above pasted output.
         if !line.contains('=') && switches.is_empty() && blocks.is_empty() && wiring.hosts.is_empty() {
             continue;
@@ -99,13 +100,13 @@ pub(super) fn read(text: &str) -> Result<Wiring> {
             _ => {}
         }
     }
-    switches.extend(merged(blocks, &sizes));
+    switches.extend(block_hierarchy(blocks, &sizes));
     tree(switches, wiring)
 }
 
 /// Blocks, with a switch above each run of neighbours that one of the larger `sizes` covers. Each size doubles the
 /// last if none is given.
-pub(super) fn merged(blocks: Vec<Record>, sizes: &[u64]) -> Vec<Record> {
+pub(super) fn block_hierarchy(blocks: Vec<Record>, sizes: &[u64]) -> Vec<Record> {
     let sizes = sizes.iter().copied().filter(|&size| size > 0).sorted().dedup().collect_vec();
     let factors =
         sizes.iter().tuple_windows().map(|(small, large)| (large / small).max(2) as usize).collect_vec();
@@ -137,14 +138,9 @@ pub(super) fn torus(name: &str, extents: &[usize], hosts: &[String], wiring: &mu
         wiring.hosts.push(Attachment { host: host.clone(), switch: router(at), adapters: 1, rate: None });
         let mut stride = 1;
         for &extent in extents {
-            let place = at / stride % extent;
-            if place + 1 < extent || extent > 2 {
-                let next = at - place * stride + (place + 1) % extent * stride;
-                wiring.trunks.push(Trunk {
-                    ends: [router(at), router(next)],
-                    cables: Cables::Known(1),
-                    rate: None,
-                });
+            if let Some(next) = next_along(at, extent, stride) {
+                let ends = [router(at), router(next)];
+                wiring.trunks.push(Trunk { ends, cables: Cables::Known(1), rate: None });
             }
             stride *= extent;
         }

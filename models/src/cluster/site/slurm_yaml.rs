@@ -115,7 +115,10 @@ pub(super) fn read(text: &str) -> Result<Wiring> {
     let mut records: Vec<Record> =
         entry.tree.iter().flat_map(|tree| &tree.parts).map(&mut record).try_collect()?;
     if let Some(blocks) = &entry.block {
-        records.extend(slurm::merged(blocks.parts.iter().map(record).try_collect()?, &blocks.block_sizes));
+        records.extend(slurm::block_hierarchy(
+            blocks.parts.iter().map(record).try_collect()?,
+            &blocks.block_sizes,
+        ));
     }
     slurm::tree(records, wiring)
 }

@@ -40,19 +40,22 @@ pub struct Dragonfly {
 }
 
 impl Dragonfly {
-    /// Routers in a chassis and in a group.
-    fn widths(&self) -> (usize, usize) {
-        (self.routers.get() as usize, self.routers.get() as usize * self.chassis.get() as usize)
+    fn per_chassis(&self) -> usize {
+        self.routers.get() as usize
+    }
+
+    fn per_group(&self) -> usize {
+        self.per_chassis() * self.chassis.get() as usize
     }
 
     /// The router of group `from` that has the cables to group `to`.
     fn gateway(&self, from: usize, to: usize) -> usize {
-        from * self.widths().1 + to % self.widths().1
+        from * self.per_group() + to % self.per_group()
     }
 
     pub(super) fn fabric(&self, hosts: usize) -> Result<Fabric> {
         let count = switch_count([self.groups, self.chassis, self.routers])?;
-        let (row, group) = self.widths();
+        let (row, group) = (self.per_chassis(), self.per_group());
         let names = (0..count).map(|at| format!("g{}r{}", at / group + 1, at % group + 1)).collect();
         let mut fabric = Fabric::filled(names, count, self.hosts_per_router.get() as usize, hosts)?;
         let mut join = |a, b, cables: NonZeroU32| fabric.join(a, b, cables.get(), self.bandwidth, None);
@@ -72,7 +75,7 @@ impl Dragonfly {
 
 impl NextHop for Dragonfly {
     fn next(&self, at: usize, to: usize) -> usize {
-        let (row, group) = self.widths();
+        let (row, group) = (self.per_chassis(), self.per_group());
         let (here, there) = (at / group, to / group);
         let aim = if here == there { to } else { self.gateway(here, there) };
         if at == aim {

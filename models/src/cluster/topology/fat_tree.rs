@@ -26,6 +26,19 @@ pub struct FatTree {
     pub down_by_source: bool,
 }
 
+/// A level is made of pods of switches that reach the same hosts. Switches are numbered pod by pod.
+struct Level {
+    first_switch: usize,
+    pods: usize,
+    per_pod: usize,
+}
+
+impl Level {
+    fn switch(&self, pod: usize, place: usize) -> usize {
+        self.first_switch + pod * self.per_pod + place
+    }
+}
+
 impl FatTree {
     pub(super) fn fabric(&self, hosts: usize) -> Result<Fabric> {
         let Self { down, up, cables, .. } = self;
@@ -36,26 +49,26 @@ impl FatTree {
                  of 16 hosts under 4 spines",
             ));
         }
-        // A level is made of pods that reach the same hosts. A switch is known by its pod and its place in it.
         let (mut switches, mut levels) = (Vec::new(), Vec::new());
         for level in 0..down.len() {
-            let width = switch_count(up[..level].iter().copied())?;
+            let per_pod = switch_count(up[..level].iter().copied())?;
             let count = switch_count(down[level + 1..].iter().chain(&up[..level]).copied())?;
             limits::SWITCHES.check((switches.len() + count) as u64)?;
             let kind = ["leaf", "spine", "core"]
                 .get(level)
                 .map_or(format!("level{}_", level + 1), |&kind| kind.into());
-            levels.push((switches.len(), count / width, width));
+            levels.push(Level { first_switch: switches.len(), pods: count / per_pod, per_pod });
             switches.extend((1..=count).map(|number| format!("{kind}{number}")));
         }
-        let mut fabric = Fabric::filled(switches, levels[0].1, down[0].get() as usize, hosts)?;
-        for (level, pair) in levels.windows(2).enumerate() {
-            let ((first, pods, width), (first_above, _, width_above)) = (pair[0], pair[1]);
+        let mut fabric = Fabric::filled(switches, levels[0].pods, down[0].get() as usize, hosts)?;
+        for (level, (lower, upper)) in levels.iter().zip(&levels[1..]).enumerate() {
             let count = cables.get(level).map_or(1, |count| count.get());
-            for (pod, place, parent) in iproduct!(0..pods, 0..width, 0..up[level].get() as usize) {
+            for (pod, place, parent) in
+                iproduct!(0..lower.pods, 0..lower.per_pod, 0..up[level].get() as usize)
+            {
                 let above =
-                    first_above + pod / down[level + 1].get() as usize * width_above + parent * width + place;
-                fabric.join(first + pod * width + place, above, count, self.bandwidth, None)?;
+                    upper.switch(pod / down[level + 1].get() as usize, parent * lower.per_pod + place);
+                fabric.join(lower.switch(pod, place), above, count, self.bandwidth, None)?;
             }
         }
         Ok(Fabric { down_by_source: self.down_by_source, ..fabric })

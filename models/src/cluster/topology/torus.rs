@@ -19,6 +19,12 @@ pub struct Torus {
     pub bandwidth: Option<Rate>,
 }
 
+/// The router that `at` has a cable to along one dimension. A ring of two has one cable, not two.
+pub fn next_along(at: usize, extent: usize, stride: usize) -> Option<usize> {
+    let place = at / stride % extent;
+    (place + 1 < extent || extent > 2).then(|| at - place * stride + (place + 1) % extent * stride)
+}
+
 impl Torus {
     /// Each dimension's extent, and the step in router number along it.
     fn axes(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
@@ -35,16 +41,8 @@ impl Torus {
             Fabric::filled(names, count, self.hosts_per_router.map_or(1, |n| n.get() as usize), hosts)?;
         for (extent, stride) in self.axes() {
             for at in 0..count {
-                let place = at / stride % extent;
-                // A ring of two has one cable, not two.
-                if place + 1 < extent || extent > 2 {
-                    fabric.join(
-                        at,
-                        at - place * stride + (place + 1) % extent * stride,
-                        1,
-                        self.bandwidth,
-                        None,
-                    )?;
+                if let Some(next) = next_along(at, extent, stride) {
+                    fabric.join(at, next, 1, self.bandwidth, None)?;
                 }
             }
         }

@@ -55,7 +55,8 @@ impl Objective<'_> {
         let calls = sources.iter_mut().flat_map(|source| &mut source.calls);
         for (call, &is_outlier) in calls.zip(self.outliers) {
             if is_outlier {
-                call.fill(0.0);
+                call.log_ratio = 0.0;
+                call.shape.fill(0.0);
             }
         }
         Ok(self.point(spec, &sources))
@@ -103,7 +104,7 @@ impl Replayed {
 
     /// For each call, the log of the ratio of its predicted to its measured mean time.
     pub fn log_ratios(&self) -> impl Iterator<Item = f64> {
-        self.calls.iter().map(|call| call[0])
+        self.calls.iter().map(|call| call.log_ratio)
     }
 }
 
@@ -118,8 +119,8 @@ fn residuals<'a>(sources: impl IntoIterator<Item = (&'a Evidence, &'a Replayed)>
     let mut all = Residuals::default();
     for (source, Replayed { calls, .. }) in sources {
         for call in calls {
-            all.values.push(call[0] - bias);
-            all.values.extend(&call[1..]);
+            all.values.push(call.log_ratio - bias);
+            all.values.extend(&call.shape);
         }
         let share = if source.is_run { 1.0 } else { TABLE_SHARE };
         all.shares.resize(all.values.len(), share / calls.len() as f64);

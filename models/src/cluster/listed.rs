@@ -4,17 +4,11 @@ use alltoallsim_traces::{Error, Result, hostlist, limits};
 use itertools::iproduct;
 use rustc_hash::FxHashMap;
 
-use super::Fabric;
-use crate::cluster::{HostGroup, LinkSpec, SwitchId};
-
-/// The switch of hosts that name none.
-pub(super) const ONLY_SWITCH: &str = "switch";
+use super::topology::{Fabric, ONLY_SWITCH};
+use super::{HostGroup, LinkSpec, SwitchId};
 
 /// The fabric of `links`, with the switch that each host's group names.
-pub(in crate::cluster) fn listed<'a>(
-    hosts: impl Iterator<Item = &'a HostGroup>,
-    links: &[LinkSpec],
-) -> Result<Fabric> {
+pub(super) fn fabric<'a>(hosts: impl Iterator<Item = &'a HostGroup>, links: &[LinkSpec]) -> Result<Fabric> {
     let mut fabric = Fabric::default();
     let mut ids = FxHashMap::default();
     let mut switch = |fabric: &mut Fabric, name: &str| {
