@@ -8,6 +8,7 @@ use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use alltoallsim_results::caveats::{Caveat, ReplayCaveat};
 use alltoallsim_results::diagnosis::Kind;
 use alltoallsim_results::samples::{Quantity, Samples};
 use alltoallsim_results::totals::totals_of;
@@ -15,7 +16,7 @@ use alltoallsim_studies::diagnose::diagnose;
 use alltoallsim_studies::open::{self, OpenScenario, WrittenScenario};
 use alltoallsim_studies::replay::replay;
 use alltoallsim_studies::setup::{Assumed, ScenarioRequest};
-use alltoallsim_traces::{Bytes, Op, Rank, Run};
+use alltoallsim_traces::{Bytes, Op, Rank, Run, Wording};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -128,14 +129,19 @@ fn what_ifs(name: &str, reduce: Option<Reduction>) -> Result<Vec<f64>> {
                 ..ScenarioRequest::default()
             };
             let cluster = Some(Path::new(DATA).join("cluster.toml"));
-            let scenario = WrittenScenario { values, cluster, ..WrittenScenario::default() }.open()?;
+            let scenario =
+                WrittenScenario { values, cluster, ..WrittenScenario::default() }.open(Wording::default())?;
             let Ok(input) = scenario.read_run(&path) else {
                 refused += 1;
                 continue;
             };
             let answer = replay(&input, &scenario.request, &())?.prediction;
             predicted = answer.traced_run.as_ref().and_then(|traced| figures(&answer.run, traced));
-            warns = answer.caveats.warnings.iter().any(|warning| warning.contains("do not rely"));
+            warns = answer
+                .caveats
+                .warnings
+                .iter()
+                .any(|warning| matches!(warning, Caveat::Replay(ReplayCaveat::TracedFarOff { .. })));
         }
         let (predicted, measured) =
             predicted.zip(figures(&read("slow-host")?, &healthy)).ok_or("a run has no times")?;

@@ -18,6 +18,7 @@ mod replay;
 mod report;
 mod shell;
 mod sweep;
+mod wording;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,7 @@ use alltoallsim_traces::{Result, output, terms};
 use clap::{Parser, Subcommand};
 
 use self::console::Console;
+pub use self::wording::FLAGS;
 
 /// Replays MPI_Alltoallv traces on a model of a cluster, to predict execution time and late arrival
 #[derive(Parser)]
@@ -60,7 +62,7 @@ pub fn main() -> ExitCode {
     let outcome = Cli::parse().run();
     output::yield_to_abandon();
     outcome.unwrap_or_else(|error| {
-        console::complain("error", &error.to_string());
+        console::complain("error", &FLAGS.word(&error));
         ExitCode::FAILURE
     })
 }

@@ -36,7 +36,7 @@ pub struct Error(alltoallsim_traces::Error);
 
 impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(f)
+        f.write_str(&commands::FLAGS.word(&self.0))
     }
 }
 

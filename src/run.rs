@@ -4,11 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use alltoallsim_results::samples::{Quantity, Samples};
-use alltoallsim_studies::open;
+use alltoallsim_studies::open::WrittenScenario;
 use alltoallsim_traces::formats::layout::Form;
 use alltoallsim_traces::output::Outputs;
 
 use crate::Error;
+use crate::commands::FLAGS;
 
 /// A measured or a predicted run.
 #[derive(Clone, Debug)]
@@ -35,7 +36,11 @@ pub struct Distribution {
 impl Run {
     /// Reads a trace in any supported format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        open::run(path.as_ref()).map(Self).map_err(Error)
+        WrittenScenario::default()
+            .open(FLAGS)
+            .and_then(|scenario| scenario.read_run(path.as_ref()))
+            .map(Self)
+            .map_err(Error)
     }
 
     /// Writes it in the run layout, but never over the trace that it came from.

@@ -9,6 +9,7 @@ use alltoallsim_studies::replay::replay;
 use alltoallsim_studies::setup::GapRequest;
 use alltoallsim_traces::Span;
 
+use crate::commands::FLAGS;
 use crate::{Error, Run};
 
 /// What to change in a replay. Each method stands for the command line's flag of the same name.
@@ -62,9 +63,9 @@ impl Scenario {
 
     /// Predicts `run` in this scenario.
     pub fn replay(&self, run: &Run) -> Result<Prediction, Error> {
-        let scenario = self.0.open().map_err(Error)?;
+        let scenario = self.0.open(FLAGS).map_err(Error)?;
         let found = replay(&run.0, &scenario.request, &()).map_err(Error)?.prediction;
-        Ok(Prediction { run: Run(found.run), caveats: found.caveats })
+        Ok(Prediction { run: Run(found.run), caveats: found.caveats.worded(FLAGS) })
     }
 }
 
@@ -72,7 +73,7 @@ impl Scenario {
 #[derive(Clone, Debug)]
 pub struct Prediction {
     run: Run,
-    caveats: Caveats,
+    caveats: Caveats<String>,
 }
 
 impl Prediction {

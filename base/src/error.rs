@@ -1,27 +1,45 @@
-//! The error for bad input: where it is, what is wrong, and how to cure it.
+//! The one error type: where it is, what is wrong, and how to cure it.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::{Phrase, Wording, phrase};
+
 /// A result whose error describes bad input.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Bad input. It prints as `file:line: cause`, with the cure on a second line.
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// A file is damaged, or does not hold what is needed.
+    BadInput,
+    /// A value in the request is wrong, or does not fit the input.
+    BadRequest,
+    /// The work is past one of the limits, or needs more memory than there is.
+    PastLimit,
+    /// A file cannot be read or written.
+    Io,
+    /// The ranks of a replay wait for one another.
+    Deadlock,
+}
+
+/// Why something cannot be done. It prints as `file:line: cause`, with the cure on a second line.
 #[derive(Debug, Clone)]
 pub struct Error(Box<Details>);
 
 #[derive(Debug, Clone)]
 struct Details {
+    kind: Option<ErrorKind>,
     file: Option<PathBuf>,
     line: Option<u64>,
-    cause: String,
-    cure: String,
+    cause: Phrase,
+    cure: Phrase,
 }
 
 impl Error {
     /// An error with no location yet.
-    pub fn new(cause: impl Into<String>, cure: impl Into<String>) -> Self {
-        Self(Box::new(Details { file: None, line: None, cause: cause.into(), cure: cure.into() }))
+    pub fn new(cause: impl Into<Phrase>, cure: impl Into<Phrase>) -> Self {
+        Self(Box::new(Details { kind: None, file: None, line: None, cause: cause.into(), cure: cure.into() }))
     }
 
     /// A failure to read `path`.
@@ -30,27 +48,54 @@ impl Error {
             format!("cannot read it: {error}"),
             "check the path and its permissions, and that the file is whole",
         )
+        .of_kind(ErrorKind::Io)
         .in_file(path)
     }
 
     /// A failure to write `path`.
     pub fn writing(path: &Path, error: impl fmt::Display) -> Self {
         Self::new(format!("cannot write it: {error}"), "check the path, its permissions and the free space")
+            .of_kind(ErrorKind::Io)
             .in_file(path)
     }
 
     /// A failure to find memory for what has been read so far.
     pub fn out_of_memory(cure: &str) -> Self {
         Self::new("there is no memory for more than this", format!("use a machine with more, or {cure}"))
+            .of_kind(ErrorKind::PastLimit)
+    }
+
+    /// Its kind. Unless that was stated, it is the file's fault if it names a file and blames no setting.
+    pub fn kind(&self) -> ErrorKind {
+        let blames_file = self.0.file.is_some() && self.0.cause.settings().next().is_none();
+        self.0.kind.unwrap_or(if blames_file { ErrorKind::BadInput } else { ErrorKind::BadRequest })
+    }
+
+    /// States its kind.
+    #[must_use]
+    pub fn of_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = Some(kind);
+        self
+    }
+
+    /// What is wrong, after its file and line where those are known.
+    pub fn located_cause(&self) -> Phrase {
+        let place = match (&self.0.file, self.0.line) {
+            (Some(file), Some(line)) => format!("{}:{line}: ", file.display()),
+            (Some(file), None) => format!("{}: ", file.display()),
+            (None, Some(line)) => format!("line {line}: "),
+            (None, None) => String::new(),
+        };
+        phrase!("{place}{}", self.cause())
     }
 
     /// What is wrong, with no place and no cure.
-    pub fn cause(&self) -> &str {
+    pub fn cause(&self) -> &Phrase {
         &self.0.cause
     }
 
     /// How to put it right.
-    pub fn cure(&self) -> &str {
+    pub fn cure(&self) -> &Phrase {
         &self.0.cure
     }
 
@@ -78,38 +123,39 @@ impl Error {
     /// Speaks of the folder `to` wherever it spoke of `from`.
     #[must_use]
     pub fn moved(mut self, from: &Path, to: &Path) -> Self {
-        let moved = |text: &str| text.replace(&*from.to_string_lossy(), &to.to_string_lossy());
-        self.0.file = self.0.file.map(|file| moved(&file.to_string_lossy()).into());
-        (self.0.cause, self.0.cure) = (moved(&self.0.cause), moved(&self.0.cure));
+        let (from, to) = (&*from.to_string_lossy(), &*to.to_string_lossy());
+        self.0.file = self.0.file.map(|file| file.to_string_lossy().replace(from, to).into());
+        self.0.cause.replace(from, to);
+        self.0.cure.replace(from, to);
         self
     }
 
     /// Adds another cure.
     #[must_use]
-    pub fn or_else(mut self, cure: &str) -> Self {
-        let joint = if self.0.cure.ends_with('?') { " Or" } else { "; or" };
-        self.0.cure = format!("{}{joint} {cure}", self.0.cure);
+    pub fn or_else(mut self, cure: impl Into<Phrase>) -> Self {
+        let joint = if Wording::default().word(self.cure()).ends_with('?') { " Or" } else { "; or" };
+        self.0.cure = phrase!("{}{joint} {}", self.cure(), cure);
         self
     }
 
     /// Puts what was being read in front of the cause.
     #[must_use]
-    pub fn about(mut self, subject: impl fmt::Display) -> Self {
-        self.0.cause = format!("{subject}: {}", self.0.cause);
+    pub fn about(mut self, subject: impl Into<Phrase>) -> Self {
+        self.0.cause = phrase!("{}: {}", subject, self.cause());
         self
     }
 }
 
+impl From<&Error> for Phrase {
+    fn from(error: &Error) -> Self {
+        phrase!("{}\n  help: {}", error.located_cause(), error.cure())
+    }
+}
+
+/// In the default wording. A front end shows it in its own, with [`Wording::word`].
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { file, line, cause, cure } = &*self.0;
-        match (file, line) {
-            (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display())?,
-            (Some(file), None) => write!(f, "{}: ", file.display())?,
-            (None, Some(line)) => write!(f, "line {line}: ")?,
-            (None, None) => {}
-        }
-        write!(f, "{cause}\n  help: {cure}")
+        f.write_str(&Wording::default().word(self))
     }
 }
 

@@ -23,7 +23,7 @@ use alltoallsim_base::Slab;
 use alltoallsim_models::Scenario;
 use alltoallsim_models::schedule::Steps;
 use alltoallsim_network::{Meter, Network};
-use alltoallsim_traces::{CallId, Error, Rank, Result, Run, Span, Time};
+use alltoallsim_traces::{CallId, Error, ErrorKind, Rank, Result, Run, Span, Time};
 use rustc_hash::FxHashMap;
 
 use self::collectives::OpenCall;
@@ -147,7 +147,9 @@ impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
         let is_too_long = states().any(|state| state.clock.elapsed() > Span::LONGEST);
         if is_too_long || self.in_flight > 0 || !self.alarms.is_empty() {
             let cure = "check the units of the cluster's rates, the faults and the gap";
-            return Err(Error::new("the replay would last more than 100 days", cure));
+            return Err(
+                Error::new("the replay would last more than 100 days", cure).of_kind(ErrorKind::PastLimit)
+            );
         }
         if states().all(RankState::is_finished) && self.open_by_call.is_empty() {
             Ok(())

@@ -28,9 +28,8 @@ pub fn message_count(workload: &Workload, scenario: &Scenario) -> Result<u64> {
         let checked =
             limits::OPEN_MESSAGES.check(messages.at_once).and(limits::CALL_MESSAGES.check(messages.total));
         most_at_once = most_at_once.max(messages.at_once);
-        total += checked
-            .map_err(|error| error.about(format_args!("call {}", call.id)).in_file(&run.source))?
-            as u64;
+        total +=
+            checked.map_err(|error| error.about(format!("call {}", call.id)).in_file(&run.source))? as u64;
     }
     let fits = limits::check_memory(
         most_at_once * BYTES_PER_MESSAGE,

@@ -3,7 +3,9 @@
 mod syntax;
 
 use alltoallsim_network::Resource;
-use alltoallsim_traces::{CallId, Error, Ranges, Rank, Rate, Result, Span, Time, hostlist, suggestion};
+use alltoallsim_traces::{
+    CallId, Error, Ranges, Rank, Rate, Result, Setting, Span, Time, hostlist, suggestion,
+};
 use itertools::Itertools;
 
 pub use syntax::{Background, Effect, Fault};
@@ -61,7 +63,7 @@ impl Faults {
     /// Matches each fault's subject with the cluster's hosts and links, or with a world of so many ranks.
     pub fn new(faults: &[Fault], cluster: &Cluster, ranks: usize) -> Result<Self> {
         let resolved = faults.iter().map(|fault| {
-            resolve(fault, cluster, ranks).map_err(|error| error.about(format_args!("--slow {fault}")))
+            resolve(fault, cluster, ranks).map_err(|error| error.about(Setting::Faults.set_to(fault)))
         });
         Ok(Self(resolved.try_collect()?))
     }

@@ -6,7 +6,7 @@ mod swap;
 
 use std::path::PathBuf;
 
-use alltoallsim_traces::{Error, HostName, Rank, Result, Run, hostlist};
+use alltoallsim_traces::{Error, HostName, Rank, Result, Run, Setting, hostlist, phrase};
 use itertools::Itertools;
 use rand::{RngCore, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -83,7 +83,12 @@ impl HostList {
         let hosts = self.hosts.iter().map(|ListedHost { name, line }| match known.get(name) {
             Some(&id) => Ok(id),
             None => cluster.host(name).inspect(|&id| _ = known.insert(name, id)).map_err(|error| {
-                error.or_else("take its hosts in order onto the cluster's, with --map-hosts").near_line(*line)
+                error
+                    .or_else(phrase!(
+                        "take its hosts in order onto the cluster's, with {}",
+                        Setting::MapHosts
+                    ))
+                    .near_line(*line)
             }),
         });
         let placement = hosts.try_collect().and_then(|hosts| Placement(hosts).checked(cluster));
@@ -100,7 +105,8 @@ impl HostList {
                 cluster.spec.label(),
                 cluster.hosts.len()
             );
-            return Err(Error::new(cause, "give a larger cluster with --cluster").in_file(&self.source));
+            return Err(Error::new(cause, phrase!("give a larger cluster with {}", Setting::Cluster))
+                .in_file(&self.source));
         }
         let order: FxHashMap<_, _> =
             names.iter().enumerate().map(|(at, name)| (name.to_lowercase(), at)).collect();

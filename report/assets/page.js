@@ -89,7 +89,7 @@ function showCall(choose) {
     const number = held.get(id);
     const call = number === undefined ? undefined : /** @type {Call} */ (await item(number));
     const counts = typeof call?.counts === "number" ? /** @type {Plot} */ (await item(call.counts)) : null;
-    const cure = `For that, make the page with --calls ${id}.`;
+    const cure = `For that, make the page with CALLS_SETTING ${id}.`;
     const absent =
       held.size < run.all ? `This page has no detail of call ${id}. ${cure}` : `This run has no all-to-all ${id}.`;
     field.value = String(id);

@@ -7,6 +7,7 @@ use alltoallsim_results::profile_comparison::ProfileComparison;
 use alltoallsim_results::scaling::Scaling;
 use alltoallsim_results::table::{Cell, Table};
 use alltoallsim_traces::export::write_csv;
+use alltoallsim_traces::{Setting, Wording, phrase};
 use itertools::Itertools;
 
 pub use cells::{heading, shown};
@@ -57,8 +58,8 @@ fn lay_out(page: &mut Page, table: &Table, rows: &[&[Cell]], is_excerpt: bool) {
     );
 }
 
-/// The rows of a table that matter most. `flag` says whether `--table` would give the rest.
-fn excerpt(page: &mut Page, table: &Table, flag: bool) {
+/// The rows of a table that matter most. `hint` follows its title.
+fn excerpt(page: &mut Page, table: &Table, hint: &str) {
     let rows = table.excerpt(if table.rows.len() > ROWS[0] { ROWS[1] } else { ROWS[0] });
     let (shown, all) = (rows.len(), table.rows.len());
     let part = match table.key {
@@ -66,16 +67,12 @@ fn excerpt(page: &mut Page, table: &Table, flag: bool) {
         Some(key) => format!(": {shown} of {all}, with the most {}", heading(&table.columns[key])),
         None => format!(": the first {shown} of {all}"),
     };
-    page.section(&format!(
-        "{}{part}{}",
-        table.title,
-        if flag { format!(" (--table {})", table.name) } else { String::new() }
-    ));
+    page.section(&format!("{}{part}{hint}", table.title));
     lay_out(page, table, &rows, true);
 }
 
 /// A table with a column for each of its rows, and the POP factors indented under their products.
-fn sideways(page: &mut Page, table: &Table, flag: &str) {
+fn sideways(page: &mut Page, table: &Table, hint: &str) {
     let depth = |name: &str| match name {
         "mpi_parallel"
         | "load_balance"
@@ -95,12 +92,12 @@ fn sideways(page: &mut Page, table: &Table, flag: &str) {
         let label = format!("{}{}", "  ".repeat(depth(name)), heading(name));
         row![label].into_iter().chain(table.rows.iter().map(|row| shown(name, &row[at]))).collect()
     });
-    page.section(&format!("{}{flag}", table.title));
+    page.section(&format!("{}{hint}", table.title));
     page.table(&format!("<{}", ">".repeat(table.rows.len())), rows);
 }
 
 /// The traffic of a small job, as a matrix for each kind. False if the job is too large for that.
-fn grids(page: &mut Page, traffic: &Table) -> bool {
+fn grids(page: &mut Page, traffic: &Table, hint: &str) -> bool {
     let number = |cell: &Cell| cell.number().unwrap_or(0.0) as usize;
     let ranks = traffic.rows.iter().map(|row| number(&row[1]).max(number(&row[2])) + 1).max().unwrap_or(0);
     if ranks > GRID_RANKS {
@@ -110,9 +107,7 @@ fn grids(page: &mut Page, traffic: &Table) -> bool {
         let mut grid =
             (0..ranks).map(|rank| [row![rank], vec!["-".to_owned(); ranks]].concat()).collect_vec();
         pairs.for_each(|pair| grid[number(&pair[1])][1 + number(&pair[2])] = size(number(&pair[3]) as u64));
-        page.section(&format!(
-            "Traffic, {kind}, from the rank of a row to that of a column (--table traffic)"
-        ));
+        page.section(&format!("Traffic, {kind}, from the rank of a row to that of a column{hint}"));
         let header = row![""].into_iter().chain((0..ranks).map(|rank| rank.to_string())).collect();
         page.table(&">".repeat(ranks + 1), std::iter::once(header).chain(grid));
     }
@@ -120,19 +115,23 @@ fn grids(page: &mut Page, traffic: &Table) -> bool {
 }
 
 /// What matters most of each table.
-pub(crate) fn excerpts(page: &mut Page, analysis: &Analysis) {
+pub(crate) fn excerpts(page: &mut Page, analysis: &Analysis, wording: Wording) {
     for table in &analysis.tables {
+        let hint = &wording.word(phrase!(" ({})", Setting::Table.set_to(table.name)));
         match table.name {
-            "efficiency" if table.rows.len() == 1 => sideways(page, table, " (--table efficiency)"),
-            "traffic" if grids(page, table) => {}
-            _ => excerpt(page, table, true),
+            "efficiency" if table.rows.len() == 1 => sideways(page, table, hint),
+            "traffic" if grids(page, table, hint) => {}
+            _ => excerpt(page, table, hint),
         }
     }
     if !analysis.long_tables.is_empty() {
-        page.section(&format!(
-            "Longer tables, for --table, --csv or --export: {}.",
+        page.section(&wording.word(phrase!(
+            "Longer tables, for {}, {} or {}: {}.",
+            Setting::Table,
+            Setting::Csv,
+            Setting::Export,
             analysis.long_tables.join(", ")
-        ));
+        )));
     }
 }
 
@@ -156,7 +155,7 @@ pub fn csv(table: &Table) -> String {
 }
 
 /// The scaling table.
-pub fn scaling(scaling: &Scaling) -> String {
+pub fn scaling(scaling: &Scaling, wording: Wording) -> String {
     let (mut page, mut numbered) = (Page::default(), scaling.runs.clone());
     page.warnings(&scaling.warnings);
     let names = numbered
@@ -169,16 +168,16 @@ pub fn scaling(scaling: &Scaling) -> String {
     page.table("><", names);
     sideways(&mut page, &numbered, "");
     page.line("Global efficiency is parallel efficiency times computation scaling. Each factor is the product of those under it.");
-    page.list("Notes", &scaling.notes);
+    page.list("Notes", &wording.each(&scaling.notes));
     page.finish()
 }
 
 /// How the first of two profiles differs from the second.
-pub fn comparison(comparison: &ProfileComparison, names: [&str; 2]) -> String {
+pub fn comparison(comparison: &ProfileComparison, names: [&str; 2], wording: Wording) -> String {
     let mut page = Page::default();
     page.warnings(&comparison.warnings);
     page.section(&format!("The first profile, {}, relative to the second, {}", names[0], names[1]));
-    comparison.tables.iter().for_each(|table| excerpt(&mut page, table, false));
-    page.list("Notes", &comparison.notes);
+    comparison.tables.iter().for_each(|table| excerpt(&mut page, table, ""));
+    page.list("Notes", &wording.each(&comparison.notes));
     page.finish()
 }

@@ -2,13 +2,15 @@
 
 use alltoallsim_models::cluster::Sharing;
 use alltoallsim_results::calibration::Calibration;
+use alltoallsim_traces::Wording;
 
 use crate::page::{Page, row, share};
 
 /// A fit: its error, its figures, and how well it explains each source. `out` is the file that was written.
-pub fn calibration(calibration: &Calibration, out: &str) -> String {
+pub fn calibration(calibration: &Calibration, out: &str, wording: Wording) -> String {
+    let caveats = calibration.caveats.worded(wording);
     let mut page = Page::default();
-    page.warnings(&calibration.caveats.warnings);
+    page.warnings(&caveats.warnings);
     let sharing =
         if calibration.sharing == Sharing::Fifo { "first-in, first-out queues" } else { "fair share" };
     let algorithm =
@@ -60,6 +62,6 @@ pub fn calibration(calibration: &Calibration, out: &str) -> String {
             std::iter::once(row!["fitted", "error", "left out", "error", "algorithm", ""]).chain(sources),
         );
     }
-    page.list("Assumptions", &calibration.caveats.assumptions);
+    page.list("Assumptions", &caveats.assumptions);
     page.finish()
 }

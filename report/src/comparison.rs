@@ -2,6 +2,7 @@
 
 use alltoallsim_results::comparison::Comparison;
 use alltoallsim_results::samples::{Quantity, relative};
+use alltoallsim_traces::Wording;
 
 use crate::page::{Page, percent, row, time};
 use crate::times;
@@ -10,7 +11,7 @@ pub(crate) const DISTANCES: &str = "Wasserstein is the area between the two cumu
     the second's mean. KS (Kolmogorov-Smirnov) is the greatest height between them, from 0 to 1.";
 
 /// How the first of two runs differs from the second.
-pub fn comparison(comparison: &Comparison, names: [&str; 2]) -> String {
+pub fn comparison(comparison: &Comparison, names: [&str; 2], wording: Wording) -> String {
     let mut page = Page::default();
     page.section(&format!("The first run, {}, relative to the second, {}", names[0], names[1]));
     let differences = [comparison.execution, comparison.lateness, comparison.wait];
@@ -57,6 +58,6 @@ pub fn comparison(comparison: &Comparison, names: [&str; 2]) -> String {
         });
         page.table("<>>>", std::iter::once(row!["", "first", "second", ""]).chain(rows));
     }
-    page.list("Notes", &comparison.notes);
+    page.list("Notes", &wording.each(&comparison.notes));
     page.finish()
 }

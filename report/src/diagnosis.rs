@@ -3,6 +3,7 @@
 use alltoallsim_results::diagnosis::{
     Blame, Charge, Diagnosis, Finding, Kind, Slowdown, Suspect, Undecided, heavy_ranks,
 };
+use alltoallsim_traces::{Setting, Wording, phrase};
 use itertools::Itertools;
 
 use crate::page::{Page, row, share, time};
@@ -12,9 +13,10 @@ const FEW: usize = 3;
 
 /// The findings, what is undecided, what would have been seen, and who made whom wait. `next` is the file that
 /// the next placement was written to.
-pub fn diagnosis(diagnosis: &Diagnosis, next: Option<&str>) -> String {
+pub fn diagnosis(diagnosis: &Diagnosis, next: Option<&str>, wording: Wording) -> String {
+    let caveats = diagnosis.caveats.worded(wording);
     let mut page = Page::default();
-    page.warnings(&diagnosis.caveats.warnings);
+    page.warnings(&caveats.warnings);
     let runs = diagnosis.waiting.iter().map(|blame| &*blame.run).collect_vec();
     let (heavy, others): (Vec<_>, Vec<_>) =
         diagnosis.findings.iter().partition(|finding| finding.kind == Kind::HeavyRank);
@@ -66,14 +68,15 @@ pub fn diagnosis(diagnosis: &Diagnosis, next: Option<&str>) -> String {
             ],
         );
     } else if !diagnosis.undecided.is_empty() && diagnosis.next_placement.is_some() {
-        page.section(
-            "One more run, with every rank on another host, would tell. --next FILE writes that placement.",
-        );
+        page.section(&wording.word(phrase!(
+            "One more run, with every rank on another host, would tell. {} writes that placement.",
+            Setting::Next.set_to("FILE")
+        )));
     }
     sensitivity(diagnosis).iter().for_each(|sentence| page.section(sentence));
     diagnosis.slowdown.iter().for_each(|parts| slowdown(&mut page, parts));
     diagnosis.waiting.iter().filter(|blame| blame.total_s > 0.0).for_each(|blame| waiting(&mut page, blame));
-    page.list("Assumptions", &diagnosis.caveats.assumptions);
+    page.list("Assumptions", &caveats.assumptions);
     page.finish()
 }
 

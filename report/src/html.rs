@@ -19,6 +19,7 @@ mod sweep;
 mod tables;
 
 use alltoallsim_results::caveats::Caveats;
+use alltoallsim_traces::Wording;
 use maud::Markup;
 
 pub use comparison::{comparison, profile_comparison};
@@ -46,7 +47,9 @@ pub struct Document {
     /// The plot beside them.
     lead: Markup,
     tiles: Vec<Markup>,
-    caveats: Caveats,
+    caveats: Caveats<String>,
+    /// How its advice refers to settings and commands.
+    wording: Wording,
     /// Whether it shows the times of calls, which a diagram then explains.
     has_calls: bool,
     has_profiles: bool,
@@ -57,8 +60,13 @@ pub struct Document {
 }
 
 impl Document {
-    fn new(kind: &'static str, headline: impl Into<String>, caveats: &Caveats) -> Self {
-        Self { kind, headline: headline.into(), caveats: caveats.clone(), ..Self::default() }
+    fn new(
+        kind: &'static str,
+        headline: impl Into<String>,
+        caveats: Caveats<String>,
+        wording: Wording,
+    ) -> Self {
+        Self { kind, headline: headline.into(), caveats, wording, ..Self::default() }
     }
 
     /// Adds to a section. One that stays empty is left out.
@@ -81,7 +89,7 @@ impl Document {
     }
 
     /// What was taken for granted, and what may make it wrong.
-    pub fn caveats(&self) -> &Caveats {
+    pub fn caveats(&self) -> &Caveats<String> {
         &self.caveats
     }
 

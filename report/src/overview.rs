@@ -3,23 +3,23 @@
 use alltoallsim_results::inspection::Inspection;
 use alltoallsim_results::overview::{Headline, Overview, ProfileOverview};
 use alltoallsim_results::samples::Quantity;
-use alltoallsim_traces::Origin;
 use alltoallsim_traces::number::rounded;
 use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Origin, Wording};
 
 use crate::page::{Page, row, size, time};
 use crate::{analysis, times};
 
 /// What a trace or a profile holds.
-pub fn overview(inspection: &Inspection) -> String {
+pub fn overview(inspection: &Inspection, wording: Wording) -> String {
     let (mut page, analysis) = (Page::default(), &inspection.analysis);
     page.warnings(&analysis.warnings);
     let notes = match &inspection.headline {
         Headline::Run(overview) => run(&mut page, overview),
         Headline::Profile(overview) => profile(&mut page, overview),
     };
-    analysis::excerpts(&mut page, analysis);
-    page.list("Notes", &[notes, &analysis.efficiency_notes].concat());
+    analysis::excerpts(&mut page, analysis, wording);
+    page.list("Notes", &[notes, &wording.each(&analysis.efficiency_notes)].concat());
     page.finish()
 }
 

@@ -1,6 +1,7 @@
 //! The result of `place`.
 
 use alltoallsim_results::placement::Placed;
+use alltoallsim_traces::Wording;
 use alltoallsim_traces::text::counted;
 use itertools::Itertools;
 
@@ -54,9 +55,10 @@ pub(crate) fn sentences(placed: &Placed) -> Vec<Sentence> {
 }
 
 /// The result as text, with the file that it was written to and the lines that launch it.
-pub fn text(placed: &Placed, out: &str, launch: &[String]) -> String {
+pub fn text(placed: &Placed, out: &str, launch: &[String], wording: Wording) -> String {
+    let caveats = placed.caveats.worded(wording);
     let mut page = Page::default();
-    page.warnings(&placed.caveats.warnings);
+    page.warnings(&caveats.warnings);
     let sentences = sentences(placed).iter().map(|sentence| plain(sentence)).collect_vec();
     page.section(&sentences[0]);
     let answer = placed.improved.then(|| row!["best found", placed.hosts, time(placed.time_s), ""]);
@@ -77,6 +79,6 @@ pub fn text(placed: &Placed, out: &str, launch: &[String]) -> String {
     page.section(&sentences[1..].join(" "));
     page.section(&format!("Wrote {out}. Launch with{}:", if launch.len() > 1 { " one of" } else { "" }));
     page.table("<", launch.iter().map(|line| row![format!("{line} ./program")]));
-    page.list("Assumed", &placed.caveats.assumptions);
+    page.list("Assumed", &caveats.assumptions);
     page.finish()
 }

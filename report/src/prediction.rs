@@ -4,23 +4,26 @@ use alltoallsim_models::cluster::Fit;
 use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::prediction::Prediction;
 use alltoallsim_results::samples::{Quantity, relative};
-use alltoallsim_traces::Origin;
 use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Origin, Setting, Wording, phrase};
 
 use crate::page::{Page, percent, row, share, time};
 use crate::times;
 
-pub(crate) const NOT_PREDICTED: &str = "not predicted: give --compute or --wall";
+pub(crate) fn not_predicted(wording: Wording) -> String {
+    wording.word(phrase!("not predicted: give {} or {}", Setting::Compute, Setting::Wall))
+}
 
 /// A prediction: its warnings, the answer, the distributions, and the assumptions. `trace` is the trace's origin.
-pub fn prediction(prediction: &Prediction, trace: Origin) -> String {
+pub fn prediction(prediction: &Prediction, trace: Origin, wording: Wording) -> String {
+    let caveats = prediction.caveats.worded(wording);
     let mut page = Page::default();
     let measured = if trace == Origin::Measured { "measured" } else { "in the trace" };
-    page.warnings(&prediction.caveats.warnings);
+    page.warnings(&caveats.warnings);
     if prediction.traced.is_some() {
-        change(&mut page, prediction);
+        change(&mut page, prediction, wording);
     } else {
-        headline(&mut page, prediction, measured);
+        headline(&mut page, prediction, measured, wording);
     }
     prediction.cluster_fit.iter().for_each(|fitted| page.line(&fit(fitted)));
     if prediction.replicas > 1 {
@@ -44,7 +47,7 @@ pub fn prediction(prediction: &Prediction, trace: Origin) -> String {
     let mut late = vec![(if prediction.timeline { asked } else { "input" }, &prediction.last_to_arrive)];
     late.extend(prediction.timeline.then_some((measured, &prediction.measured_last_to_arrive)));
     times::stragglers(&mut page, &late);
-    page.list("Assumptions", &prediction.caveats.assumptions);
+    page.list("Assumptions", &caveats.assumptions);
     page.finish()
 }
 
@@ -60,11 +63,11 @@ pub(crate) fn fit(fit: &Fit) -> String {
     }
 }
 
-fn change(page: &mut Page, prediction: &Prediction) {
+fn change(page: &mut Page, prediction: &Prediction, wording: Wording) {
     page.section(&format!("What if: {}", prediction.what_if.join(", ")));
     let rows = Metric::ALL.into_iter().map(|metric| {
         let Some(change) = prediction.change.get(metric.key()) else {
-            return row![metric.name(), "", "", "", NOT_PREDICTED];
+            return row![metric.name(), "", "", "", not_predicted(wording)];
         };
         let interval = change.difference_s.map_or(String::new(), |interval| {
             let verdict = if change.within_noise == Some(true) { ", within the noise" } else { "" };
@@ -87,7 +90,7 @@ fn change(page: &mut Page, prediction: &Prediction) {
     }
 }
 
-fn headline(page: &mut Page, prediction: &Prediction, measured: &str) {
+fn headline(page: &mut Page, prediction: &Prediction, measured: &str, wording: Wording) {
     let same = prediction.what_if.is_empty();
     let scenario =
         if same { "as traced".to_owned() } else { format!("with {}", prediction.what_if.join(", ")) };
@@ -95,7 +98,7 @@ fn headline(page: &mut Page, prediction: &Prediction, measured: &str) {
     let compared = same && prediction.measured.get(Quantity::Execution).is_some();
     let rows = Metric::ALL.into_iter().filter_map(|metric| {
         if !prediction.predicts(metric) {
-            return Some(row![metric.name(), "", "", "", NOT_PREDICTED]);
+            return Some(row![metric.name(), "", "", "", not_predicted(wording)]);
         }
         let interval = prediction.intervals_s.get(metric.key());
         let value = interval.map(|interval| interval.mean).or(metric.of(&prediction.predicted))?;

@@ -2,6 +2,7 @@
 
 use alltoallsim_results::ranking::{CLOSE, Ranked, Ranking};
 use alltoallsim_results::samples::relative;
+use alltoallsim_traces::Wording;
 use itertools::Itertools;
 
 use crate::page::{Page, percent, row, time};
@@ -53,9 +54,10 @@ pub(crate) fn answer(ranking: &Ranking) -> Sentence {
 }
 
 /// The result as text.
-pub fn text(ranking: &Ranking) -> String {
+pub fn text(ranking: &Ranking, wording: Wording) -> String {
+    let caveats = ranking.caveats.worded(wording);
     let mut page = Page::default();
-    page.warnings(&ranking.caveats.warnings);
+    page.warnings(&caveats.warnings);
     page.section(&plain(&answer(ranking)));
     match to_select(ranking).and_then(|own| own.settings.as_ref()) {
         Some(settings) if settings.is_empty() => {
@@ -137,6 +139,6 @@ pub fn text(ranking: &Ranking) -> String {
         "Not tried",
         &ranking.not_tried.iter().map(|each| format!("{}: {}", each.algorithm, each.reason)).collect_vec(),
     );
-    page.list("Assumed", &ranking.caveats.assumptions);
+    page.list("Assumed", &caveats.assumptions);
     page.finish()
 }

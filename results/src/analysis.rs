@@ -10,12 +10,13 @@ mod timing;
 use std::borrow::Cow;
 
 use alltoallsim_traces::profile::Efficiency;
-use alltoallsim_traces::{Bytes, Error, Op, Profile, Result, Run, Span, suggestion};
+use alltoallsim_traces::{Bytes, Error, Op, Profile, Result, Run, Setting, Span, phrase, suggestion};
 use serde::Serialize;
 
 use self::census::Census;
 use self::subject::Subject;
 pub use self::timers::longest_call;
+use crate::caveats::Caveat;
 use crate::pop;
 use crate::table::{Table, by_name};
 use crate::totals::totals_of;
@@ -123,7 +124,7 @@ pub struct Analysis {
     /// What is missing, and which numbers contradict each other.
     pub warnings: Vec<String>,
     /// How the efficiencies were found, or why they were not.
-    pub efficiency_notes: Vec<String>,
+    pub efficiency_notes: Vec<Caveat>,
     /// The tables that were wanted and that have rows.
     #[serde(serialize_with = "by_name")]
     pub tables: Vec<Table>,
@@ -154,7 +155,7 @@ impl Analysis {
         Self::new(&Subject { profile, census: None, efficiencies }, notes, request)
     }
 
-    fn new(subject: &Subject, efficiency_notes: Vec<String>, request: &Request) -> Result<Self> {
+    fn new(subject: &Subject, efficiency_notes: Vec<Caveat>, request: &Request) -> Result<Self> {
         let profile = subject.profile;
         let mut warnings = if subject.census.is_none() { profile.warnings.clone() } else { Vec::new() };
         warnings.extend(pop::warning(&subject.efficiencies));
@@ -169,7 +170,8 @@ impl Analysis {
                     "the table `{}` could have {rows} rows, past the limit of {MOST_ROWS}",
                     entry.name
                 );
-                return Err(Error::new(cause, "choose fewer calls, with --calls").in_file(&profile.source));
+                return Err(Error::new(cause, phrase!("choose fewer calls, with {}", Setting::Calls))
+                    .in_file(&profile.source));
             } else if rows > if request.tables == Wanted::Usual { unasked } else { MOST_ROWS } {
                 long_tables.push(entry.name);
                 continue;

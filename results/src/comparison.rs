@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use alltoallsim_traces::{CallId, Error, Result, Run, Span};
+use alltoallsim_traces::{CallId, Command, Error, Result, Run, Setting, phrase};
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::caveats::{Caveat, StatisticsCaveat, WarmUp};
 use crate::samples::{Quantity, Samples, relative};
 use crate::summary::{Summary, by_host};
 
@@ -85,14 +86,18 @@ pub struct Comparison {
     /// The hosts likewise.
     pub hosts: Vec<Outlier>,
     /// What makes the runs hard to compare.
-    pub notes: Vec<String>,
+    pub notes: Vec<Caveat>,
 }
 
 /// Compares `first` with `second`. Where one has only some of the other's calls, those alone are compared.
 pub fn compare(first: &Run, second: &Run) -> Result<Comparison> {
     for run in [first, second] {
         if Quantity::ALL.iter().all(|quantity| quantity.in_run(run).next().is_none()) {
-            let cure = "compare runs with times; `replay --out DIR` predicts them for this one";
+            let cure = phrase!(
+                "compare runs with times; `{} {}` predicts them for this one",
+                Command::Replay,
+                Setting::Out.set_to("DIR")
+            );
             return Err(Error::new("it has no all-to-all with a time", cure).in_file(&run.source));
         }
     }
@@ -103,16 +108,8 @@ pub fn compare(first: &Run, second: &Run) -> Result<Comparison> {
     let mut runs = [first.clone(), second.clone()];
     if timed[0].len() != shared || timed[1].len() != shared {
         let subset = shared > 0 && shared == timed[0].len().min(timed[1].len());
-        let covered = if subset {
-            "Only those are compared."
-        } else {
-            "The distributions cover all the calls of each."
-        };
-        notes.push(format!(
-            "The runs have {} and {} timed calls, with {shared} in common. {covered}",
-            timed[0].len(),
-            timed[1].len()
-        ));
+        let timed = timed.each_ref().map(BTreeMap::len);
+        notes.push(StatisticsCaveat::CallsDiffer { timed, shared, only_shared: subset });
         if subset {
             runs = runs.map(|run| run.filter(|call| common(&call.id)));
         }
@@ -120,14 +117,14 @@ pub fn compare(first: &Run, second: &Run) -> Result<Comparison> {
     let whole = notes.is_empty();
     let [first, second] = &runs;
     if (first.ranks(), first.bytes()) != (second.ranks(), second.bytes()) {
-        let [a, b] = [first, second].map(|run| format!("{} ranks and {} bytes", run.ranks(), run.bytes().0));
-        notes.push(format!("The workloads differ: {a}, against {b}."));
+        let (ranks, bytes) = ([first, second].map(Run::ranks), [first, second].map(Run::bytes));
+        notes.push(StatisticsCaveat::WorkloadsDiffer { ranks, bytes });
     }
     if first.hosts != second.hosts {
-        notes.push("The placements differ, so a host may hold other ranks in each run.".to_owned());
+        notes.push(StatisticsCaveat::PlacementsDiffer);
     }
-    notes.extend(warm_up(first, second).map(|note| format!("In the second run, {note}")));
-    notes.extend(warm_up(second, first).map(|note| format!("In the first run, {note}")));
+    notes.extend(warm_up(first, second).map(|call| StatisticsCaveat::WarmUp { run: "the second run", call }));
+    notes.extend(warm_up(second, first).map(|call| StatisticsCaveat::WarmUp { run: "the first run", call }));
     let summaries = [first, second].map(Summary::of);
     let [execution, lateness, wait] =
         Quantity::ALL.map(|quantity| Difference::of(quantity, &summaries[0], &summaries[1]));
@@ -150,7 +147,7 @@ pub fn compare(first: &Run, second: &Run) -> Result<Comparison> {
         hosts: furthest(
             hosts[0].iter().map(|(key, a)| (a.0, a.1.get(), hosts[1].get(key).and_then(|b| b.1.get()))),
         ),
-        notes,
+        notes: notes.into_iter().map(Caveat::from).collect(),
     })
 }
 
@@ -167,22 +164,15 @@ fn furthest<S: ToString>(means: impl Iterator<Item = (S, Option<f64>, Option<f64
         .collect()
 }
 
-/// Says so if the first call of `measured` is far slower, next to `expected`, than its later calls are.
-pub fn warm_up(expected: &Run, measured: &Run) -> Option<String> {
+/// The first call of `measured`, if it is far slower, next to `expected`, than its later calls are.
+pub fn warm_up(expected: &Run, measured: &Run) -> Option<WarmUp> {
     if measured.info.origin == alltoallsim_traces::Origin::Predicted || measured.info.estimate {
         return None;
     }
     let (expected, measured) = (call_means(expected), call_means(measured));
     let mut ratios = measured.iter().filter_map(|(id, &mean)| Some((id, mean, mean / expected.get(id)?)));
-    let (id, took, ratio) = ratios.next().filter(|first| first.0.0 == 0)?;
+    let (_, took_s, ratio) = ratios.next().filter(|first| first.0.0 == 0)?;
     let later = Samples::new(ratios.map(|call| call.2));
-    let took = Span::from_seconds(alltoallsim_traces::number::rounded(took, 3));
-    let cure = if later.is_some() {
-        format!(" Leave it out with --calls 1-{}.", measured.keys().last()?)
-    } else {
-        String::new()
-    };
-    (ratio > WARM_UP * later.map_or(1.0, |later| later.median())).then(|| {
-        format!("call {id} took {took}, which looks like warm-up: a first call opens connections.{cure}")
-    })
+    let last_call = later.as_ref().and(measured.keys().last().copied());
+    (ratio > WARM_UP * later.map_or(1.0, |later| later.median())).then_some(WarmUp { took_s, last_call })
 }

@@ -64,7 +64,7 @@ pub enum Kind {
 pub struct Finding {
     /// What is at fault.
     pub kind: Kind,
-    /// The host, link or rank, as `--slow` spells it.
+    /// The host, link or rank, as a fault spells it.
     pub subject: String,
     /// The subject as a number, if it is a heavy rank.
     #[serde(skip)]

@@ -14,6 +14,7 @@ use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Profile, Rank, Run, Span};
 use itertools::Itertools;
 
+use crate::caveats::{Caveat, StatisticsCaveat};
 use crate::samples::Mean;
 use crate::table::{Cell, Table, cells};
 use crate::totals::add_up;
@@ -55,12 +56,10 @@ fn from_compute(profile: &Profile, region: &str, compute: &PerRank, elapsed: Opt
 }
 
 /// The efficiencies of a run, if it has a timeline, and what to say of them.
-pub fn of_run(run: &Run, ideal_makespan: Option<Span>) -> (Option<Efficiency>, Vec<String>) {
+pub fn of_run(run: &Run, ideal_makespan: Option<Span>) -> (Option<Efficiency>, Vec<Caveat>) {
     let totals = add_up(run);
     if totals.compute.by_rank().is_empty() {
-        let note = "The trace does not give the time between all its calls, so it has no POP efficiencies. A prediction \
-                    has them: replay it with --out, and with --compute, --wall or --profile.";
-        return (None, vec![note.to_owned()]);
+        return (None, vec![StatisticsCaveat::NoEfficiencies.into()]);
     }
     let elapsed = run.makespan().map(Span::seconds);
     let ideal = ideal_makespan.map(Span::seconds);
@@ -70,20 +69,19 @@ pub fn of_run(run: &Run, ideal_makespan: Option<Span>) -> (Option<Efficiency>, V
         ..from_compute(&totals, WHOLE_JOB, &totals.compute, elapsed)
     };
     let note = if run.times.other_mpi.is_empty() {
-        "The efficiencies take all the time between calls to be compute, up to the last exit."
+        StatisticsCaveat::GapsCountAsCompute
     } else {
-        "The efficiencies cover the time up to the last exit. MPI calls that are not replayed take no time on the ideal \
-         network, so waiting in them counts against transfer."
+        StatisticsCaveat::OtherMpiCountsAsTransfer
     };
-    (Some(checked(efficiency)), vec![note.to_owned()])
+    (Some(checked(efficiency)), vec![note.into()])
 }
 
 /// The efficiencies of a profile and of its regions, the whole job's first, and what to say of them.
-pub fn of_profile(profile: &Profile) -> (Vec<Efficiency>, Vec<String>) {
+pub fn of_profile(profile: &Profile) -> (Vec<Efficiency>, Vec<Caveat>) {
     let mut notes = Vec::new();
     let mut all = profile.efficiencies.clone();
     if !all.is_empty() {
-        notes.push("The efficiencies are TALP's own.".to_owned());
+        notes.push(StatisticsCaveat::TalpsOwnEfficiencies.into());
     } else if let Some(whole) = whole_job(profile, &mut notes) {
         all.push(whole);
         for (name, region) in &profile.regions {
@@ -96,15 +94,12 @@ pub fn of_profile(profile: &Profile) -> (Vec<Efficiency>, Vec<String>) {
         }
     }
     if !all.is_empty() {
-        notes.push(
-            "Only a trace with a timeline can split communication into serialisation and transfer."
-                .to_owned(),
-        );
+        notes.push(StatisticsCaveat::CommunicationNotSplit.into());
     }
     (all.into_iter().map(checked).collect(), notes)
 }
 
-fn whole_job(profile: &Profile, notes: &mut Vec<String>) -> Option<Efficiency> {
+fn whole_job(profile: &Profile, notes: &mut Vec<Caveat>) -> Option<Efficiency> {
     let (wall, mpi) = (profile.spread(&profile.wall), profile.spread(&profile.mpi));
     let outside_mpi = 1.0 - profile.mpi_percent()? / 100.0;
     let mut compute = profile.compute.clone();
@@ -114,11 +109,8 @@ fn whole_job(profile: &Profile, notes: &mut Vec<String>) -> Option<Efficiency> {
             wall.max.zip(wall.min).is_some_and(|(max, min)| max - min < TOGETHER * longest)
         });
         notes.push(match compute.stated.max {
-            Some(_) => {
-                "With no times by rank, the busiest rank is taken to be the one with the least MPI time."
-                    .to_owned()
-            }
-            None => "With no times by rank, load balance cannot be told from communication.".to_owned(),
+            Some(_) => StatisticsCaveat::BusiestRankInferred.into(),
+            None => StatisticsCaveat::NoLoadBalance.into(),
         });
     }
     let found = from_compute(profile, WHOLE_JOB, &compute, wall.max);

@@ -7,6 +7,7 @@ use alltoallsim_traces::{Error, Profile, Result};
 use itertools::{Itertools, izip};
 use serde::Serialize;
 
+use crate::caveats::{Caveat, StatisticsCaveat};
 use crate::overview::ProfileOverview;
 use crate::pop;
 use crate::samples::{Mean, relative};
@@ -28,7 +29,7 @@ pub struct ProfileComparison {
     /// What is missing from either.
     pub warnings: Vec<String>,
     /// What makes them hard to compare.
-    pub notes: Vec<String>,
+    pub notes: Vec<Caveat>,
 }
 
 /// Two values, their difference, and that in percent of the second.
@@ -151,10 +152,10 @@ pub fn compare(first: &Profile, second: &Profile) -> Result<ProfileComparison> {
     }
     let mut notes = Vec::new();
     if let Some((a, b)) = first.ranks.zip(second.ranks).filter(|(a, b)| a != b) {
-        notes.push(format!("The jobs have {a} and {b} ranks. `inspect` on both gives their scaling table."));
+        notes.push(StatisticsCaveat::SizesDiffer { ranks: [a, b] }.into());
     }
     if first.tool != second.tool {
-        notes.push("They come from different tools, which may start their clocks at different points and count different calls.".to_owned());
+        notes.push(StatisticsCaveat::ToolsDiffer.into());
     }
     let named = |(side, profile): (&str, &Profile)| {
         profile.warnings.iter().map(|warning| format!("In the {side}: {warning}")).collect_vec()

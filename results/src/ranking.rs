@@ -14,7 +14,7 @@ pub const CLOSE: f64 = 0.05;
 pub struct Ranking {
     /// By mean execution time, fastest first.
     pub ranking: Vec<Ranked>,
-    /// The algorithm that changes are relative to: the traced one, or the one that `--algorithm` names.
+    /// The algorithm that changes are relative to: the traced one, or the one that the request names.
     pub current: String,
     /// The user's MPI library.
     pub library: String,
@@ -46,7 +46,7 @@ impl Ranking {
 /// One algorithm's place in the ranking.
 #[derive(Clone, Debug, Serialize)]
 pub struct Ranked {
-    /// Its name, as `--algorithm` takes it.
+    /// Its name, as a request takes it.
     pub algorithm: String,
     /// Its predicted execution times.
     pub execution_s: Distribution,

@@ -2,10 +2,11 @@
 
 use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::profile::Efficiency;
-use alltoallsim_traces::{Error, Result, Span, suggestion};
+use alltoallsim_traces::{Error, Result, Setting, Span, phrase, suggestion};
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::caveats::{Caveat, StatisticsCaveat};
 use crate::pop;
 use crate::table::{Cell, Table, cells, listed};
 use crate::totals::totals;
@@ -51,7 +52,7 @@ pub struct Scaling {
     /// What may make it wrong.
     pub warnings: Vec<String>,
     /// What it took for granted.
-    pub notes: Vec<String>,
+    pub notes: Vec<Caveat>,
 }
 
 /// One run of a [`Scaling`].
@@ -97,17 +98,17 @@ impl Point {
                 .in_file(input.source())
         };
         let cure = if profile.untimed {
-            "give the length of one count, as in --time-unit us"
+            phrase!("give the length of one count, as in {}", Setting::TimeUnit.set_to("us"))
         } else {
-            "leave it out"
+            "leave it out".into()
         };
         let mut efficiency =
-            efficiencies.into_iter().next().ok_or_else(|| lacks("its time outside MPI", cure))?;
+            efficiencies.into_iter().next().ok_or_else(|| lacks("its time outside MPI", &cure))?;
         let cpus = profile
             .cpus
             .or(profile.ranks)
             .filter(|&cpus| cpus > 0)
-            .ok_or_else(|| lacks("its number of ranks", cure))? as f64;
+            .ok_or_else(|| lacks("its number of ranks", &cure))? as f64;
         if let Some((held, ranks)) =
             profile.ranks_held().zip(profile.ranks).filter(|_| profile.efficiencies.is_empty())
         {
@@ -145,12 +146,8 @@ pub fn scaling<'a>(
         if points.iter().all(|point| point.cpus == first.cpus) {
             return Growth::Strong;
         }
-        let (growth, reason) = match shrinks {
-            true => (Growth::Strong, "strong, since the work of each CPU falls by over a quarter"),
-            false => (Growth::Weak, "weak, since the work of each CPU does not fall by a quarter"),
-        };
-        notes.push(format!("The scaling is taken to be {reason}. Say otherwise with --scaling."));
-        growth
+        notes.push(StatisticsCaveat::ScalingJudged { is_strong: shrinks }.into());
+        if shrinks { Growth::Strong } else { Growth::Weak }
     });
     let rows = points.iter().map(|point| {
         let grown = if scaling == Growth::Weak { point.cpus / first.cpus } else { 1.0 };

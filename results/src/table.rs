@@ -37,7 +37,7 @@ impl Unit {
 /// Rows under named columns. As JSON it is a list of objects.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {
-    /// What `--table` calls it.
+    /// What a request calls it.
     pub name: &'static str,
     /// What it shows.
     pub title: &'static str,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::profile::{Timer, Tool};
-use alltoallsim_traces::{Error, Profile, Rank, Result, Run};
+use alltoallsim_traces::{Error, Profile, Rank, Result, Run, Setting, phrase};
 
 /// A profile, or what a profile of a run would hold.
 pub fn totals(input: &Input) -> Cow<'_, Profile> {
@@ -87,7 +87,10 @@ pub fn check_timed(profile: &Profile) -> Result<()> {
     if !profile.untimed {
         return Ok(());
     }
-    let cure = "if the metric is time, give the length of one count, as in --time-unit us";
+    let cure = phrase!(
+        "if the metric is time, give the length of one count, as in {}",
+        Setting::TimeUnit.set_to("us")
+    );
     Err(Error::new("its figures are counts of a metric that it does not name as time", cure)
         .in_file(&profile.source))
 }

@@ -9,6 +9,7 @@ use alltoallsim_traces::Result;
 use super::console::Console;
 use super::flags::{self, ScenarioFlags};
 use super::report::PageFlags;
+use super::wording::FLAGS;
 
 /// Rank the algorithms on a trace, and say how to select the best one
 #[derive(clap::Args)]
@@ -29,10 +30,12 @@ impl Algorithms {
     pub fn run(self, console: &Console) -> Result<()> {
         let written = self.scenario.into_scenario()?;
         let page = self.page.open(flags::outputs([&self.run], &written))?;
-        let scenario = written.open()?;
+        let scenario = written.open(FLAGS)?;
         let run = scenario.read_run(&self.run)?;
         let ranking = algorithms(&run, &Request { scenario: scenario.request, only: self.only }, console)?;
-        page.write(|| alltoallsim_report::html::ranking(&ranking, &without_cluster(&run)?))?;
-        console.print(&ranking, &ranking.caveats.warnings, alltoallsim_report::ranking::text)
+        page.write(|| alltoallsim_report::html::ranking(&ranking, &without_cluster(&run)?, FLAGS))?;
+        console.print(&ranking, &FLAGS.each(&ranking.caveats.warnings), |result| {
+            alltoallsim_report::ranking::text(result, FLAGS)
+        })
     }
 }

@@ -11,6 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::console::Console;
 use super::flags::{self, ScenarioFlags};
+use super::wording::FLAGS;
 
 /// Fit a cluster file to measured runs or benchmark output
 ///
@@ -79,7 +80,7 @@ impl Calibrate {
         let written = self.scenario.into_scenario()?;
         let inputs = self.runs.iter().chain(self.benchmark.iter().map(|flag| &flag.path));
         let draft = flags::outputs(inputs, &written).file(&self.out)?;
-        let scenario = written.open()?;
+        let scenario = written.open(FLAGS)?;
         let runs = self.runs.iter().map(|path| scenario.read_run(path)).collect::<Result<Vec<_>>>()?;
         let read = |flag: BenchmarkFlag| {
             let (ranks, hosts) = (flag.ranks.or(self.ranks), flag.hosts.or(self.hosts.clone()));
@@ -88,10 +89,10 @@ impl Calibrate {
         let benchmarks = self.benchmark.into_iter().map(read).collect::<Result<_>>()?;
         let request = Request { scenario: scenario.request, benchmarks, sharing: self.sharing };
         let calibration = calibrate(&runs, &request, console)?;
-        let text = cluster_file(&calibration)?;
+        let text = cluster_file(&calibration, FLAGS)?;
         draft.fill(|out| out.write_all(text.as_bytes()))?.publish()?;
-        console.print(&calibration, &calibration.caveats.warnings, |result| {
-            alltoallsim_report::calibration(result, &self.out.to_string_lossy())
+        console.print(&calibration, &FLAGS.each(&calibration.caveats.warnings), |result| {
+            alltoallsim_report::calibration(result, &self.out.to_string_lossy(), FLAGS)
         })
     }
 }

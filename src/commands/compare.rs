@@ -11,6 +11,7 @@ use alltoallsim_traces::{Ranges, Result};
 use super::console::Console;
 use super::flags::{self, UnitFlag};
 use super::report::PageFlags;
+use super::wording::FLAGS;
 
 /// Show how one run or profile differs from another
 #[derive(clap::Args)]
@@ -33,22 +34,23 @@ impl Compare {
     pub fn run(self, console: &Console) -> Result<()> {
         let written = self.unit.for_reading(None, self.calls);
         let page = self.page.open(flags::outputs([&self.first, &self.second], &written))?;
-        let scenario = written.open()?;
+        let scenario = written.open(FLAGS)?;
         let inputs = [scenario.read_selected(&self.first)?, scenario.read_selected(&self.second)?];
         let names = [&self.first, &self.second].map(|path| path.to_string_lossy());
         let names = [&*names[0], &*names[1]];
         match compare(&inputs[0], &inputs[1])? {
             Compared::Totals(comparison) => {
-                page.write(|| html::profile_comparison(&comparison, &inputs))?;
-                console
-                    .print(&*comparison, &comparison.warnings, |result| analysis::comparison(result, names))
+                page.write(|| html::profile_comparison(&comparison, &inputs, FLAGS))?;
+                console.print(&*comparison, &comparison.warnings, |result| {
+                    analysis::comparison(result, names, FLAGS)
+                })
             }
             Compared::Runs { comparison, runs: [first, second] } => {
                 page.write(|| {
-                    html::comparison(&comparison, &[without_cluster(first)?, without_cluster(second)?])
+                    html::comparison(&comparison, &[without_cluster(first)?, without_cluster(second)?], FLAGS)
                 })?;
-                console.print(&*comparison, &comparison.notes, |result| {
-                    alltoallsim_report::comparison(result, names)
+                console.print(&*comparison, &FLAGS.each(&comparison.notes), |result| {
+                    alltoallsim_report::comparison(result, names, FLAGS)
                 })
             }
         }

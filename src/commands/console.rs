@@ -6,12 +6,15 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use alltoallsim_report::printable;
+use alltoallsim_results::caveats::Worded;
 use alltoallsim_studies::Progress;
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Result, Run, output};
+use alltoallsim_traces::{Error, Phrase, Result, Run, output};
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
+
+use super::wording::FLAGS;
 
 /// Work that ends sooner than this shows no bar.
 const BAR_AFTER: Duration = Duration::from_millis(500);
@@ -49,7 +52,7 @@ impl Console {
         let failed = |error: &dyn std::fmt::Display| Error::writing(Path::new("standard output"), error);
         let text = if self.json {
             warnings.iter().for_each(|warning| complain("warning", warning));
-            serde_json::to_string_pretty(result).map_err(|error| failed(&error))? + "\n"
+            serde_json::to_string_pretty(&Worded(result, FLAGS)).map_err(|error| failed(&error))? + "\n"
         } else {
             text(result)
         };
@@ -78,8 +81,8 @@ impl Progress for Console {
         self.bar.set_message(task.to_owned());
     }
 
-    fn note(&self, text: &str) {
-        complain("note", text);
+    fn note(&self, text: Phrase) {
+        complain("note", &FLAGS.word(text));
     }
 
     fn step(&self) {

@@ -18,6 +18,7 @@ use super::console::{Console, complain};
 use super::flags::{self, FormFlag, JobFlags};
 use super::inspect::Trace;
 use super::launchers::LauncherFlags;
+use super::wording::FLAGS;
 
 /// Change the format of a trace, of a site's topology or of a placement
 ///
@@ -60,7 +61,7 @@ impl Convert {
             let cause = "it is neither Slurm's topology nor the output of ibnetdiscover";
             return Err(Error::new(cause, "leave out --preset, --taper and --slots").in_file(input));
         }
-        let scenario = written.open()?;
+        let scenario = written.open(FLAGS)?;
         let run = scenario.request.selected_calls(&scenario.read_run(input)?)?;
         outputs.run(&self.out, run.info.origin)?.write(&run, self.form.form())?;
         run.info.notes.iter().for_each(|note| complain("note", note));
@@ -71,10 +72,11 @@ impl Convert {
         let cluster = (!spec.hosts.is_empty()).then(|| spec.build()).transpose()?;
         let (hosts, switches) =
             cluster.map_or((0, 1), |cluster| (cluster.hosts.len(), cluster.switches.len()));
-        let text = spec.to_toml()?;
+        let text = spec.to_toml(FLAGS)?;
         draft.fill(|out| out.write_all(text.as_bytes()))?.publish()?;
-        spec.notes.iter().for_each(|note| complain("note", note));
-        let result = json!({ "out": self.out.to_string_lossy(), "hosts": hosts, "switches": switches, "notes": spec.notes });
+        let notes = FLAGS.each(&spec.notes);
+        notes.iter().for_each(|note| complain("note", note));
+        let result = json!({ "out": self.out.to_string_lossy(), "hosts": hosts, "switches": switches, "notes": notes });
         let switches = if switches == 1 { "one switch".to_owned() } else { format!("{switches} switches") };
         console.print(&result, &[], |_| {
             printable(&format!("Wrote {} on {switches} to {}\n", counted(hosts, "host"), self.out.display()))

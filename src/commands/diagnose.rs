@@ -11,6 +11,7 @@ use alltoallsim_traces::{Error, Result};
 use super::console::Console;
 use super::flags::{self, ScenarioFlags};
 use super::report::PageFlags;
+use super::wording::FLAGS;
 
 /// The exit status of `--check` when something was found.
 const FOUND: u8 = 3;
@@ -46,7 +47,7 @@ impl Diagnose {
         let mut outputs = flags::outputs(paths(), &written);
         let draft = self.next.as_deref().map(|next| outputs.file(next)).transpose()?;
         let page = self.page.open(outputs)?;
-        let scenario = written.open()?;
+        let scenario = written.open(FLAGS)?;
         let inputs = paths().map(|path| scenario.read(path)).collect::<Result<Vec<_>>>()?;
         let (runs, baseline) = inputs.split_at(self.runs.len());
         let diagnosis = diagnose(runs, baseline.first(), &scenario.request, console)?;
@@ -63,12 +64,12 @@ impl Diagnose {
             let shown = shown.collect::<Result<Vec<_>>>()?;
             let (judged, baseline) = shown.split_at(self.runs.len());
             let runs = diagnosis_runs(&diagnosis, judged, baseline, scenario.request.cluster.as_ref())?;
-            alltoallsim_report::html::diagnosis(&diagnosis, &shown, judged.len(), &runs)
+            alltoallsim_report::html::diagnosis(&diagnosis, &shown, judged.len(), &runs, FLAGS)
         })?;
         let next = self.next.as_ref().map(|path| path.to_string_lossy());
-        console.print(&diagnosis, &diagnosis.caveats.warnings, |result| match self.check {
+        console.print(&diagnosis, &FLAGS.each(&diagnosis.caveats.warnings), |result| match self.check {
             true => alltoallsim_report::printable(&result.suspect_hosts) + "\n",
-            false => alltoallsim_report::diagnosis(result, next.as_deref()),
+            false => alltoallsim_report::diagnosis(result, next.as_deref(), FLAGS),
         })?;
         Ok(ExitCode::from(if self.check && !diagnosis.findings.is_empty() { FOUND } else { 0 }))
     }

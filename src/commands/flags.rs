@@ -9,7 +9,7 @@ use alltoallsim_studies::open::{WrittenScenario, time_unit};
 use alltoallsim_studies::setup::{Assumed, GapRequest, Pattern, ScenarioRequest};
 use alltoallsim_traces::formats::layout::Form;
 use alltoallsim_traces::output::Outputs;
-use alltoallsim_traces::{Bytes, Error, Ranges, Result, Span};
+use alltoallsim_traces::{Bytes, Error, Ranges, Result, Setting, Span};
 use clap::{ArgGroup, Args};
 
 #[derive(Args)]
@@ -175,7 +175,7 @@ impl ScenarioFlags {
     /// The flags, and under them the scenario file.
     pub fn into_scenario(self) -> Result<WrittenScenario> {
         let swap =
-            |pair: &String| pair.parse().map_err(|error: Error| error.about(format_args!("--swap {pair}")));
+            |pair: &String| pair.parse().map_err(|error: Error| error.about(Setting::Swap.set_to(pair)));
         let reading = self.job.for_reading(self.cluster, self.calls);
         let scenario = WrittenScenario {
             values: ScenarioRequest {

@@ -16,6 +16,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use super::console::{Console, complain};
 use super::flags::{self, UnitFlag};
+use super::wording::FLAGS;
 
 /// A trace, or some of its calls.
 #[derive(clap::Args)]
@@ -67,7 +68,7 @@ fn table_names() -> PossibleValuesParser {
 impl Inspect {
     pub fn run(self, console: &Console) -> Result<()> {
         let written = self.unit.for_reading(self.trace.cluster.clone(), self.trace.calls.clone());
-        let scenario = written.open()?;
+        let scenario = written.open(FLAGS)?;
         let inputs = self.paths().map(|path| scenario.read_selected(path)).collect::<Result<Vec<_>>>()?;
         let names: Vec<String> = self.table.iter().chain(&self.csv).cloned().collect();
         let request = |unnamed| {
@@ -79,7 +80,7 @@ impl Inspect {
             Inspected::Several(scaling) => {
                 let tables = std::slice::from_ref(&scaling.runs);
                 self.export.iter().try_for_each(|folder| self.write(folder, &written, tables))?;
-                return console.print(&*scaling, &scaling.warnings, analysis::scaling);
+                return console.print(&*scaling, &scaling.warnings, |it| analysis::scaling(it, FLAGS));
             }
         };
         // Files take the long tables too.
@@ -101,7 +102,7 @@ impl Inspect {
         console.print(&inspection, &warnings, |it| match (&self.csv, names.is_empty()) {
             (Some(_), _) => it.analysis.tables.iter().map(analysis::csv).collect(),
             (None, false) => analysis::in_full(&it.analysis),
-            (None, true) => alltoallsim_report::overview(it),
+            (None, true) => alltoallsim_report::overview(it, FLAGS),
         })
     }
 

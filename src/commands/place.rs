@@ -8,13 +8,14 @@ use alltoallsim_models::placement::launcher::Allocation;
 use alltoallsim_results::placement::Placed;
 use alltoallsim_studies::place::{AlgorithmChoice, Request, place};
 use alltoallsim_studies::report::placement_runs;
-use alltoallsim_traces::{Result, Span, hostlist};
+use alltoallsim_traces::{Result, Setting, Span, hostlist};
 use serde::Serialize;
 
 use super::console::Console;
 use super::flags::{self, ScenarioFlags};
 use super::launchers::LauncherFlags;
 use super::report::PageFlags;
+use super::wording::FLAGS;
 
 /// Find the fastest placement, and write it for a launcher
 ///
@@ -70,14 +71,15 @@ impl Place {
         let mut outputs = flags::outputs([&self.run], &written);
         let draft = outputs.file(&self.out)?;
         let page = self.page.open(outputs)?;
-        let scenario = written.open()?;
+        let scenario = written.open(FLAGS)?;
         let run = scenario.read_run(&self.run)?;
-        let expand = |flag: &str, list: &str| hostlist::expand(list).map_err(|error| error.about(flag));
+        let expand =
+            |setting: Setting, list: &str| hostlist::expand(list).map_err(|error| error.about(setting));
         let excluded =
-            self.exclude.iter().map(|list| expand("--exclude", list)).collect::<Result<Vec<_>>>()?;
+            self.exclude.iter().map(|list| expand(Setting::Exclude, list)).collect::<Result<Vec<_>>>()?;
         let request = Request {
             scenario: scenario.request,
-            hosts: self.hosts.map(|list| expand("--hosts", &list)).transpose()?,
+            hosts: self.hosts.map(|list| expand(Setting::Hosts, &list)).transpose()?,
             exclude: excluded.concat(),
             max_hosts: self.max_hosts,
             allocation_size,
@@ -99,10 +101,12 @@ impl Place {
         let settings: String =
             placed.settings.iter().flatten().map(|setting| format!("{setting} ")).collect();
         let launch: Vec<String> = launch.into_iter().map(|line| settings.clone() + &line).collect();
-        page.write(|| alltoallsim_report::html::placement(placed, &placement_runs(&searched)?, &launch))?;
+        page.write(|| {
+            alltoallsim_report::html::placement(placed, &placement_runs(&searched)?, &launch, FLAGS)
+        })?;
         let result = Written { placed, out: self.out.to_string_lossy().into_owned(), launch: &launch };
-        console.print(&result, &placed.caveats.warnings, |result| {
-            alltoallsim_report::placement::text(placed, &result.out, &launch)
+        console.print(&result, &FLAGS.each(&placed.caveats.warnings), |result| {
+            alltoallsim_report::placement::text(placed, &result.out, &launch, FLAGS)
         })
     }
 }

@@ -12,13 +12,14 @@ use alltoallsim_traces::formats::layout::Form;
 use alltoallsim_traces::formats::{self, ReadOptions, capture};
 use alltoallsim_traces::output::Outputs;
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Origin, Ranges, Result, Run};
+use alltoallsim_traces::{Error, Origin, Ranges, Result, Run, phrase};
 use clap::ArgGroup;
 use serde_json::json;
 
 use self::build::Library;
 use self::launch::Preload;
 use super::console::{Console, complain};
+use super::wording::FLAGS;
 
 /// Capture an application's all-to-all calls in one ordinary run
 #[derive(clap::Args)]
@@ -88,7 +89,9 @@ impl Record {
             Err(error) if earlier => return Err(error),
             // A job may have queued for hours, so it runs even if it cannot be recorded.
             other => other
-                .inspect_err(|error| complain("warning", &format!("nothing will be recorded: {error}")))
+                .inspect_err(|error| {
+                    complain("warning", &FLAGS.word(phrase!("nothing will be recorded: {}", error)))
+                })
                 .ok(),
         };
         let status = launch::run(&self.command, preload.as_ref(), &library)?;
@@ -102,11 +105,12 @@ impl Record {
                 }
             }
             Some(Err(error)) if capture::files(&self.out).is_empty() => {
-                complain("warning", &format!("nothing was recorded: {error}"))
+                complain("warning", &FLAGS.word(phrase!("nothing was recorded: {}", &error)))
             }
-            Some(Err(error)) => {
-                complain("warning", &format!("the ranks' files are kept, but were not merged: {error}"))
-            }
+            Some(Err(error)) => complain(
+                "warning",
+                &FLAGS.word(phrase!("the ranks' files are kept, but were not merged: {}", &error)),
+            ),
             None => {}
         }
         Ok(launch::pass_on(status))

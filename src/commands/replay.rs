@@ -9,6 +9,7 @@ use alltoallsim_traces::{Origin, Result};
 use super::console::Console;
 use super::flags::{self, FormFlag, ScenarioFlags};
 use super::report::{PageFlags, write_timeline};
+use super::wording::FLAGS;
 
 /// Predict what happens in a scenario
 #[derive(clap::Args)]
@@ -35,7 +36,7 @@ pub struct Replay {
 impl Replay {
     pub fn run(self, console: &Console) -> Result<()> {
         let written = self.scenario.into_scenario()?;
-        let scenario = written.open()?;
+        let scenario = written.open(FLAGS)?;
         let run = scenario.read_run(&self.run)?;
         let mut outputs = flags::outputs([&self.run], &written);
         let out = self.out.map(|folder| outputs.run(&folder, Origin::Predicted)).transpose()?;
@@ -45,9 +46,9 @@ impl Replay {
         let prediction = &replayed.prediction;
         out.iter().try_for_each(|out| out.write(&prediction.run, self.form.form()))?;
         timeline.into_iter().try_for_each(|draft| write_timeline(draft, &[&prediction.run]))?;
-        page.write(|| alltoallsim_report::html::prediction(prediction, &prediction_runs(&replayed)?))?;
-        console.print(prediction, &prediction.caveats.warnings, |result| {
-            alltoallsim_report::prediction(result, run.info.origin)
+        page.write(|| alltoallsim_report::html::prediction(prediction, &prediction_runs(&replayed)?, FLAGS))?;
+        console.print(prediction, &FLAGS.each(&prediction.caveats.warnings), |result| {
+            alltoallsim_report::prediction(result, run.info.origin, FLAGS)
         })
     }
 }

@@ -16,6 +16,7 @@ use self::page::{PageFiles, PlotFlags};
 pub(super) use self::page::{PageFlags, write_timeline};
 use super::console::Console;
 use super::flags::{self, UnitFlag};
+use super::wording::FLAGS;
 
 /// Show runs, predictions and profiles as one HTML page
 #[derive(clap::Args)]
@@ -50,10 +51,10 @@ impl Report {
         let mut outputs = flags::outputs(&self.runs, &written);
         let timeline = self.perfetto.as_deref().map(|path| outputs.file(path)).transpose()?;
         let files = PageFiles::new(self.out.as_deref(), self.plots, outputs)?;
-        let scenario = written.open()?;
+        let scenario = written.open(FLAGS)?;
         let inputs = self.runs.iter().map(|path| scenario.read_selected(path)).collect::<Result<Vec<_>>>()?;
         let report = report(&inputs, scenario.request.cluster.as_ref())?;
-        let page = html::report(&report, &inputs)?;
+        let page = html::report(&report, &inputs, FLAGS)?;
         if let Some(draft) = timeline {
             let no_calls = |input: &Input| {
                 Error::new("a profile has no timeline", "leave out --perfetto").in_file(input.source())

@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::console::Console;
 use super::report::PageFlags;
+use super::wording::FLAGS;
 
 /// Replay every combination in a study into one CSV table, here or on Slurm
 ///
@@ -55,7 +56,7 @@ fn share(text: &str) -> Result<Share> {
 
 impl SweepCommand {
     pub fn run(self, console: &Console) -> Result<()> {
-        let study = Study::open(&self.study)?;
+        let study = Study::open(&self.study, FLAGS)?;
         let mut outputs = Outputs::new(study.inputs().iter().chain([&self.study]));
         let mut sweep = Sweep::open(study, self.out.as_deref(), &mut outputs)?;
         let page = self.page.open(outputs)?;
@@ -83,7 +84,7 @@ impl SweepCommand {
             sweep.work(Share::ALL, console)?;
         }
         let swept = sweep.merge()?;
-        page.write(|| Ok(alltoallsim_report::html::sweep(&swept)))?;
+        page.write(|| Ok(alltoallsim_report::html::sweep(&swept, FLAGS)))?;
         console.print(&swept, &[], alltoallsim_report::sweep::text)?;
         match swept.rows.iter().find_map(|row| row.outcome.error.as_ref()) {
             None => Ok(()),

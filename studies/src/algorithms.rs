@@ -6,12 +6,13 @@ mod skew;
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::algorithm::Family;
 use alltoallsim_models::{Algorithm, Scenario};
+use alltoallsim_results::caveats::AlgorithmCaveat;
 use alltoallsim_results::interval::Interval;
 use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::ranking::{NotTried, Ranked, Ranking, Timed};
-use alltoallsim_results::samples::{Quantity, relative};
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Result, Run};
+use alltoallsim_results::samples::{Distribution, Quantity, relative};
+
+use alltoallsim_traces::{Error, Result, Run, Wording};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -24,6 +25,14 @@ use crate::simulate::subset::{ReplayCost, Rounds};
 
 /// Parameters are tuned, and skews tried, on calls that take about this long.
 const SAMPLE: ReplayCost = ReplayCost(1_000_000);
+
+/// What the replay of all the calls gave for one algorithm.
+struct Outcome {
+    execution_s: Option<Distribution>,
+    makespan_s: Option<f64>,
+    interval_s: Option<Interval>,
+    class_means_s: Vec<f64>,
+}
 
 /// What to rank.
 #[derive(Clone, Debug, Default)]
@@ -73,32 +82,39 @@ pub fn algorithms(run: &Run, request: &Request, progress: &dyn Progress) -> Resu
         let scenario = Scenario { algorithm: candidates[at].algorithm.clone(), ..scenario.clone() };
         let ensemble = Ensemble::replay(&workload, &scenario, replicas, progress)?;
         let (pooled, means) = (ensemble.pooled(), ensemble.values(Metric::ExecutionMean));
-        let execution = pooled.get(Quantity::Execution).map(|samples| samples.distribution());
-        Ok((execution, pooled.makespan, Interval::of(&means), classes.means(&ensemble.run)))
+        Ok(Outcome {
+            execution_s: pooled.get(Quantity::Execution).map(|samples| samples.distribution()),
+            makespan_s: pooled.makespan,
+            interval_s: Interval::of(&means),
+            class_means_s: classes.means(&ensemble.run),
+        })
     });
     let outcomes: Vec<Result<_>> = outcomes.collect();
     let outcome = |at: usize| &outcomes[distinct.iter().take_while(|&&other| other != same_as[at]).count()];
-    let usual = outcome(0).as_ref().map_err(Clone::clone)?.0.map_or(0.0, |times| times.mean);
+    let current_mean = outcome(0).as_ref().map_err(Clone::clone)?.execution_s.map_or(0.0, |times| times.mean);
 
     let (mut ranking, mut class_means) = (Vec::new(), Vec::new());
     for (at, Tuned { algorithm, tuning }) in candidates.iter().enumerate() {
         match outcome(at) {
-            Ok((Some(execution_s), makespan_s, interval_s, means)) => {
-                class_means.extend((same_as[at] == at).then_some(ClassMeans { algorithm, seconds: means }));
+            Ok(Outcome { execution_s: Some(execution_s), makespan_s, interval_s, class_means_s }) => {
+                class_means
+                    .extend((same_as[at] == at).then_some(ClassMeans { algorithm, seconds: class_means_s }));
                 ranking.push(Ranked {
                     algorithm: algorithm.to_string(),
                     execution_s: *execution_s,
                     interval_s: *interval_s,
                     makespan_s: *makespan_s,
-                    change: relative(execution_s.mean, usual),
+                    change: relative(execution_s.mean, current_mean),
                     same_as: (same_as[at] != at).then(|| candidates[same_as[at]].algorithm.to_string()),
                     settings: algorithm.settings(library),
                     tuning: tuning.clone(),
                 });
             }
             Ok(_) => {}
-            Err(error) => not_tried
-                .push(NotTried { algorithm: algorithm.to_string(), reason: error.cause().to_owned() }),
+            Err(error) => not_tried.push(NotTried {
+                algorithm: algorithm.to_string(),
+                reason: Wording::default().word(error.cause()),
+            }),
         }
     }
     ranking.sort_by(|a, b| a.execution_s.mean.total_cmp(&b.execution_s.mean));
@@ -106,16 +122,10 @@ pub fn algorithms(run: &Run, request: &Request, progress: &dyn Progress) -> Resu
     let by_skew = skew::levels(&sample, &scenario, &ranked, progress)?;
     let traced_error = check_traced(&workload, traced.as_ref(), &mut caveats)?;
     if sample.run().calls.len() < run.calls.len() {
-        let calls = counted(sample.run().calls.len(), "call");
-        caveats.assume(format!(
-            "Parameters are tuned, and other skews tried, on {calls}. The ranking is on all."
-        ));
+        caveats.assume(AlgorithmCaveat::TunedOnSample { calls: sample.run().calls.len() });
     }
     if ranking.iter().any(|ranked| ranked.settings.is_none()) {
-        caveats.assume(format!(
-            "An algorithm that {library} lacks is timed as its schedule alone, with its local copies and with the same \
-             cost for each message. A real implementation may cost more."
-        ));
+        caveats.assume(AlgorithmCaveat::NotInLibrary { library });
     }
     Ok(Ranking {
         best_available: ranking
@@ -164,9 +174,10 @@ fn tune(
         match (tuning.iter().min_by(|a, b| a.mean_s.total_cmp(&b.mean_s)), errors.first()) {
             (Some(best), _) => candidates.push(Tuned { algorithm: named(&best.algorithm)?, tuning }),
             (None, None) => candidates.push(Tuned { algorithm: named(&names[0])?, tuning }),
-            (None, Some(error)) => {
-                not_tried.push(NotTried { algorithm: names[0].clone(), reason: error.cause().to_owned() })
-            }
+            (None, Some(error)) => not_tried.push(NotTried {
+                algorithm: names[0].clone(),
+                reason: Wording::default().word(error.cause()),
+            }),
         }
     }
     Ok((candidates, not_tried))

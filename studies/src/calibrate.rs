@@ -13,7 +13,7 @@ use std::num::NonZeroU32;
 use alltoallsim_models::cluster::{Fit, HostGroup, Sharing};
 use alltoallsim_models::placement::HostList;
 use alltoallsim_results::calibration::{Calibration, SourceFit};
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{CalibrationCaveat, Caveats};
 use alltoallsim_results::samples::Samples;
 use alltoallsim_traces::{Error, Result, Run, hostlist};
 use itertools::Itertools;
@@ -51,7 +51,7 @@ pub fn calibrate(runs: &[Run], request: &Request, progress: &dyn Progress) -> Re
         start.hosts = hosts_of(runs);
     }
     let known_sharing = sharing.or(start.network.sharing.filter(|_| start.source.is_some()));
-    caveats.assume(format!("The fit starts from {}, whose switches and links it keeps.", start.label()));
+    caveats.assume(CalibrationCaveat::StartsFrom { cluster: start.label() });
 
     let mut evidence: Vec<Evidence> = Vec::new();
     for run in runs {
@@ -89,10 +89,7 @@ pub fn calibrate(runs: &[Run], request: &Request, progress: &dyn Progress) -> Re
     });
     let sources = sources.collect_vec();
     if let Some(worst) = [error, held_out_error].into_iter().flatten().find(|&error| error > POOR_FIT) {
-        caveats.warn(format!(
-            "The best fit is still {:.0}% off on a typical call. Check the switches and links of --cluster, and that no run had a fault.",
-            100.0 * worst
-        ));
+        caveats.warn(CalibrationCaveat::PoorFit { error: worst });
     }
     // Runs say more of the application's algorithm than benchmarks do, and they come first.
     let of_runs = evidence

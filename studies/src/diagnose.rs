@@ -13,7 +13,7 @@ mod series;
 mod statistics;
 
 use alltoallsim_models::ClusterSpec;
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{Caveat, Caveats, DiagnosisCaveat};
 use alltoallsim_results::diagnosis::{Diagnosis, Sensitivity, heavy_ranks};
 use alltoallsim_results::totals::totals;
 use alltoallsim_traces::formats::Input;
@@ -125,12 +125,12 @@ fn examine(
         .filter(|run| run.format == "collective_profiler")
         .flat_map(|run| run.comms.iter().map(|comm| u64::from(comm.members[0].0)));
     if heavy.count() == 1 && leads.into_iter().any(|lead| heavy.contains(lead)) {
-        caveats.warn(format!("Rank {heavy} is the lead that writes collective_profiler's files, which can make it late. `alltoallsim record` has no such rank."));
+        caveats.warn(DiagnosisCaveat::ProfilersLeadIsHeavy { rank: heavy });
     }
     let hosts = runs.iter().flat_map(Run::host_names).collect_vec();
     caveats.assumptions.extend(
         runs.iter()
-            .flat_map(|run| run.info.notes.iter().map(|note| format!("{}: {note}", run.source.display()))),
+            .flat_map(|run| run.info.notes.iter().map(|note| Caveat::note(note).of_input(&run.source))),
     );
     Ok(Diagnosis {
         suspect_hosts: suspect_hosts(&findings, &hosts),
@@ -154,10 +154,7 @@ fn cluster(
     progress: &dyn Progress,
 ) -> Result<Option<(ClusterSpec, Trust)>> {
     if let Some(run) = runs.iter().find(|run| !run.has_times() || run.hosts.iter().any(Option::is_none)) {
-        caveats.warn(format!(
-            "Links were not tested, since {} lacks execution times or hosts.",
-            run.source.display()
-        ));
+        caveats.warn(DiagnosisCaveat::NoTimesOrHosts { run: run.source.clone() });
         return Ok(None);
     }
     let given = request.cluster_or_default()?;
@@ -168,7 +165,7 @@ fn cluster(
         .unique_by(|name| hostlist::short(name).to_lowercase())
         .collect_vec();
     if baseline.is_none() && given.source.is_some() {
-        caveats.assume(format!("Links are judged against {}.", given.label()));
+        caveats.assume(DiagnosisCaveat::JudgedAgainst { cluster: given.label() });
         let given = given.or_hosts(names.iter().map(|name| hostlist::short(name)));
         let trust = if given.fit.as_ref().is_some_and(|fit| fit.error.is_some()) {
             Trust::Calibrated
@@ -181,23 +178,14 @@ fn cluster(
     let scenario = ScenarioRequest { gap: None, ..request.clone() };
     let mut fitted = calibrate(fitted_on, &calibrate::Request { scenario, ..Default::default() }, progress)?;
     let Some(error) = fitted.fit.error else {
-        caveats.warn("Links were not tested: one first call cannot calibrate a cluster. Give --cluster, or capture more calls.");
+        caveats.warn(DiagnosisCaveat::CannotCalibrate);
         return Ok(None);
     };
     if given.hosts.is_empty() {
         fitted.spec.hosts.clear();
         fitted.spec = fitted.spec.or_hosts(names.iter().map(|name| hostlist::short(name)));
     }
-    let which = if baseline.is_some() {
-        "the baseline alone"
-    } else {
-        "these runs, so a fault that slows every link alike cannot show"
-    };
-    let switches = if given.links.is_empty() && given.topology.is_none() {
-        " It has one switch, so links between switches were not tested."
-    } else {
-        ""
-    };
-    caveats.assume(format!("The cluster was calibrated, to {:.1}%, on {which}.{switches}", 100.0 * error));
+    let has_one_switch = given.links.is_empty() && given.topology.is_none();
+    caveats.assume(DiagnosisCaveat::Calibrated { error, on_baseline: baseline.is_some(), has_one_switch });
     Ok(Some((fitted.spec, if baseline.is_some() { Trust::Calibrated } else { Trust::Circular })))
 }

@@ -19,9 +19,9 @@ mod traffic;
 use alltoallsim_models::algorithm::Family;
 use alltoallsim_models::placement::Rule;
 use alltoallsim_models::{Algorithm, Placement, Scenario};
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{Caveats, PlacementCaveat};
 use alltoallsim_results::placement::{Placed, Reference};
-use alltoallsim_traces::text::counted;
+
 use alltoallsim_traces::{Error, Result, Run};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -39,6 +39,12 @@ use crate::simulate::subset::{ReplayCost, Rounds};
 const SAMPLE: ReplayCost = ReplayCost(400_000);
 /// A smaller gain is not worth a change of job script.
 const LEAST_GAIN: f64 = 0.005;
+
+/// A placement that the answer is set beside.
+struct NamedPlacement {
+    name: &'static str,
+    placement: Placement,
+}
 
 /// The answer of a search, with what its page needs.
 #[derive(Clone, Debug)]
@@ -81,8 +87,8 @@ fn find_best(setup: &Setup, request: &Request, progress: &dyn Progress) -> Resul
         None => search::anneal(&space, &evaluator, &sample, &usual, request, progress)?,
     };
 
-    let current = Candidate { placement: usual[0].1.clone(), algorithm: 0 };
-    let others = usual.iter().map(|(_, placement)| Candidate { placement: placement.clone(), algorithm: 0 });
+    let current = Candidate { placement: usual[0].placement.clone(), algorithm: 0 };
+    let others = usual.iter().map(|named| Candidate { placement: named.placement.clone(), algorithm: 0 });
     let all = others.chain([best]).collect_vec();
     progress.begin("confirming", all.len() as u64);
     let times =
@@ -98,14 +104,14 @@ fn find_best(setup: &Setup, request: &Request, progress: &dyn Progress) -> Resul
             evaluator.check(checked_on.as_ref(), &sample, [&current, &all[winner]], request.scenario.replicas)
         })
         .transpose()?;
-    let holds = check.as_ref().is_some_and(|check| check.gain.low > 0.0);
-    if space.allows(&current.placement) && (gain(0, winner) < LEAST_GAIN || !holds) {
+    let gain_holds = check.as_ref().is_some_and(|check| check.gain.low > 0.0);
+    if space.allows(&current.placement) && (gain(0, winner) < LEAST_GAIN || !gain_holds) {
         winner = 0;
     }
 
     let (answer, cluster) = (evaluator.scenario_of(&all[winner]), &scenario.cluster);
     describe(&answer.placement, &usual[0], &space, &mut caveats);
-    let reference = |(at, (name, placement)): (usize, &(&'static str, Placement))| Reference {
+    let reference = |(at, NamedPlacement { name, placement }): (usize, &NamedPlacement)| Reference {
         placement: name,
         time_s: times[at],
         gain: gain(at, winner),
@@ -135,7 +141,7 @@ fn find_best(setup: &Setup, request: &Request, progress: &dyn Progress) -> Resul
             .placement
             .rank_counts()
             .iter()
-            .map(|share| cluster.hosts[share.0.index()].name.clone())
+            .map(|(host, _)| cluster.hosts[host.index()].name.clone())
             .collect(),
         evaluations,
         exhaustive,
@@ -148,13 +154,16 @@ fn find_best(setup: &Setup, request: &Request, progress: &dyn Progress) -> Resul
 }
 
 /// The placement that the user has now, and those that a launcher would give on the same hosts.
-fn references(scenario: &Scenario, traced: Option<&Scenario>) -> Vec<(&'static str, Placement)> {
-    let traced = traced.map(|traced| ("traced", traced.placement.clone()));
-    let given = Some(("given", scenario.placement.clone()))
-        .filter(|given| traced.as_ref().is_none_or(|traced| traced.1 != given.1));
+fn references(scenario: &Scenario, traced: Option<&Scenario>) -> Vec<NamedPlacement> {
+    let traced = traced.map(|traced| NamedPlacement { name: "traced", placement: traced.placement.clone() });
+    let given = Some(NamedPlacement { name: "given", placement: scenario.placement.clone() })
+        .filter(|given| traced.as_ref().is_none_or(|traced| traced.placement != given.placement));
     let rules =
         [("block", Rule::Block), ("cyclic", Rule::Cyclic), ("random", Rule::Random(scenario.draws.seed))];
-    let dealt = rules.map(|(name, rule)| (name, Placement::deal(rule, &scenario.placement.rank_counts())));
+    let dealt = rules.map(|(name, rule)| NamedPlacement {
+        name,
+        placement: Placement::deal(rule, &scenario.placement.rank_counts()),
+    });
     traced.into_iter().chain(given).chain(dealt).collect()
 }
 
@@ -186,31 +195,21 @@ fn algorithms(
 }
 
 /// Says what the answer asks of the user that the present placement does not.
-fn describe(
-    answer: &Placement,
-    (name, present): &(&str, Placement),
-    space: &SearchSpace,
-    caveats: &mut Caveats,
-) {
-    let [new, old] = [answer, present].map(Placement::rank_counts);
-    let [fullest, was] = [&new, &old].map(|shares| shares.iter().map(|share| share.1).max().unwrap_or(0));
-    if !space.allows(present) {
-        caveats.warn(format!(
-            "The {name} placement is outside what was allowed, so the answer may be slower than it."
-        ));
+fn describe(answer: &Placement, present: &NamedPlacement, space: &SearchSpace, caveats: &mut Caveats) {
+    let [new, old] = [answer, &present.placement].map(Placement::rank_counts);
+    let [fullest, before] =
+        [&new, &old].map(|shares| shares.iter().map(|&(_, ranks)| ranks).max().unwrap_or(0));
+    if !space.allows(&present.placement) {
+        caveats.warn(PlacementCaveat::PresentNotAllowed { present: present.name });
     }
     if new.len() > old.len() {
-        caveats.warn(format!(
-            "The answer takes {}, and the {name} placement took {}. To search at the same cost, give --max-hosts {}.",
-            counted(new.len(), "host"),
-            old.len(),
-            old.len()
-        ));
+        caveats.warn(PlacementCaveat::MoreHosts {
+            present: present.name,
+            hosts: new.len(),
+            before: old.len(),
+        });
     }
-    if fullest > was {
-        caveats.warn(format!(
-            "The answer has up to {fullest} ranks on a host, and the {name} placement had {was}. Compute is taken not \
-             to slow down for that. If it would, give --ranks-per-host {was}."
-        ));
+    if fullest > before {
+        caveats.warn(PlacementCaveat::FullerHosts { present: present.name, ranks: fullest, before });
     }
 }

@@ -1,11 +1,12 @@
 //! `replay`: the scenario that is asked for, beside the traced one and the measurement.
 
+use alltoallsim_results::caveats::ReplayCaveat;
 use alltoallsim_results::interval::Interval;
 use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::prediction::{Change, Prediction};
 use alltoallsim_results::samples::{Mean, relative};
 use alltoallsim_results::summary::{Stragglers, Summary};
-use alltoallsim_traces::{Result, Run, Span, number};
+use alltoallsim_traces::{Result, Run};
 
 use crate::Progress;
 use crate::setup::{ScenarioRequest, Setup};
@@ -34,14 +35,9 @@ fn predict(setup: &Setup, progress: &dyn Progress) -> Result<Prediction> {
     let is_what_if = !setup.changes.is_empty();
     let is_comparable = measured.has_times() || measured.info.estimate;
     if is_what_if && !is_comparable {
-        caveats.assume(
-            "The trace has no measured times, so the traced scenario is not replayed beside this one.",
-        );
+        caveats.assume(ReplayCaveat::NoMeasuredTimes);
     } else if is_what_if && traced.is_none() {
-        caveats.warn(
-            "The trace's hosts do not fit the cluster, so the traced scenario is not replayed. The measured times \
-             belong to that scenario, and say nothing of this one's accuracy.",
-        );
+        caveats.warn(ReplayCaveat::TracedHostsOffCluster);
     }
     let traced = traced.filter(|_| is_what_if && is_comparable);
     let replays = replicas * if traced.is_some() { 2 } else { 1 };
@@ -55,8 +51,7 @@ fn predict(setup: &Setup, progress: &dyn Progress) -> Result<Prediction> {
     let (asked, before) = (asked?, before?);
     let sampling = sampling.map(|sampling| sampling.with_error_of(&asked.run));
     if let Some(Interval { low, high, .. }) = sampling.and_then(|sampling| sampling.execution_mean_s) {
-        let [low, high] = [low, high].map(|seconds| Span::from_seconds(number::rounded(seconds, 3)));
-        caveats.warn(format!("By the sampling error alone, the whole run's mean execution time is {low} to {high} (95% interval)."));
+        caveats.warn(ReplayCaveat::SamplingError { low_s: low, high_s: high });
     }
     let as_traced = if is_what_if { before.as_ref() } else { Some(&asked) };
     let traced_error = as_traced.and_then(|ensemble| check_fit(&ensemble.run, measured, &mut caveats));

@@ -12,9 +12,9 @@ mod sampling;
 
 use alltoallsim_engine::Workload;
 use alltoallsim_models::{ClusterSpec, Draws, Faults, Precision, Scenario};
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{Caveat, Caveats, ReplayCaveat};
 use alltoallsim_results::sampling::Sampling;
-use alltoallsim_traces::{Error, Result, Run, limits};
+use alltoallsim_traces::{Error, Result, Run, Setting, limits, phrase};
 
 pub(crate) use self::algorithm::for_run as algorithm_for;
 pub use self::assumed::{Assumed, Pattern};
@@ -59,18 +59,21 @@ impl Setup {
         if request.noise.is_none() && replicas > 1 {
             return Err(Error::new(
                 "with no noise, every replica would be the same",
-                "add --noise, such as --noise normal:3%",
+                phrase!("add {}, such as {}", Setting::Noise, Setting::Noise.set_to("normal:3%")),
             ));
         }
         let rows = limits::RANK_CALLS.check(replicas.saturating_mul(run.rows() as u64)).map_err(|error| {
-            error.about(format_args!("with {replicas} replicas")).or_else("ask for fewer replicas")
+            error.about(format!("with {replicas} replicas")).or_else("ask for fewer replicas")
         })?;
-        limits::check_memory(rows as u64 * BYTES_PER_ROW, "replay some of the calls, with --calls")
-            .map_err(|error| error.in_file(&run.source))?;
+        limits::check_memory(
+            rows as u64 * BYTES_PER_ROW,
+            phrase!("replay some of the calls, with {}", Setting::Calls),
+        )
+        .map_err(|error| error.in_file(&run.source))?;
         let hosts = hosts::place(&run, spec, request, &mut caveats)?;
         let faults = Faults::new(&request.faults, &hosts.cluster, run.ranks())?;
         for fault in faults.on_unused_hosts(&hosts.asked.0) {
-            caveats.warn(format!("No rank runs on the host of `{fault}`, so that fault changes nothing."));
+            caveats.warn(ReplayCaveat::IdleFault(fault.clone()));
         }
         let placement = hosts.traced.clone().unwrap_or_else(|| hosts.asked.clone());
         let mut base = Scenario::new(hosts.cluster, placement, algorithm::library_default(&run, request)?);
@@ -136,14 +139,15 @@ impl Setup {
 /// Adds what the reader or the estimate said of a run.
 fn pass_on_notes(run: &Run, request: &ScenarioRequest, caveats: &mut Caveats) {
     if run.info.estimate {
-        let label = "This is an estimate from a profile's totals, which hold no order of calls and no counts by peer. \
-                     See the assumptions.";
-        caveats.warnings.insert(0, label.to_owned());
+        caveats.warnings.insert(0, ReplayCaveat::Estimate.into());
     } else if request.assumed != Assumed::default() {
-        caveats.warn("The trace has its own calls, so the flags that describe a profile's job are not used.");
+        caveats.warn(ReplayCaveat::AssumedJobNotUsed);
     }
-    let (warnings, assumptions): (Vec<_>, Vec<_>) =
-        run.info.notes.iter().cloned().partition(|note| run.info.detail.warnings.contains(note));
-    caveats.warnings.extend(warnings);
-    caveats.assumptions.extend(assumptions);
+    for note in &run.info.notes {
+        if run.info.detail.warnings.contains(note) {
+            caveats.warn(Caveat::note(note));
+        } else {
+            caveats.assume(Caveat::note(note));
+        }
+    }
 }

@@ -58,8 +58,9 @@ fn replay_each<Tag: Sync>(
     let next = AtomicUsize::new(0);
     let worker = || {
         while let Some((case, tag)) = cases.get(next.fetch_add(1, Ordering::Relaxed)) {
-            let outcome = workload(*case).and_then(|run| row::replay(&run, request.scenario(*case)));
-            keep(tag, outcome.unwrap_or_else(|error| row::failed(&error)))
+            let outcome =
+                workload(*case).and_then(|run| row::replay(&run, request.scenario(*case), request.wording));
+            keep(tag, outcome.unwrap_or_else(|error| row::failed(&error, request.wording)))
                 .inspect_err(|_| next.store(cases.len(), Ordering::Relaxed))?;
             progress.step();
         }

@@ -150,7 +150,7 @@ fn corpus() -> (Desk, Vec<(&'static str, Reader)>) {
             |path| ClusterSpec::open(path)?.build().map(drop),
         ),
         (&["rankfile", "machinefile", "order"], |path| PlacementFile::read(path)?.for_ranks(None).map(drop)),
-        (&["study.toml"], |path| Study::open(path).map(drop)),
+        (&["study.toml"], |path| Study::open(path, Default::default()).map(drop)),
         (&["osu.txt"], |path| benchmark::read(path).map(drop)),
     ];
     (desk, kinds.iter().flat_map(|(names, read)| names.iter().map(|&name| (name, *read))).collect())

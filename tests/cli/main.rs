@@ -24,3 +24,4 @@ mod stored;
 mod structure;
 mod support;
 mod sweep;
+mod wording;

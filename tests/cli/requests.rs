@@ -2,10 +2,13 @@
 
 use alltoallsim_models::ClusterSpec;
 use alltoallsim_models::placement::PlacementFile;
+use alltoallsim_results::caveats::{Caveat, PlacementCaveat, Worded};
 use alltoallsim_studies::generate::{Recipe, generate};
+use alltoallsim_studies::open;
 use alltoallsim_studies::replay::replay;
-use alltoallsim_studies::setup::{PlacementRequest, ScenarioRequest};
+use alltoallsim_studies::setup::{GapRequest, PlacementRequest, ScenarioRequest};
 use alltoallsim_studies::sweep::{Labelled, Request, Source, sweep};
+use alltoallsim_traces::{ErrorKind, Mention, Setting, Wording};
 use serde_json::json;
 
 use crate::support::Desk;
@@ -77,6 +80,47 @@ fn a_sweep_of_values_gives_the_rows_of_its_study() {
         placements: vec![Some(Labelled { label: "hosts".into(), value: placement() })],
         algorithms: vec![Some("linear".into()), Some("pairwise".into())],
         faults: vec![Vec::new()],
+        wording: Wording::default(),
     };
     assert_eq!(json!(sweep(&request, &()).unwrap()), desk.json("sweep study.toml")["rows"]);
+}
+
+#[test]
+fn a_caveat_has_its_figures_and_takes_any_front_ends_words() {
+    let run = generate(&Recipe { ranks_per_host: None, ..recipe() }).unwrap();
+    let request = ScenarioRequest { cluster: Some(cluster()), ..ScenarioRequest::default() };
+    let prediction = replay(&run, &request, &()).unwrap().prediction;
+    assert!(matches!(
+        prediction.caveats.warnings[..],
+        [Caveat::Placement(PlacementCaveat::HostsUnknown { hosts: 2, ranks_per_host: 2 })]
+    ));
+    let shouted = Wording(|mention| match mention {
+        Mention::Setting(setting) => setting.key().to_uppercase(),
+        other => format!("{other:?}"),
+    });
+    assert_eq!(
+        json!(Worded(&prediction, shouted))["warnings"][0],
+        "The trace does not give every rank's host. Ranks are assumed to fill 2 hosts in order, 2 to a host. \
+         Say otherwise with RANKS_PER_HOST or PLACEMENT."
+    );
+}
+
+#[test]
+fn an_error_has_a_kind_and_names_the_settings_that_cure_it() {
+    let desk = Desk::new();
+    desk.write("damaged.toml", "hosts = 3");
+    assert_eq!(ClusterSpec::open(&desk.path("damaged.toml")).unwrap_err().kind(), ErrorKind::BadInput);
+    assert_eq!(open::run(&desk.path("absent")).unwrap_err().kind(), ErrorKind::Io);
+    let huge = Recipe { ranks: usize::MAX.try_into().unwrap(), ..recipe() };
+    assert_eq!(generate(&huge).unwrap_err().kind(), ErrorKind::PastLimit);
+
+    let counts = open::run(&desk.path("testbed/profiler/skewed/pairwise-block")).unwrap();
+    let request =
+        ScenarioRequest { faults: vec!["all:compute=2".parse().unwrap()], ..ScenarioRequest::default() };
+    let error = replay(&counts, &request, &()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::BadRequest);
+    assert!(error.cause().settings().eq([Setting::Faults]));
+    assert!(error.cure().settings().eq([Setting::Compute, Setting::Wall, Setting::Profile]));
+    let cured = ScenarioRequest { gap: Some(GapRequest::Compute(Recipe::COMPUTE)), ..request };
+    assert!(replay(&counts, &cured, &()).unwrap().prediction.timeline);
 }

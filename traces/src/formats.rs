@@ -16,7 +16,7 @@ use itertools::Itertools;
 
 use self::source::Source;
 pub use self::source::{Input, ReadOptions};
-use crate::{Error, Result, Run, RunBuilder};
+use crate::{Command, Error, Result, Run, RunBuilder, phrase};
 
 struct Format {
     name: &'static str,
@@ -94,7 +94,7 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Run> {
         Input::Run(run) => Ok(*run),
         Input::Profile(profile) => Err(Error::new(
             format!("it holds the totals of a profile ({}), and no calls one by one", profile.format),
-            "give a trace here, such as `alltoallsim record` writes",
+            phrase!("give a trace here, such as `{}` writes", Command::Record.in_full()),
         )
         .in_file(path)),
     }

@@ -20,7 +20,10 @@ mod table;
 pub mod terms;
 pub mod text;
 
-pub use alltoallsim_base::{Bytes, Error, Rate, Result, Span, Time, index_type, number, suggestion};
+pub use alltoallsim_base::{
+    Bytes, Command, Error, ErrorKind, Mention, Phrase, Rate, Result, Setting, Span, Time, Wording,
+    index_type, number, phrase, suggestion,
+};
 pub use ids::{CallId, CommId, HostName, MatrixId, Rank};
 pub use matrix::{Matrix, Row};
 pub use op::Op;

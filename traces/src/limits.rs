@@ -1,6 +1,6 @@
 //! The largest inputs that are accepted. Each is checked before memory is set aside for it.
 
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Phrase, Result, Setting, phrase};
 
 /// The most of something that is accepted.
 #[derive(Clone, Copy, Debug)]
@@ -8,7 +8,7 @@ pub struct Limit {
     /// The largest accepted value.
     pub most: u64,
     what: &'static str,
-    cure: &'static str,
+    cure: fn() -> Phrase,
 }
 
 impl Limit {
@@ -20,12 +20,13 @@ impl Limit {
 
     #[cold]
     fn exceeded(&self, count: u64) -> Error {
-        Error::new(format!("{count} {} is past the limit of {}", self.what, self.most), self.cure)
+        Error::new(format!("{count} {} is past the limit of {}", self.what, self.most), (self.cure)())
+            .of_kind(ErrorKind::PastLimit)
     }
 }
 
 /// Refuses work that needs about so many bytes, if this process cannot have them.
-pub fn check_memory(bytes: u64, cure: &str) -> Result<()> {
+pub fn check_memory(bytes: u64, cure: impl Into<Phrase>) -> Result<()> {
     /// Less than this is not worth asking for.
     const LITTLE: u64 = 256 << 20;
     let mut room = Vec::<u8>::new();
@@ -38,11 +39,11 @@ pub fn check_memory(bytes: u64, cure: &str) -> Result<()> {
         "it needs about {:.1} GB of memory, which is more than this process may have",
         bytes as f64 / 1e9
     );
-    Err(Error::new(cause, format!("use a machine with more, or {cure}")))
+    Err(Error::new(cause, phrase!("use a machine with more, or {}", cure)).of_kind(ErrorKind::PastLimit))
 }
 
-const CHECK: &str = "check the value: it is far larger than a real job's";
-const FEWER: &str = "check the numbers, or capture fewer calls";
+const CHECK: fn() -> Phrase = || "check the value: it is far larger than a real job's".into();
+const FEWER: fn() -> Phrase = || "check the numbers, or capture fewer calls".into();
 
 /// Ranks in a run.
 pub const RANKS: Limit = Limit { most: 1 << 20, what: "ranks", cure: CHECK };
@@ -64,45 +65,63 @@ pub const RUN_BYTES: Limit = Limit { most: 1 << 62, what: "bytes in all", cure: 
 pub const OPEN_MESSAGES: Limit = Limit {
     most: 70_000_000,
     what: "messages at once in one call",
-    cure: "choose an algorithm that sends fewer at once, such as --algorithm pairwise, \
-           or one that skips empty blocks, such as --algorithm linear-sparse",
+    cure: || {
+        phrase!(
+            "choose an algorithm that sends fewer at once, such as {}, \
+           or one that skips empty blocks, such as {}",
+            Setting::Algorithm.set_to("pairwise"),
+            Setting::Algorithm.set_to("linear-sparse")
+        )
+    },
 };
 /// Messages in one call of a replay.
 pub const CALL_MESSAGES: Limit = Limit {
     most: 1_100_000_000,
     what: "messages in one call",
-    cure: "if most blocks are empty, use an algorithm that skips them, such as --algorithm linear-sparse",
+    cure: || {
+        phrase!(
+            "if most blocks are empty, use an algorithm that skips them, such as {}",
+            Setting::Algorithm.set_to("linear-sparse")
+        )
+    },
 };
 /// Messages in one replay.
 pub const REPLAY_MESSAGES: Limit = Limit {
     most: 20_000_000_000,
     what: "messages",
-    cure: "replay some of the calls, with --sample or --calls",
+    cure: || phrase!("replay some of the calls, with {} or {}", Setting::Sample, Setting::Calls),
 };
 /// Rows in a table of messages.
-pub const WRITTEN_BLOCKS: Limit =
-    Limit { most: 1_000_000_000, what: "rows of messages", cure: "write fewer calls, with --calls" };
+pub const WRITTEN_BLOCKS: Limit = Limit {
+    most: 1_000_000_000,
+    what: "rows of messages",
+    cure: || phrase!("write fewer calls, with {}", Setting::Calls),
+};
 /// Those that are written as CSV, at about 20 bytes each.
 pub const CSV_BLOCKS: Limit = Limit {
     most: 200_000_000,
     what: "rows of messages.csv",
-    cure: "give --parquet, or write fewer calls with --calls",
+    cure: || phrase!("give {}, or write fewer calls with {}", Setting::Parquet, Setting::Calls),
 };
 /// Blocks that `generate` draws one by one.
 pub const GENERATED_BLOCKS: Limit = Limit {
     most: 300_000_000,
     what: "blocks to draw",
-    cure: "ask for fewer ranks or calls, or for a sparse pattern such as halo",
+    cure: || "ask for fewer ranks or calls, or for a sparse pattern such as halo".into(),
 };
 /// Scenarios in a study.
 pub const SCENARIOS: Limit =
-    Limit { most: 1_000_000, what: "scenarios", cure: "shorten some lists, or split the study" };
+    Limit { most: 1_000_000, what: "scenarios", cure: || "shorten some lists, or split the study".into() };
 /// Files in an archive.
-pub const ARCHIVE_FILES: Limit = Limit { most: 1 << 21, what: "files", cure: "pack only the run's own" };
+pub const ARCHIVE_FILES: Limit =
+    Limit { most: 1 << 21, what: "files", cure: || "pack only the run's own".into() };
 /// A compressed file may unpack to so many times its size, or to [`UNPACKED_FLOOR`] if that is more.
 pub const UNPACKED_RATIO: u64 = 400;
 /// The bytes that any compressed file may unpack to.
 pub const UNPACKED_FLOOR: u64 = 256 << 20;
 /// Bytes in a line of text, or in a file that is read whole.
-pub const TEXT_BYTES: Limit =
-    Limit { most: 64 << 20, what: "bytes of text in one piece", cure: "check that this is the right file" };
+pub const TEXT_BYTES: Limit = Limit {
+    most: 64 << 20,
+    what: "bytes of text in one piece",
+    cure: || "check that this is the right file".into(),
+};

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
-use crate::{Bytes, Error, Matrix, MatrixId, Result, Row};
+use crate::{Bytes, Error, ErrorKind, Matrix, MatrixId, Result, Row};
 
 /// How many blocks stay in memory: 3 MB of them.
 const BLOCKS_IN_MEMORY: usize = 250_000;
@@ -102,6 +102,7 @@ fn scratch_error(error: std::io::Error) -> Error {
         format!("cannot keep the run's messages in {}: {error}", std::env::temp_dir().display()),
         "free some space there, or point TMPDIR at another folder",
     )
+    .of_kind(ErrorKind::Io)
 }
 
 impl MatrixStore {

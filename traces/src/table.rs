@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::{Error, Result, Span, limits, number, text};
+use crate::{Error, Result, Span, Wording, limits, number, text};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How much of a file is searched for the header.
@@ -34,10 +34,9 @@ impl Read for Metered {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
         self.1.set(self.1.get() + count as u64);
-        limits::TEXT_BYTES
-            .check(self.1.get())
-            .map(|_| count)
-            .map_err(|error| io::Error::other(format!("a row has no end: {}", error.cause())))
+        limits::TEXT_BYTES.check(self.1.get()).map(|_| count).map_err(|error| {
+            io::Error::other(format!("a row has no end: {}", Wording::default().word(error.cause())))
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! The error for a replay that cannot finish.
 
-use alltoallsim_traces::{CallId, Error, Rank};
+use alltoallsim_traces::{CallId, Error, ErrorKind, Rank};
 use itertools::Itertools;
 
 use super::Simulation;
@@ -48,6 +48,7 @@ impl<N, M> Simulation<'_, N, M> {
             "check that every send has a receive that its rank reaches"
         };
         Error::new(format!("the replay cannot finish: {}{more}", shown.join("; ")), cure)
+            .of_kind(ErrorKind::Deadlock)
     }
 
     fn stuck_on(&self, unmatched: &Unmatched, call: Option<CallId>) -> impl Iterator<Item = Stuck> {

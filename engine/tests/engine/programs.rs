@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use alltoallsim_engine::{CallMember, Compute, Handle, Operation, Post, Programs, Resumed, execute};
 use alltoallsim_models::{Precision, Scenario};
-use alltoallsim_traces::{Bytes, CallId, Gap, Op, Rank, Result, Span};
+use alltoallsim_traces::{Bytes, CallId, Error, ErrorKind, Gap, Op, Rank, Result, Span, Wording};
 
 use crate::closed_form::cluster;
 use crate::support::{Step, run, scenario};
@@ -63,6 +63,12 @@ fn wait(handle: u32) -> Operation {
 
 fn wait_any(handles: &[u32]) -> Operation {
     Operation::WaitAny(handles.iter().copied().map(Handle).collect())
+}
+
+/// The cause of an error that must be a deadlock.
+fn deadlock(error: Error) -> String {
+    assert_eq!(error.kind(), ErrorKind::Deadlock);
+    Wording::default().word(error.cause())
 }
 
 #[test]
@@ -146,7 +152,7 @@ fn a_deadlock_of_blocking_sends_names_who_waits_for_whom() {
     };
     assert_eq!(ring(1000).unwrap(), [[(0, 0), (0, 1)]; 3]);
     assert_eq!(
-        ring(MB).unwrap_err().cause(),
+        deadlock(ring(MB).unwrap_err()),
         "the replay cannot finish: rank 0 waits for rank 1 to receive; rank 1 waits for rank 2 to receive; \
          rank 2 waits for rank 0 to receive"
     );
@@ -160,7 +166,7 @@ fn a_deadlock_between_a_barrier_and_a_receive_names_both() {
         &[receive(0, 0), wait(0), start(0, 0, 1), wait(0)],
     ];
     assert_eq!(
-        waits("", &barrier, &programs).unwrap_err().cause(),
+        deadlock(waits("", &barrier, &programs).unwrap_err()),
         "the replay cannot finish: rank 1 waits for rank 0 to send; in call 0, rank 0 waits for rank 1 to enter"
     );
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Rate, Result, hostlist};
+use alltoallsim_traces::{Command, Error, Phrase, Rate, Result, Setting, hostlist, phrase};
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
@@ -131,21 +131,24 @@ impl Wiring {
         });
         let preset = defaults.preset.as_deref().unwrap_or(nearest);
         let mut spec = ClusterSpec::preset(preset)?;
-        let flag = |given: bool, flag: &str| {
-            if given { String::new() } else { format!(" Say otherwise with `convert {flag}`.") }
+        let advice = |is_given: bool, setting: Setting| match is_given {
+            true => Phrase::default(),
+            false => phrase!(" Say otherwise with `{} {}`.", Command::Convert, setting),
         };
+        let mut notes = self.notes.iter().map(Phrase::from).collect_vec();
         let lacks = if usual.is_some() {
             "gives rates, but no latencies or routes"
         } else {
             "gives no rates or latencies"
         };
-        let cure = flag(defaults.preset.is_some(), "--preset");
-        self.notes
-            .push(format!("The cluster's file {lacks}, so they are those of the preset `{preset}`.{cure}"));
+        notes.push(phrase!(
+            "The cluster's file {lacks}, so they are those of the preset `{preset}`.{}",
+            advice(defaults.preset.is_some(), Setting::Preset)
+        ));
         let slow =
             self.hosts.iter().filter(|host| host.rate < usual).map(|host| &host.host[..]).collect_vec();
         if !slow.is_empty() {
-            self.notes.push(format!(
+            notes.push(phrase!(
                 "The file gives {} a slower link than most have: {}.",
                 counted(slow.len(), "host"),
                 some_of(slow)
@@ -158,10 +161,10 @@ impl Wiring {
             } else {
                 format!("{taper} hosts below it")
             };
-            self.notes.push(format!(
-                "Where the file gives no number of cables, a switch is taken to have one up for every {each}, and to \
+            notes.push(phrase!(
+"Where the file gives no number of cables, a switch is taken to have one up for every {each}, and to \
                  spread traffic evenly over them.{}",
-                flag(defaults.taper.is_some(), "--taper")
+                advice(defaults.taper.is_some(), Setting::Taper)
             ));
         }
         if self.trunks.iter().all(|trunk| matches!(trunk.cables, Cables::ForHosts(_))) {
@@ -188,7 +191,7 @@ impl Wiring {
             let count = NonZeroU32::new(count).filter(|count| count.get() > 1);
             LinkSpec { between: trunk.ends, count, bandwidth: own(trunk.rate), ..LinkSpec::default() }
         });
-        Ok(ClusterSpec { links: links.collect(), notes: self.notes, ..spec })
+        Ok(ClusterSpec { links: links.collect(), notes, ..spec })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use alltoallsim_traces::{Error, Rate, Result, Span, hostlist, text};
+use alltoallsim_traces::{Error, Phrase, Rate, Result, Span, Wording, hostlist, text};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -113,7 +113,7 @@ pub struct ClusterSpec {
     pub flops: Option<f64>,
     /// What a site's file did not give, and what was assumed for it.
     #[serde(skip)]
-    pub notes: Vec<String>,
+    pub notes: Vec<Phrase>,
 }
 
 /// What must be known before the rest is read.
@@ -134,7 +134,7 @@ struct Places {
 
 impl ClusterSpec {
     /// The text of its cluster file, with its notes as comments and only the parameters that its preset lacks.
-    pub fn to_toml(&self) -> Result<String> {
+    pub fn to_toml(&self, wording: Wording) -> Result<String> {
         let table = |spec: &Self| {
             toml::Table::try_from(spec)
                 .map_err(|error| Error::new(error.to_string(), "check the cluster's figures"))
@@ -145,7 +145,10 @@ impl ClusterSpec {
             keys.retain(|key, value| base.get(name).and_then(|keys| keys.get(key)) != Some(value));
         }
         own.retain(|_, keys| keys.as_table().is_none_or(|keys| !keys.is_empty()));
-        let comments = self.notes.iter().map(|note| format!("# {}\n", note.replace(char::is_control, " ")));
+        let comments = self
+            .notes
+            .iter()
+            .map(|note| format!("# {}\n", wording.word(note).replace(char::is_control, " ")));
         Ok(comments.collect::<String>() + &own.to_string())
     }
 

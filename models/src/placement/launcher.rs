@@ -5,7 +5,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use alltoallsim_traces::text::{counted, excerpt};
-use alltoallsim_traces::{Error, HostName, Result, hostlist, suggestion};
+use alltoallsim_traces::{Error, HostName, Result, Setting, hostlist, phrase, suggestion};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -123,7 +123,11 @@ impl Allocation {
                 }
                 _ => Err(Error::new(
                     "only a rankfile or Cray's rank order can leave the hosts unnamed",
-                    "give --format rankfile or cray, or name the hosts with --onto",
+                    phrase!(
+                        "give {} or cray, or name the hosts with {}",
+                        Setting::Format.set_to("rankfile"),
+                        Setting::Onto
+                    ),
                 )),
             };
         };
@@ -135,7 +139,7 @@ impl Allocation {
             None => Ok(hosts.iter().map(ToString::to_string).collect()),
             Some(odd) => Err(Error::new(
                 format!("a launcher would misread the host name `{}`", excerpt(odd)),
-                "give other names with --onto",
+                phrase!("give other names with {}", Setting::Onto),
             )),
         }
     }
@@ -168,7 +172,7 @@ impl Allocation {
                 {
                     return Err(Error::new(
                         "Cray's rank order needs equal numbers of ranks on all hosts but the last",
-                        "choose another --format",
+                        phrase!("choose another {}", Setting::Format),
                     ));
                 }
                 hosts.iter().for_each(|ranks| line(format_args!("{}", ranks.iter().join(","))));

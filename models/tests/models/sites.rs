@@ -2,6 +2,7 @@
 
 use alltoallsim_models::cluster::SiteDefaults;
 use alltoallsim_models::{Cluster, ClusterSpec};
+use alltoallsim_traces::Wording;
 
 fn read(text: &str, missing: &SiteDefaults) -> Result<ClusterSpec, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -58,18 +59,18 @@ fn a_key_with_no_value_does_not_swallow_the_next() {
 
 #[test]
 fn what_slurm_does_not_say_is_stated_and_can_be_given() {
-    let notes = read("SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[2-3]", &SiteDefaults::default())
-        .unwrap()
-        .notes
-        .join(" ");
-    for part in ["lists n2 under more than one", "Nothing in the file joins a, b", "preset `edr`", "--taper"]
+    let spec =
+        read("SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[2-3]", &SiteDefaults::default()).unwrap();
+    let notes = Wording::default().each(&spec.notes).join(" ");
+    for part in
+        ["lists n2 under more than one", "Nothing in the file joins a, b", "preset `edr`", "`convert taper`"]
     {
         assert!(notes.contains(part), "{notes}");
     }
     let spec =
         read(TREE, &SiteDefaults { preset: Some("hdr".into()), taper: Some(2.0), slots: 64.try_into().ok() })
             .unwrap();
-    let converted = ClusterSpec::parse(&spec.to_toml().unwrap()).unwrap().build().unwrap();
+    let converted = ClusterSpec::parse(&spec.to_toml(Wording::default()).unwrap()).unwrap().build().unwrap();
     assert_eq!(
         (route(&converted, "n1", "n6"), converted.hosts[5].slots),
         (vec![200, 400, 200, 200], Some(64))
@@ -139,7 +140,10 @@ fn ibnetdiscover_gives_cables_rates_and_rails_in_both_its_forms() {
         assert_eq!(route(&cluster, "a", "c"), [400, 100, 100]);
         assert!(
             cluster.switches.contains(&"sw3".to_owned())
-                && cluster.spec.notes.join(" ").contains("a slower link than most have: c.")
+                && Wording::default()
+                    .each(&cluster.spec.notes)
+                    .join(" ")
+                    .contains("a slower link than most have: c.")
         );
     }
 }

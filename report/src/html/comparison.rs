@@ -6,8 +6,8 @@ use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::profile_comparison::ProfileComparison;
 use alltoallsim_results::report::ShownRun;
 use alltoallsim_results::samples::{Quantity, relative};
-use alltoallsim_traces::Result;
 use alltoallsim_traces::formats::Input;
+use alltoallsim_traces::{Result, Wording};
 use maud::{Markup, html};
 
 use super::inputs::Inputs;
@@ -20,15 +20,17 @@ use crate::page::percent;
 use crate::plot::{Source, Unit};
 
 /// How the first of two runs differs from the second.
-pub fn comparison(comparison: &Comparison, runs: &[ShownRun; 2]) -> Result<Document> {
+pub fn comparison(comparison: &Comparison, runs: &[ShownRun; 2], wording: Wording) -> Result<Document> {
     let names = names(runs.iter().map(|shown| &*shown.run.source));
-    let mut sheets = Sheet::all(names.iter().cloned().zip(runs))?;
+    let mut sheets = Sheet::all(names.iter().cloned().zip(runs), wording)?;
     sheets[0].use_summary("first", &comparison.first);
     sheets[1].use_summary("second", &comparison.second);
     let change = comparison.execution.and_then(|difference| difference.mean_error);
     let headline = headline(Metric::ExecutionMean.name(), change, &names);
-    let assumptions = comparison.notes.iter().cloned().chain(sheets.iter().flat_map(Sheet::notes)).collect();
-    let mut page = Document::new("Comparison", headline, &Caveats { warnings: Vec::new(), assumptions });
+    let assumptions =
+        wording.each(&comparison.notes).into_iter().chain(sheets.iter().flat_map(Sheet::notes)).collect();
+    let mut page =
+        Document::new("Comparison", headline, Caveats { warnings: Vec::new(), assumptions }, wording);
     page.answer.extend(sheets.iter().map(|sheet| sheet.describe(true)));
     page.lead_with_means(&sheets, Measure::EXECUTION, Order::Host);
     page.tiles(&sheets, |metric| {
@@ -82,11 +84,19 @@ fn furthest(comparison: &Comparison, sheets: &[Sheet]) -> Markup {
 }
 
 /// How the first of two profiles differs from the second. One of them may be a run.
-pub fn profile_comparison(comparison: &ProfileComparison, inputs: &[Input; 2]) -> Result<Document> {
+pub fn profile_comparison(
+    comparison: &ProfileComparison,
+    inputs: &[Input; 2],
+    wording: Wording,
+) -> Result<Document> {
     let shown = Inputs::as_profiles(inputs)?;
-    let caveats = Caveats { warnings: Vec::new(), assumptions: comparison.notes.clone() };
-    let mut page =
-        Document::new("Comparison", headline("wall time", comparison.wall_error, &shown.names), &caveats);
+    let caveats = Caveats { warnings: Vec::new(), assumptions: wording.each(&comparison.notes) };
+    let mut page = Document::new(
+        "Comparison",
+        headline("wall time", comparison.wall_error, &shown.names),
+        caveats,
+        wording,
+    );
     page.answer.extend(shown.described());
     let sources = [0, 1].map(|at| shown.profiles[at].source);
     let of_both = if sources[0] == sources[1] { sources[0] } else { Source::Predicted };
@@ -96,7 +106,8 @@ pub fn profile_comparison(comparison: &ProfileComparison, inputs: &[Input; 2]) -
     let sides = html! {
         p.verdict { "The first is " b { (shown.names[0]) } ", and the second " b { (shown.names[1]) } "." }
     };
-    let tables = comparison.tables.iter().map(|table| card(table.title, tables::excerpt(table, source), &[]));
+    let tables =
+        comparison.tables.iter().map(|table| card(table.title, tables::excerpt(table, source, wording), &[]));
     page.section("Differences", [sides].into_iter().chain(tables));
     page.show(&shown, Measure::EXECUTION, Order::Host)?;
     Ok(page)

@@ -3,7 +3,7 @@
 use alltoallsim_results::diagnosis::{Blame, Charge, Diagnosis, Finding, Kind, Slowdown, heavy_ranks};
 use alltoallsim_results::report::{Links, ShownRun};
 use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Result, hostlist, terms};
+use alltoallsim_traces::{Command, Result, Setting, Wording, hostlist, phrase, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
@@ -22,9 +22,11 @@ pub fn diagnosis(
     inputs: &[Input],
     judged: usize,
     runs: &[ShownRun],
+    wording: Wording,
 ) -> Result<Document> {
-    let mut shown = Inputs::of(inputs, runs)?;
-    let mut page = Document::new("Diagnosis", headline(diagnosis), &diagnosis.caveats);
+    let mut shown = Inputs::of(inputs, runs, wording)?;
+    let mut page =
+        Document::new("Diagnosis", headline(diagnosis), diagnosis.caveats.worded(wording), wording);
     let slow = diagnosis.slow_links();
     let judged_runs = inputs[..judged].iter().filter_map(Input::run).count();
     shown.sheets[judged_runs..].iter_mut().for_each(|sheet| sheet.name += " (baseline)");
@@ -113,9 +115,13 @@ impl Document {
             );
         }
         if !diagnosis.undecided.is_empty() && diagnosis.next_placement.is_some() {
+            let command = self.wording.word(phrase!(
+                "{} {}",
+                Command::Diagnose.in_full(),
+                Setting::Next.set_to("FILE")
+            ));
             self.answer.push(html! {
-                "One more run, with every rank on another host, would tell. " code { "alltoallsim diagnose \
-                    --next FILE" } " writes that placement."
+                "One more run, with every rank on another host, would tell. " code { (command) } " writes that placement."
             });
         }
         let (runs, sheets) = (&shown.names, &shown.sheets);

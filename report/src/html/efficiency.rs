@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use alltoallsim_results::pop;
 use alltoallsim_results::scaling::{ScaledRun, Scaling};
 use alltoallsim_traces::profile::Efficiency;
-use alltoallsim_traces::terms;
+use alltoallsim_traces::{Command, Setting, Wording, phrase, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
@@ -92,12 +92,11 @@ pub(super) fn table(title: &str, all: &[Column], notes: &[String]) -> Markup {
     card(title, body, &[terms::COMPUTE])
 }
 
-pub(super) fn scaling(scaling: &Scaling, column: impl Fn(&ScaledRun) -> Column) -> Markup {
+pub(super) fn scaling(scaling: &Scaling, column: impl Fn(&ScaledRun) -> Column, wording: Wording) -> Markup {
     let columns = scaling.scaled.iter().map(column).collect_vec();
     let taken = "They are taken to be runs of one application, and the first is the reference.".to_owned();
-    let notes = scaling
-        .notes
-        .iter()
-        .map(|note| note.replace("with --scaling", "with --scaling of alltoallsim inspect"));
+    // The command that makes this page has no such setting, so the advice names the one that has.
+    let advice = phrase!("Say otherwise with {} of {}.", Setting::Scaling, Command::Inspect.in_full());
+    let notes = scaling.notes.iter().map(|note| wording.word(phrase!("{} {}", note.explain().fact, &advice)));
     table(scaling.runs.title, &columns, &[taken].into_iter().chain(notes).collect_vec())
 }

@@ -1,7 +1,7 @@
 //! What every page has: the answer, the assumptions, the command, the key, and the scripts.
 
 use alltoallsim_models::placement::launcher::quoted;
-use alltoallsim_traces::terms;
+use alltoallsim_traces::{Setting, terms};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -49,7 +49,7 @@ impl Document {
                     div #tip role="tooltip" hidden {}
                     "\n" (self.store)
                     script { (PreEscaped(asset!("plotly/plotly-cartesian.min.js"))) }
-                    script type="module" { (PreEscaped(script())) }
+                    script type="module" { (PreEscaped(script().replace("CALLS_SETTING", &self.wording.word(Setting::Calls)))) }
                 }
             }
         };

@@ -3,8 +3,8 @@
 use alltoallsim_results::report::{Links, ShownRun};
 use alltoallsim_results::scaling::ScaledRun;
 use alltoallsim_results::totals::totals;
-use alltoallsim_traces::Result;
 use alltoallsim_traces::formats::Input;
+use alltoallsim_traces::{Result, Wording};
 use itertools::Itertools;
 use maud::Markup;
 
@@ -26,11 +26,11 @@ pub(super) struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     /// `runs` has each of the inputs that is a run.
-    pub fn of(inputs: &'a [Input], runs: &'a [ShownRun]) -> Result<Self> {
+    pub fn of(inputs: &'a [Input], runs: &'a [ShownRun], wording: Wording) -> Result<Self> {
         let mut shown =
             Self::with_totals(inputs, |input| input.run().is_none_or(|run| run.traced_totals().is_some()))?;
         let names = shown.names.iter().zip(inputs).filter(|(_, input)| input.run().is_some());
-        shown.sheets = Sheet::all(names.map(|(name, _)| name.clone()).zip(runs))?;
+        shown.sheets = Sheet::all(names.map(|(name, _)| name.clone()).zip(runs), wording)?;
         Ok(shown)
     }
 
@@ -78,7 +78,7 @@ impl<'a> Inputs<'a> {
     pub fn off_cluster(&self, runs: &[ShownRun]) -> Vec<String> {
         let warning = |(sheet, run): (&Sheet, &ShownRun)| {
             let Links::OffCluster(error) = &run.links else { return None };
-            let cause = error.to_string().lines().next().unwrap_or_default().to_owned();
+            let cause = sheet.wording.word(error.located_cause());
             Some(format!("The links of {} are shown without the cluster: {cause}.", sheet.name))
         };
         self.sheets.iter().zip(runs).filter_map(warning).collect()

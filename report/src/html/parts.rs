@@ -95,7 +95,7 @@ pub(super) fn table<S: AsRef<str>>(headings: &[S], rows: impl IntoIterator<Item 
                     td.number[heading.starts_with('>')] { (row[*at]) }
                 } } } }
             } }
-            @if more > 0 { p.note { (more) " more rows are left out. " code { "--json" } " has them." } }
+            @if more > 0 { p.note { (more) " more rows are left out. The result's JSON has them." } }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use alltoallsim_results::placement::{Objective, Placed};
 use alltoallsim_results::report::PlacementRuns;
-use alltoallsim_traces::{Result, hostlist, terms};
+use alltoallsim_traces::{Result, Wording, hostlist, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
@@ -12,7 +12,12 @@ use super::runs::{Measure, Sheet};
 use crate::plot::{Axis, Bars, Ink, Layer, Mark, Plot, PlotGroup, Source, Unit, View};
 
 /// The best placement beside the usual ones. `launch` is the lines that use it.
-pub fn placement(placed: &Placed, runs: &PlacementRuns, launch: &[String]) -> Result<Document> {
+pub fn placement(
+    placed: &Placed,
+    runs: &PlacementRuns,
+    launch: &[String],
+    wording: Wording,
+) -> Result<Document> {
     let (present, objective) = (&placed.references[0], placed.objective.name());
     let headline = match (placed.improved, placed.gain > 0.0) {
         (true, true) => format!(
@@ -26,7 +31,7 @@ pub fn placement(placed: &Placed, runs: &PlacementRuns, launch: &[String]) -> Re
             format!("Keep the {} placement: none was found that is reliably faster", present.placement)
         }
     };
-    let mut page = Document::new("Placement", headline, &placed.caveats);
+    let mut page = Document::new("Placement", headline, placed.caveats.worded(wording), wording);
     page.answer.extend(
         crate::placement::sentences(placed).iter().map(|sentence| marked(Source::Predicted, sentence)),
     );
@@ -37,7 +42,8 @@ pub fn placement(placed: &Placed, runs: &PlacementRuns, launch: &[String]) -> Re
     page.section("Placement", [card("To launch it", lines(&launch), &[]), tables]);
 
     let best = runs.best.as_ref().map(|run| ("best".to_owned(), run));
-    let sheets = Sheet::all([(present.placement.to_owned(), &runs.present)].into_iter().chain(best))?;
+    let sheets =
+        Sheet::all([(present.placement.to_owned(), &runs.present)].into_iter().chain(best), wording)?;
     page.tiles(&sheets, |_| String::new());
     page.runs(&sheets, Measure::EXECUTION)?;
     Ok(page)

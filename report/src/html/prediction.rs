@@ -5,7 +5,7 @@ use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::prediction::Prediction;
 use alltoallsim_results::report::{Loads, PredictionRuns};
 use alltoallsim_results::samples::{Quantity, relative};
-use alltoallsim_traces::Result;
+use alltoallsim_traces::{Result, Wording};
 use maud::{Markup, html};
 
 use super::Document;
@@ -14,17 +14,18 @@ use super::ranks::Order;
 use super::runs::{Measure, Sheet};
 use crate::page::percent;
 use crate::plot::{Source, Unit};
-use crate::prediction::{NOT_PREDICTED, fit};
+use crate::prediction::{fit, not_predicted};
 
 /// A prediction beside the traced scenario and the trace.
-pub fn prediction(prediction: &Prediction, shown: &PredictionRuns) -> Result<Document> {
+pub fn prediction(prediction: &Prediction, shown: &PredictionRuns, wording: Wording) -> Result<Document> {
     let trace = &shown.trace.run;
     let own = if Source::of(&trace.info) == Source::Measured { "measured" } else { "the trace" };
     let asked = if prediction.what_if.is_empty() { "predicted" } else { "what-if" };
     let traced = shown.traced.as_ref().zip(prediction.traced.as_ref());
     let measured = trace.has_times().then_some(&shown.trace);
     let runs = [(asked, Some(&shown.predicted)), ("as traced", traced.map(|(run, _)| run)), (own, measured)];
-    let mut sheets = Sheet::all(runs.into_iter().filter_map(|(name, run)| Some((name.to_owned(), run?))))?;
+    let mut sheets =
+        Sheet::all(runs.into_iter().filter_map(|(name, run)| Some((name.to_owned(), run?))), wording)?;
     sheets[0].use_summary("predicted", &prediction.predicted);
     if let Some((_, summary)) = traced {
         sheets[1].use_summary("traced", summary);
@@ -34,8 +35,9 @@ pub fn prediction(prediction: &Prediction, shown: &PredictionRuns) -> Result<Doc
         sheet.loads = Loads::default();
     }
     sheets[0].replicas = &prediction.ensemble;
-    let mut page = Document::new("Prediction", headline(prediction), &prediction.caveats);
-    page.answer = answer(prediction, Source::of(&trace.info));
+    let mut page =
+        Document::new("Prediction", headline(prediction), prediction.caveats.worded(wording), wording);
+    page.answer = answer(prediction, Source::of(&trace.info), wording);
     page.answer.extend(sheets[0].bottleneck());
     page.caveats.assumptions.extend(prediction.cluster_fit.as_ref().map(fit));
     if prediction.replicas > 1 {
@@ -45,7 +47,7 @@ pub fn prediction(prediction: &Prediction, shown: &PredictionRuns) -> Result<Doc
         ));
     }
     page.lead_with_means(&sheets, Measure::EXECUTION, Order::Host);
-    page.tiles(&sheets, |metric| remark(prediction, metric));
+    page.tiles(&sheets, |metric| remark(prediction, metric, wording));
     page.distributions(&sheets);
     page.runs(&sheets, Measure::EXECUTION)?;
     Ok(page)
@@ -71,7 +73,7 @@ fn headline(prediction: &Prediction) -> String {
     }
 }
 
-fn answer(prediction: &Prediction, trace: Source) -> Vec<Markup> {
+fn answer(prediction: &Prediction, trace: Source, wording: Wording) -> Vec<Markup> {
     let predicted = |seconds| Value::time(Source::Predicted, seconds);
     let metrics = [Metric::ExecutionMean, Metric::WaitMean, Metric::Makespan]
         .into_iter()
@@ -96,18 +98,17 @@ fn answer(prediction: &Prediction, trace: Source) -> Vec<Markup> {
             (model_error(error))
         }
     }));
-    answer.extend(
-        (!prediction.predicts(Metric::WaitMean))
-            .then(|| html! { "The waits are an input, so they and the makespan are " (NOT_PREDICTED) "." }),
-    );
+    answer.extend((!prediction.predicts(Metric::WaitMean)).then(
+        || html! { "The waits are an input, so they and the makespan are " (not_predicted(wording)) "." },
+    ));
     answer
 }
 
-fn remark(prediction: &Prediction, metric: Metric) -> String {
+fn remark(prediction: &Prediction, metric: Metric, wording: Wording) -> String {
     let span =
         |interval: &Interval| [interval.low, interval.high].map(|end| Unit::Seconds.show(end)).join(" to ");
     if !prediction.predicts(metric) {
-        return capital(NOT_PREDICTED);
+        return capital(&not_predicted(wording));
     }
     if let Some(change) = prediction.change.get(metric.key()) {
         let interval = change

@@ -182,7 +182,10 @@ impl Document {
         self.caveats.assumptions.extend(said(|sheet| &sheet.profile.notes));
         self.has_profiles = !profiles.is_empty();
         let columns = profiles.iter().flat_map(|sheet| sheet.columns(profiles.len() == 1)).collect_vec();
-        let notes = profiles.iter().flat_map(|sheet| sheet.analysis.efficiency_notes.clone()).collect_vec();
+        let notes = profiles
+            .iter()
+            .flat_map(|sheet| self.wording.each(&sheet.analysis.efficiency_notes))
+            .collect_vec();
         if !self.has_section("Scaling") {
             self.section("Efficiency", [efficiency::table("POP efficiencies", &columns, &notes)]);
         }
@@ -198,7 +201,7 @@ impl Document {
                 .analysis
                 .tables
                 .iter()
-                .map(|table| folded(table.title, tables::excerpt(table, |_| sheet.source)));
+                .map(|table| folded(table.title, tables::excerpt(table, |_| sheet.source, self.wording)));
             let body = html! { (folded("The job", job)) @for table in tables { (table) } };
             self.section("Tables", [card(&sheet.name, body, &[])]);
         }

@@ -4,7 +4,7 @@ use alltoallsim_results::ranking::{CLOSE, Ranked, Ranking};
 use alltoallsim_results::report::ShownRun;
 use alltoallsim_results::samples::relative;
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Result, terms};
+use alltoallsim_traces::{Result, Wording, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
@@ -22,7 +22,7 @@ fn time(seconds: f64) -> Value {
 }
 
 /// The algorithms on the counts of `trace`, fastest first.
-pub fn ranking(ranking: &Ranking, trace: &ShownRun) -> Result<Document> {
+pub fn ranking(ranking: &Ranking, trace: &ShownRun, wording: Wording) -> Result<Document> {
     let find = |name: &str| ranking.ranking.iter().find(|ranked| ranked.algorithm == name);
     let (fastest, current) = (ranking.ranking.first(), find(&ranking.current));
     let headline = match fastest.map(|best| (&best.algorithm, best.change.unwrap_or_default())) {
@@ -35,7 +35,7 @@ pub fn ranking(ranking: &Ranking, trace: &ShownRun) -> Result<Document> {
         }
         _ => format!("No algorithm is predicted to be clearly faster than {}", ranking.current),
     };
-    let mut page = Document::new("Algorithms", headline, &ranking.caveats);
+    let mut page = Document::new("Algorithms", headline, ranking.caveats.worded(wording), wording);
     page.has_calls = true;
     page.answer.push(marked(Source::Predicted, &answer(ranking)));
     page.answer.push(html! {
@@ -53,7 +53,7 @@ pub fn ranking(ranking: &Ranking, trace: &ShownRun) -> Result<Document> {
     let settings = to_select(ranking).and_then(settings);
     page.section("Ranking", settings.into_iter().chain([all(ranking), by_class(ranking)]));
     page.plots("Skew and parameters", [by_skew(ranking), tuning(ranking)]);
-    page.traffic(&Sheet::all(names([&*trace.run.source]).into_iter().zip([trace]))?);
+    page.traffic(&Sheet::all(names([&*trace.run.source]).into_iter().zip([trace]), wording)?);
     Ok(page)
 }
 

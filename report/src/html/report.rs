@@ -3,9 +3,9 @@
 use alltoallsim_results::caveats::Caveats;
 use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::report::Report;
-use alltoallsim_traces::Result;
 use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Command, Result, Wording};
 
 use super::inputs::Inputs;
 use super::parts::extent;
@@ -15,9 +15,9 @@ use super::{Document, FEW, diagnosis, efficiency, profiles};
 use crate::plot::{Source, Unit};
 
 /// Runs and profiles side by side.
-pub fn report(report: &Report, inputs: &[Input]) -> Result<Document> {
+pub fn report(report: &Report, inputs: &[Input], wording: Wording) -> Result<Document> {
     let screened = report.screened.as_ref();
-    let mut shown = Inputs::of(inputs, &report.runs)?;
+    let mut shown = Inputs::of(inputs, &report.runs, wording)?;
     shown.point_to_json("runs");
     let found = screened.filter(|found| !found.findings.is_empty() || !found.undecided.is_empty());
     let has_calls = shown.has_calls();
@@ -26,19 +26,20 @@ pub fn report(report: &Report, inputs: &[Input]) -> Result<Document> {
         _ if has_calls => headline(&shown.sheets),
         _ => profiles::headline(&shown.profiles),
     };
-    let mut page = Document::new("Report", headline, &Caveats::default());
+    let mut page = Document::new("Report", headline, Caveats::default(), wording);
     page.caveats.warnings.extend(shown.off_cluster(&report.runs));
     if let Some(screened) = screened {
         let doubts = if found.is_some() { &mut page.caveats.warnings } else { &mut page.caveats.assumptions };
-        doubts.extend(screened.caveats.warnings.iter().cloned());
+        doubts.extend(wording.each(&screened.caveats.warnings));
     }
+    let diagnose = wording.word(Command::Diagnose.in_full());
     let tested = match screened.and_then(|screened| screened.sensitivity.delay_s) {
         Some(_) if !has_calls => "Slow hosts and heavy ranks were looked for in the ranks' compute.",
-        Some(_) => {
+        Some(_) => &format!(
             "Slow hosts and heavy ranks were looked for in the measured times, as those of one application. Links \
-                    were not tested: `alltoallsim diagnose` does that."
-        }
-        None => "No host, rank or link was tested for a fault: `alltoallsim diagnose` does that.",
+             were not tested: `{diagnose}` does that."
+        ),
+        None => &format!("No host, rank or link was tested for a fault: `{diagnose}` does that."),
     };
     page.caveats.assumptions.push(tested.to_owned());
     if let Some(found) = found {
@@ -47,7 +48,7 @@ pub fn report(report: &Report, inputs: &[Input]) -> Result<Document> {
     page.answer.extend(shown.described().take(if found.is_some() { 2 } else { FEW }));
     page.answer.extend(shown.sheets.first().and_then(Sheet::bottleneck).filter(|_| inputs.len() == 1));
     if let Some(scaling) = &report.scaling {
-        page.section("Scaling", [efficiency::scaling(scaling, |run| shown.column(run))]);
+        page.section("Scaling", [efficiency::scaling(scaling, |run| shown.column(run), wording)]);
     }
     let colour = colouring(&shown.sheets, found.is_some());
     page.show(&shown, colour, found.map_or(Order::Host, diagnosis::order))?;

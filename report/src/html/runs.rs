@@ -77,12 +77,14 @@ impl Document {
                 let title = |title| format!("{title} in {}", sheet.name);
                 self.section(
                     "Time",
-                    sites.iter().map(|it| card(&title(it.title), tables::excerpt(it, |_| source), &[])),
+                    sites.iter().map(|it| {
+                        card(&title(it.title), tables::excerpt(it, |_| source, sheet.wording), &[])
+                    }),
                 );
             }
             if let (Some(efficiency), own_notes) = pop::of_run(sheet.run, sheet.ideal_makespan) {
                 columns.push(Column::of(&sheet.name, source, &efficiency));
-                notes.extend(own_notes);
+                notes.extend(self.wording.each(&own_notes));
             }
         }
         self.section("Time", [efficiency::table("POP efficiencies", &columns, &notes)]);

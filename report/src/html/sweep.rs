@@ -5,8 +5,8 @@ mod points;
 
 use alltoallsim_results::caveats::Caveats;
 use alltoallsim_results::sweep::{Row, Swept};
-use alltoallsim_traces::terms;
 use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Wording, terms};
 use itertools::Itertools;
 use maud::{Markup, Render, html};
 
@@ -19,7 +19,7 @@ use crate::plot::{Plot, Source, Unit};
 const WARNINGS: usize = 3;
 
 /// Each scenario of a study, against whatever varies in it.
-pub fn sweep(swept: &Swept) -> Document {
+pub fn sweep(swept: &Swept, wording: Wording) -> Document {
     let (rows, varying) = (&swept.rows, Dimension::varying(&swept.rows));
     let means = rows.iter().filter_map(|row| row.outcome.execution_mean_s);
     let over = counted(rows.len() - swept.failed, "scenario");
@@ -32,7 +32,7 @@ pub fn sweep(swept: &Swept) -> Document {
         }
         None => "No scenario has an execution time".to_owned(),
     };
-    let mut page = Document::new("Sweep", headline, &caveats(swept));
+    let mut page = Document::new("Sweep", headline, caveats(swept), wording);
     page.has_calls = true;
     if let Some((last, others)) = varying.split_last() {
         let others = others.iter().map(|one| format!("the {}", one.name)).join(", ");
@@ -74,7 +74,7 @@ fn extremes(rows: &[Row], varying: &[&Dimension]) -> Vec<Markup> {
     tiles.collect()
 }
 
-fn caveats(swept: &Swept) -> Caveats {
+fn caveats(swept: &Swept) -> Caveats<String> {
     let outcomes = || swept.rows.iter().map(|row| &row.outcome);
     let errors = outcomes().filter_map(|outcome| outcome.error.as_ref()).unique().take(WARNINGS);
     let mut assumptions =

@@ -1,6 +1,7 @@
 //! The tables of `inspect` and `compare` in a page.
 
 use alltoallsim_results::table::{self, Cell, Table};
+use alltoallsim_traces::{Command, Setting, Wording, phrase};
 use itertools::Itertools;
 use maud::{Markup, Render, html};
 
@@ -14,7 +15,7 @@ const ROWS: usize = 200;
 const LONG: usize = 72;
 
 /// The rows of a table that matter most. `source` is given a column's name.
-pub(super) fn excerpt(it: &Table, source: impl Fn(&str) -> Source) -> Markup {
+pub(super) fn excerpt(it: &Table, source: impl Fn(&str) -> Source, wording: Wording) -> Markup {
     let is_text = |at: usize| it.rows.iter().any(|row| matches!(row[at], Cell::Text(_)));
     let headings = it
         .columns
@@ -33,8 +34,9 @@ pub(super) fn excerpt(it: &Table, source: impl Fn(&str) -> Source) -> Markup {
         _ => Value::text(source(name), shown(name, cell)).render(),
     };
     let rows = it.excerpt(ROWS).into_iter().map(|row| it.columns.iter().zip(row).map(cell).collect());
+    let export = wording.word(phrase!("{} {}", Command::Inspect.in_full(), Setting::Export));
     let cut = html! {
-        "These are " (ROWS) " of " (it.rows.len()) " rows. " code { "alltoallsim inspect --export" } " writes all."
+        "These are " (ROWS) " of " (it.rows.len()) " rows. " code { (export) } " writes all."
     };
     html! { (table(&headings.collect_vec(), rows)) @if it.rows.len() > ROWS { p.note { (cut) } } }
 }

@@ -6,11 +6,12 @@ use std::str::FromStr;
 use alltoallsim_engine::Workload;
 use alltoallsim_models::placement::Rule;
 use alltoallsim_models::{Algorithm, ClusterSpec, HostId, Library, Placement};
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{CalibrationCaveat, Caveats};
 use alltoallsim_traces::formats::benchmark::{Pattern, Table};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{
-    Bytes, CallId, Error, Op, Rank, Result, Row, Run, RunBuilder, Span, Timing, hostlist, limits, number,
+    Bytes, CallId, Error, Op, Rank, Result, Row, Run, RunBuilder, Setting, Span, Timing, hostlist, limits,
+    number, phrase,
 };
 use itertools::Itertools;
 
@@ -73,8 +74,8 @@ impl Benchmark {
         let (tables, unused) = (&self.tables, &self.unused_tables);
         let name = self.source.display().to_string();
         if !unused.is_empty() {
-            caveats
-                .assume(format!("{name}: these tables are not used: {}.", unused.iter().unique().join(", ")));
+            let titles = unused.iter().unique().cloned().collect();
+            caveats.assume(CalibrationCaveat::UnusedTables { benchmark: name.clone(), titles });
         }
         let is_exchange = |table: &Table| matches!(table.pattern, Pattern::Exchange(_));
         let largest_table = tables.iter().filter_map(|table| table.ranks).max();
@@ -83,7 +84,7 @@ impl Benchmark {
             let missing = |what: &str, example: &str| {
                 Error::new(
                     format!("it does not say {what}"),
-                    format!("say so, as in --benchmark {name}:{example}"),
+                    phrase!("say so, as in {}", Setting::Benchmark.set_to(format!("{name}:{example}"))),
                 )
             };
             let ranks =
@@ -108,11 +109,8 @@ impl Benchmark {
             let placement =
                 Placement(Placement::deal(Rule::Block, &shares).0.into_iter().take(ranks).collect());
             if self.hosts.is_none() || table.ranks.or(self.ranks).is_none() {
-                caveats.warn(format!(
-                    "{name} is taken to be {} on {}. If it is not, add :ranks=N:hosts=N to its name.",
-                    counted(ranks, "rank"),
-                    counted(placement.host_count(), "host")
-                ));
+                let hosts = placement.host_count();
+                caveats.warn(CalibrationCaveat::AssumedJob { benchmark: name.clone(), ranks, hosts });
             }
             let library = start.mpi.library.as_deref().and_then(Library::recognise).unwrap_or_default();
             let known_algorithm =
@@ -143,7 +141,7 @@ impl Benchmark {
         }
         evidence.retain(|table| !table.fitted.is_empty());
         if evidence.is_empty() {
-            caveats.warn(format!("{name} has no row of a size that can be used."));
+            caveats.warn(CalibrationCaveat::NoUsableRow { benchmark: name });
         }
         Ok(evidence)
     }

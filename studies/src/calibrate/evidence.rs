@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::{Algorithm, ClusterSpec, Fault, Faults, Placement, Scenario};
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{CalibrationCaveat, Caveats};
 use alltoallsim_results::samples::{Quantity, Samples};
 use alltoallsim_traces::{Call, CallId, Op, Origin, Result, Run, Span};
 use itertools::Itertools;
@@ -95,13 +95,12 @@ impl Evidence {
         };
         let name = run.source.display().to_string();
         if timed(run).is_empty() {
-            caveats.warn(format!(
-                "{name} has only one first call, which cannot determine a cluster: a first call opens connections, and may take \
-                 ten times as long as later ones. It is left out. Capture more calls."
-            ));
+            caveats.warn(CalibrationCaveat::OnlyFirstCall { run: name });
             return Ok(None);
         }
-        caveats.warnings.extend(setup.caveats.warnings.iter().map(|warning| format!("{name}: {warning}")));
+        caveats
+            .warnings
+            .extend(setup.caveats.warnings.iter().map(|warning| warning.clone().of_input(&run.source)));
         let [small, large] =
             [1, 4].map(|times| sample(run, times * SAMPLE_MESSAGES / runs, times * SAMPLE_CALLS));
         let mut counted = timed(&small);

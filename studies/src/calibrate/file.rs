@@ -3,7 +3,7 @@
 use alltoallsim_models::ClusterSpec;
 use alltoallsim_models::cluster::{NetworkSpec, NodeSpec, Sharing};
 use alltoallsim_results::calibration::Calibration;
-use alltoallsim_traces::{Error, Result};
+use alltoallsim_traces::{Command, Error, Result, Wording, phrase};
 
 /// What the keys that may need it mean.
 const MEANINGS: [(&str, &str); 27] = [
@@ -44,7 +44,7 @@ const ONLY_FIFO: [&str; 5] = [
 ];
 
 /// The text of the fitted cluster's file. It has every parameter itself, so it does not change when a preset does.
-pub fn cluster_file(calibration: &Calibration) -> Result<String> {
+pub fn cluster_file(calibration: &Calibration, wording: Wording) -> Result<String> {
     let text = |spec: &ClusterSpec| {
         toml::to_string(spec).map_err(|error| Error::new(error.to_string(), "check the cluster's figures"))
     };
@@ -54,9 +54,10 @@ pub fn cluster_file(calibration: &Calibration) -> Result<String> {
         node: NodeSpec::default(),
         ..ClusterSpec::default()
     })?;
-    let mut out = String::from(
-        "# Fitted by `alltoallsim calibrate`. You may edit any figure; remove [fit] if you do.\n",
-    );
+    let mut out = wording.word(phrase!(
+        "# Fitted by `{}`. You may edit any figure; remove [fit] if you do.\n",
+        Command::Calibrate.in_full()
+    ));
     let mut table = "";
     let body = text(&spec)?;
     for line in body.lines() {

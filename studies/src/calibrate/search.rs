@@ -6,8 +6,8 @@ mod objective;
 use alltoallsim_models::ClusterSpec;
 use alltoallsim_models::cluster::{NetworkSpec, Protocol, Sharing};
 use alltoallsim_results::calibration::Estimate;
-use alltoallsim_results::caveats::Caveats;
-use alltoallsim_traces::{Bytes, Result};
+use alltoallsim_results::caveats::{CalibrationCaveat, Caveats};
+use alltoallsim_traces::{Bytes, Result, Wording};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -51,7 +51,7 @@ pub(super) fn search(
 ) -> Result<Found> {
     let fits = fit_candidates(start, told, evidence, progress)?;
     let Some((best, others)) = fits.split_first() else {
-        caveats.warn("Nothing could be fitted, so every figure keeps the value that it started with.");
+        caveats.warn(CalibrationCaveat::NothingFitted);
         let mut spec = start.clone();
         spec.network.sharing = told.or(spec.network.sharing);
         return Ok(Found { estimates: estimates(start, &spec, None), spec });
@@ -104,14 +104,13 @@ fn warn_of_close_fits(best: &Point, others: &[Fitted], caveats: &mut Caveats) {
             continue;
         }
         if other.spec.network.sharing != best.spec.network.sharing {
-            caveats.warn("Fair share and queues fit about equally well. Say which it is with --sharing.");
+            caveats.warn(CalibrationCaveat::SharingUndecided);
         } else if other.algorithms != best.algorithms {
-            caveats.warn(
-                "Another algorithm fits about as well, with other figures. Say which ran with --algorithm.",
-            );
+            caveats.warn(CalibrationCaveat::AlgorithmUndecided);
         }
     }
-    caveats.warnings = caveats.warnings.drain(..).unique().collect();
+    caveats.warnings =
+        caveats.warnings.drain(..).unique_by(|warning| Wording::default().word(warning)).collect();
 }
 
 /// Each free parameter of `spec`, which is the result of `fit` if there was one.

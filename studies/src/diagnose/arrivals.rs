@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{Caveats, DiagnosisCaveat};
 use alltoallsim_results::diagnosis::Finding;
 use alltoallsim_results::samples::Samples;
 use alltoallsim_traces::{Run, Span};
@@ -33,7 +33,7 @@ pub(super) fn examine(
     let subjects = runs[0].ranks() + runs.iter().map(|run| run.host_names().len()).sum::<usize>();
     let tests = subjects * (1 + MOST_WINDOWS);
     let Some(critical_score) = critical_score(4 * length, tests).filter(|_| length >= 3) else {
-        caveats.warn("Hosts and ranks were not tested: that needs the arrival times of four calls or more.");
+        caveats.warn(DiagnosisCaveat::TooFewCalls);
         return LateFindings::default();
     };
     let usual_gap = series.iter().map(|run| run.usual_gap).collect::<Option<Vec<f64>>>().map(median);
@@ -59,7 +59,7 @@ pub(super) fn examine(
         }
     }
     if usual_gap.is_none() {
-        caveats.assume("The trace has no time between calls, so a late host or rank gets a delay and no factor. --compute would give one.");
+        caveats.assume(DiagnosisCaveat::DelayWithNoFactor);
     }
     LateFindings::of(detections, sensitivity)
 }

@@ -7,7 +7,7 @@ mod sample;
 mod search;
 mod suspects;
 
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{Caveats, DiagnosisCaveat};
 use alltoallsim_results::diagnosis::{Finding, Undecided};
 use alltoallsim_traces::{Op, Result};
 use itertools::Itertools;
@@ -91,19 +91,13 @@ pub(super) fn examine(
     outcomes.sort_by(|(a, _), (b, _)| a.penalised_misfit().total_cmp(&b.penalised_misfit()));
     let (found, scenarios) = outcomes.swap_remove(0);
     if setups.iter().any(lacks_algorithm) {
-        caveats.assume(format!(
-            "The algorithm is {}, which explains the runs best. If you know it, give --algorithm.",
-            scenarios[0].algorithm
-        ));
+        caveats.assume(DiagnosisCaveat::AlgorithmFitted { algorithm: scenarios[0].algorithm.to_string() });
     }
     setups.iter_mut().zip(scenarios).for_each(|(setup, scenario)| setup.scenario = scenario);
     let misfit = found.misfit;
     if misfit.log_bias.abs() > MOST_LOG_BIAS || misfit.error > MOST_ERROR {
-        caveats.warn(format!(
-            "The cluster does not fit these runs: a typical execution time is {:.0}% off, and no slow link explains that. \
-             So no link is accused. Calibrate on a good run, or give one with --baseline.",
-            100.0 * misfit.error.max((-misfit.log_bias).exp_m1().abs())
-        ));
+        let error = misfit.error.max((-misfit.log_bias).exp_m1().abs());
+        caveats.warn(DiagnosisCaveat::ClusterDoesNotFit { error });
         return Ok(LinkFindings { misfit, ..LinkFindings::default() });
     }
     Ok(found)

@@ -1,6 +1,6 @@
 //! `diagnose` on profiles.
 
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{Caveat, Caveats, DiagnosisCaveat};
 use alltoallsim_results::diagnosis::Diagnosis;
 use alltoallsim_results::totals::check_timed;
 use alltoallsim_traces::{Error, Profile, Result};
@@ -39,17 +39,15 @@ pub fn diagnose_profiles(profiles: &[&Profile], baseline: Option<&Profile>) -> R
     let mut caveats = Caveats::default();
     for profile in profiles.iter().copied().chain(baseline) {
         check(profile, first).map_err(|error| error.in_file(&profile.source))?;
-        caveats.warnings.extend(
-            profile.warnings.iter().map(|warning| format!("{}: {warning}", profile.source.display())),
-        );
+        caveats
+            .warnings
+            .extend(profile.warnings.iter().map(|warning| Caveat::note(warning).of_input(&profile.source)));
     }
-    caveats.warn(
-        "Links were not tested: a profile does not hold the calls one by one. `alltoallsim record` does.",
-    );
-    caveats.assume("A rank's compute is its time outside MPI. A slow host shows the least MPI time, since the others wait for it.");
-    caveats.assume("Times and delays are totals over the job. A fault that comes and goes is averaged over it, and must stand out from how much ranks differ anyway.");
+    caveats.warn(DiagnosisCaveat::NoLinksInProfile);
+    caveats.assume(DiagnosisCaveat::ComputeIsOutsideMpi);
+    caveats.assume(DiagnosisCaveat::TotalsOverTheJob);
     let mut late = compute::examine(profiles, baseline).unwrap_or_else(|| {
-        caveats.warn("Hosts and ranks were not tested: that needs the compute times of three ranks or more.");
+        caveats.warn(DiagnosisCaveat::TooFewRanks);
         Default::default()
     });
     let hosts = profiles.iter().flat_map(|profile| profile.host_names()).collect_vec();

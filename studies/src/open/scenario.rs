@@ -7,7 +7,9 @@ use alltoallsim_models::placement::{PlacementFile, Swap};
 use alltoallsim_models::{ClusterSpec, Fault, Noise};
 use alltoallsim_results::totals::totals;
 use alltoallsim_traces::formats::{self, Input, ReadOptions};
-use alltoallsim_traces::{Bytes, Error, Ranges, Result, Run, Span, suggestion, text};
+use alltoallsim_traces::{
+    Bytes, Error, ErrorKind, Ranges, Result, Run, Setting, Span, Wording, suggestion, text,
+};
 use itertools::Itertools;
 use serde::Deserialize;
 
@@ -155,8 +157,8 @@ impl WrittenScenario {
             .filter_map(Option::as_deref)
     }
 
-    /// Reads them.
-    pub fn open(&self) -> Result<OpenScenario> {
+    /// Reads them. The notes that stay with a run refer to settings in `wording`.
+    pub fn open(&self, wording: Wording) -> Result<OpenScenario> {
         let mut request = self.values.clone();
         request.seed = self.seed.unwrap_or(request.seed);
         if let Some(name) = &self.cluster {
@@ -165,13 +167,14 @@ impl WrittenScenario {
         if let Some(name) = &self.placement {
             request.placement = placement(name)?;
         }
-        let mut scenario = OpenScenario { request, time_unit: self.time_unit };
+        let mut scenario = OpenScenario { request, time_unit: self.time_unit, wording };
         if let Some(path) = &self.profile {
             let profile = totals(&scenario.read(path)?).into_owned();
             scenario.request.gap = Some(GapRequest::Profile(profile.into()));
         }
         if let Some(name) = &self.noise {
-            scenario.request.noise = Some(scenario.read_noise(name).map_err(|error| error.about("--noise"))?);
+            scenario.request.noise =
+                Some(scenario.read_noise(name).map_err(|error| error.about(Setting::Noise))?);
         }
         Ok(scenario)
     }
@@ -183,6 +186,7 @@ pub struct OpenScenario {
     /// What a job takes.
     pub request: ScenarioRequest,
     pub(crate) time_unit: Option<Span>,
+    pub(crate) wording: Wording,
 }
 
 impl OpenScenario {
@@ -200,7 +204,7 @@ impl OpenScenario {
     pub fn read_run(&self, path: &Path) -> Result<Run> {
         match self.read(path)? {
             Input::Run(run) => Ok(*run),
-            Input::Profile(profile) => estimate(&profile, &self.request),
+            Input::Profile(profile) => estimate(&profile, &self.request, self.wording),
         }
     }
 
@@ -214,7 +218,7 @@ impl OpenScenario {
 
     fn read_options(&self) -> ReadOptions {
         let flops = self.request.cluster.as_ref().and_then(|cluster| cluster.flops);
-        ReadOptions { flops, time_unit: self.time_unit }
+        ReadOptions { flops, time_unit: self.time_unit, wording: self.wording }
     }
 }
 
@@ -231,7 +235,9 @@ pub(crate) fn placement(path: &Path) -> Result<PlacementRequest> {
         None if path.exists() => PlacementFile::read(path).map(PlacementRequest::Listed),
         None => {
             let cure = format!("check the path, or {}", suggestion(&name, RULES.map(|(known, _)| known)));
-            Err(Error::new("there is no such placement file, run or rule", cure).in_file(path))
+            Err(Error::new("there is no such placement file, run or rule", cure)
+                .of_kind(ErrorKind::BadRequest)
+                .in_file(path))
         }
     }
 }

@@ -11,6 +11,7 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::NamedPlacement;
 use super::bisect::random_below;
 use super::estimate::Estimate;
 use super::evaluator::{Candidate, Evaluator};
@@ -182,13 +183,12 @@ impl<'a> Search<'a> {
 
     /// Chains at the best of the starts, and the number of replays. At most `most` starts are replayed, those with
     /// the best estimates. An algorithm that is past a limit is left out.
-    fn first_chains(&self, usual: &[(&str, Placement)], most: usize) -> Result<(Vec<Chain<'a>>, usize)> {
+    fn first_chains(&self, usual: &[NamedPlacement], most: usize) -> Result<(Vec<Chain<'a>>, usize)> {
         let Self { space, traffic, evaluator, .. } = *self;
         let mappings = starts(space, traffic, evaluator.scenario.draws.seed)
             .into_iter()
             .filter(|mapping| space.allows(&mapping.placement(space)));
-        let mappings =
-            mappings.chain(usual.iter().filter_map(|(_, placement)| Mapping::of(space, placement)));
+        let mappings = mappings.chain(usual.iter().filter_map(|named| Mapping::of(space, &named.placement)));
         let estimates = mappings
             .unique_by(|mapping| mapping.placement(space))
             .map(|mapping| Estimate::new(space, traffic, mapping));
@@ -227,7 +227,7 @@ pub(super) fn anneal(
     space: &SearchSpace,
     evaluator: &Evaluator,
     sample: &Workload,
-    usual: &[(&str, Placement)],
+    usual: &[NamedPlacement],
     request: &Request,
     progress: &dyn Progress,
 ) -> Result<(Candidate, usize)> {

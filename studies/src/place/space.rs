@@ -6,12 +6,13 @@ use alltoallsim_engine::Workload;
 use alltoallsim_models::cluster::{End, SwitchId};
 use alltoallsim_models::{Cluster, HostId, Placement, Scenario};
 use alltoallsim_network::ResourceId;
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{Caveats, PlacementCaveat};
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Result, Span, index_type};
+use alltoallsim_traces::{Error, Result, Setting, Span, index_type, phrase};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::NamedPlacement;
 use super::request::Request;
 
 index_type!(
@@ -52,8 +53,8 @@ pub(super) struct SearchSpace {
     indices: FxHashMap<HostId, HostIndex>,
 }
 
-fn named(cluster: &Cluster, flag: &str, names: &[String]) -> Result<Vec<HostId>> {
-    names.iter().map(|name| cluster.host(name).map_err(|error| error.about(flag))).collect()
+fn named(cluster: &Cluster, setting: Setting, names: &[String]) -> Result<Vec<HostId>> {
+    names.iter().map(|name| cluster.host(name).map_err(|error| error.about(setting))).collect()
 }
 
 fn distance(cluster: &Cluster, a: HostId, b: HostId) -> usize {
@@ -93,16 +94,16 @@ fn by_leaf(cluster: &Cluster, hosts: impl Iterator<Item = HostId>) -> Vec<Vec<Ho
 impl SearchSpace {
     pub fn new(
         scenario: &Scenario,
-        usual: &[(&str, Placement)],
+        usual: &[NamedPlacement],
         request: &Request,
         workload: &Workload,
         caveats: &mut Caveats,
     ) -> Result<Self> {
         let (cluster, ranks) = (&*scenario.cluster, scenario.placement.0.len());
         let excluded: FxHashSet<HostId> =
-            named(cluster, "--exclude", &request.exclude)?.into_iter().collect();
+            named(cluster, Setting::Exclude, &request.exclude)?.into_iter().collect();
         let mut allowed = match &request.hosts {
-            Some(list) => named(cluster, "--hosts", list)?,
+            Some(list) => named(cluster, Setting::Hosts, list)?,
             None => (0..cluster.hosts.len()).map(HostId::at).collect(),
         };
         allowed.retain(|host| !excluded.contains(host));
@@ -113,17 +114,14 @@ impl SearchSpace {
         let fullest = ranks_on.values().copied().max().unwrap_or(1);
         let slots = |host: HostId| cluster.hosts[host.index()].slots.map(|slots| slots as usize);
         if request.scenario.ranks_per_host.is_none() && allowed.iter().any(|&host| slots(host).is_none()) {
-            caveats.assume(format!(
-                "The cluster states no slots, so a host takes at most {}, as the fullest has now. Say otherwise with --ranks-per-host.",
-                counted(fullest, "rank")
-            ));
+            caveats.assume(PlacementCaveat::NoSlots { most_ranks: fullest });
         }
         let most_per_host = request.scenario.ranks_per_host.map(usize::from);
         let room = |host| slots(host).into_iter().chain(most_per_host).min().unwrap_or(fullest).min(ranks);
 
         // A job has no use for more spare hosts than it has ranks, so only those nearest its own are kept.
         let used: FxHashSet<HostId> =
-            usual.iter().flat_map(|(_, placement)| placement.0.iter().copied()).collect();
+            usual.iter().flat_map(|named| named.placement.0.iter().copied()).collect();
         let leaves = by_leaf(cluster, allowed.iter().copied());
         let home = leaves.iter().position(|leaf| leaf.iter().any(|host| used.contains(host))).unwrap_or(0);
         let near = nearest_first(cluster, leaves, home, 2 * ranks).into_iter().flatten();
@@ -175,7 +173,7 @@ impl SearchSpace {
             );
             return Err(Error::new(
                 cause,
-                "allow more hosts, or more ranks on each with `slots` or --ranks-per-host",
+                phrase!("allow more hosts, or more ranks on each with `slots` or {}", Setting::RanksPerHost),
             ));
         }
         Ok(space)

@@ -2,9 +2,9 @@
 
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::{Algorithm, Library, Scenario};
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{AlgorithmBasis, AlgorithmCaveat, AlgorithmFit, Caveats};
 use alltoallsim_results::samples::Mean;
-use alltoallsim_traces::{Op, Result, Run};
+use alltoallsim_traces::{Op, Result, Run, Setting};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -54,14 +54,14 @@ pub(super) fn choose(
         .sorted()
         .collect_vec();
     let same = |a: &Algorithm, b: &Algorithm| a.acts_as_in(b, run);
-    let (traced, reason) = if let Some(given) = named(&request.traced_algorithm)? {
-        (given, "as --traced-algorithm says".to_owned())
+    let (traced, basis) = if let Some(given) = named(&request.traced_algorithm)? {
+        (given, AlgorithmBasis::Given(Setting::TracedAlgorithm))
     } else if let Some(recorded) = recorded {
-        (recorded, "as the run recorded".to_owned())
+        (recorded, AlgorithmBasis::Recorded)
     } else if let Some(usual) =
         of_cluster.clone().filter(|usual| asked.as_ref().is_none_or(|asked| same(asked, usual)))
     {
-        (usual, "as the cluster file says".to_owned())
+        (usual, AlgorithmBasis::ClusterFile)
     } else if can_fit && run.has_times() && (!comm_sizes.is_empty() || asked.is_some()) {
         let others = ["linear", "pairwise"].map(|name| for_run(run, name, library));
         let mut candidates: Vec<Algorithm> = Vec::new();
@@ -75,32 +75,35 @@ pub(super) fn choose(
         }
         best_fit(run, base, candidates)?
     } else if let Some(asked) = asked.clone() {
-        (asked, "as --algorithm says".to_owned())
+        (asked, AlgorithmBasis::Given(Setting::Algorithm))
     } else {
-        (base.algorithm.clone(), "since nothing names one".to_owned())
+        (base.algorithm.clone(), AlgorithmBasis::Unnamed)
     };
     let asked = asked.filter(|asked| !same(asked, &traced));
     if !comm_sizes.is_empty() {
-        let whose = if asked.is_some() { "The traced run's alltoallv" } else { "Alltoallv" };
-        let names = comm_sizes.iter().map(|&size| traced.chosen(size)).unique().join(" or ");
-        let choice = if names == traced.to_string() { "" } else { ", the library's own choice" };
-        caveats.assume(format!("{whose} is {names}{choice}, {reason}."));
+        let schedules = comm_sizes.iter().map(|&size| traced.chosen(size).to_string()).unique().collect_vec();
+        let is_librarys_choice = schedules != [traced.to_string()];
+        caveats.assume(AlgorithmCaveat::Traced {
+            schedules,
+            is_librarys_choice,
+            is_replaced: asked.is_some(),
+            basis,
+        });
     }
     let unknown =
         run.info.mpi.iter().chain(&spec.mpi.library).find(|text| Library::recognise(text).is_none());
     if let Some(unknown) = unknown {
-        caveats.warn(format!("The schedules of `{unknown}` are not known, so those of {library} stand in."));
+        caveats.warn(AlgorithmCaveat::UnknownLibrary { name: unknown.clone(), stand_in: library });
     }
-    let alltoall =
+    let covers_alltoall =
         run.calls.iter().any(|call| call.op == Op::Alltoall) && run.info.alltoall_algorithm.is_none();
-    let covers = if alltoall { "Empty blocks and alltoall's schedule" } else { "Empty blocks" };
-    caveats.assume(format!("{covers} are handled as in {}.", traced.library()));
+    caveats.assume(AlgorithmCaveat::LibraryConventions { library: traced.library(), covers_alltoall });
     base.algorithm = traced;
     Ok(asked)
 }
 
-/// The candidate that predicts a sample of the calls best, and the sentence that says so.
-fn best_fit(run: &Run, base: &Scenario, candidates: Vec<Algorithm>) -> Result<(Algorithm, String)> {
+/// The candidate that predicts a sample of the calls best, and how each did.
+fn best_fit(run: &Run, base: &Scenario, candidates: Vec<Algorithm>) -> Result<(Algorithm, AlgorithmBasis)> {
     let workload = Workload::new(sample(run, SAMPLE_MESSAGES, SAMPLE_CALLS), None);
     let fits = candidates.into_par_iter().map(|algorithm| {
         let predicted = replay(&workload, &Scenario { algorithm: algorithm.clone(), ..base.clone() })?;
@@ -109,18 +112,14 @@ fn best_fit(run: &Run, base: &Scenario, candidates: Vec<Algorithm>) -> Result<(A
     let (fits, errors): (Vec<_>, Vec<_>) = fits.collect::<Vec<Result<_>>>().into_iter().partition_result();
     let fits = fits.into_iter().sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
     let Some((_, best)) = fits.first() else {
-        return errors
-            .into_iter()
-            .next()
-            .map_or(Ok((base.algorithm.clone(), "since nothing names one".to_owned())), Err);
+        return errors.into_iter().next().map_or(Ok((base.algorithm.clone(), AlgorithmBasis::Unnamed)), Err);
     };
-    let errors = fits.iter().map(|(misfit, name)| format!("{name} {:.0}%", 100.0 * misfit)).join(", ");
-    let reason = format!(
-        "which nothing names but which fits {} calls best (typical error of one execution time: {errors}). If you know, \
-         say so with --traced-algorithm",
-        workload.run().calls.len()
-    );
-    Ok((best.clone(), reason))
+    let best_first =
+        fits.iter().map(|(error, algorithm)| AlgorithmFit { name: algorithm.to_string(), error: *error });
+    Ok((
+        best.clone(),
+        AlgorithmBasis::BestFit { calls: workload.run().calls.len(), best_first: best_first.collect() },
+    ))
 }
 
 /// The mean distance between a predicted and a measured execution time, over the mean of the measured ones.

@@ -10,7 +10,8 @@ use alltoallsim_results::totals::check_timed;
 use alltoallsim_traces::profile::Channel;
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{
-    Detail, Error, HostName, Op, Profile, Rank, Result, Run, RunBuilder, Timing, hostlist, limits,
+    Detail, Error, HostName, Op, Phrase, Profile, Rank, Result, Run, RunBuilder, Setting, Timing, Wording,
+    hostlist, limits, phrase,
 };
 use itertools::Itertools;
 
@@ -22,10 +23,11 @@ use self::times::add_times;
 use super::assumed::{Assumed, Pattern};
 use super::request::{PlacementRequest, ScenarioRequest};
 
-/// Makes up a run from a profile, and writes down in it what that took for granted.
-pub fn estimate(profile: &Profile, request: &ScenarioRequest) -> Result<Run> {
+/// Makes up a run from a profile, and writes down in it what that took for granted, as text in `wording`.
+pub fn estimate(profile: &Profile, request: &ScenarioRequest, wording: Wording) -> Result<Run> {
     check_timed(profile)?;
-    let mut caveats = Caveats { warnings: profile.warnings.clone(), assumptions: Vec::new() };
+    let mut caveats =
+        Caveats { warnings: profile.warnings.iter().map(Phrase::from).collect(), assumptions: Vec::new() };
     let mut run = RunBuilder::new(&profile.source, profile.format);
     let built = steps(profile, request, &mut run, &mut caveats)
         .and_then(|steps| repeat(&steps, request, &mut run, &mut caveats));
@@ -34,6 +36,7 @@ pub fn estimate(profile: &Profile, request: &ScenarioRequest) -> Result<Run> {
         run.place(Rank::at(rank), host)?;
     }
     run.info.estimate = true;
+    let caveats = caveats.worded(wording);
     run.info.notes = [&caveats.warnings[..], &caveats.assumptions].concat();
     run.info.detail = Detail { warnings: caveats.warnings, ..Detail::default() }.into();
     run.finish()
@@ -43,12 +46,18 @@ fn ranks(profile: &Profile, assumed: &Assumed) -> Result<usize> {
     match (profile.ranks, assumed.ranks.map(usize::from)) {
         (Some(0), _) => Err(Error::new("its job had no MPI ranks", "give the profile of an MPI job")),
         (Some(own), Some(given)) if own != given => Err(Error::new(
-            format!("it has {own} ranks, and --job-ranks says {given}"),
-            "leave out --job-ranks: a profile does not tell how its job would run at another size",
+            phrase!("it has {own} ranks, and {} says {given}", Setting::JobRanks),
+            phrase!(
+                "leave out {}: a profile does not tell how its job would run at another size",
+                Setting::JobRanks
+            ),
         )),
         (own, given) => {
             let ranks = own.or(given).ok_or_else(|| {
-                Error::new("it does not say how many ranks the job had", "give --job-ranks N")
+                Error::new(
+                    "it does not say how many ranks the job had",
+                    phrase!("give {}", Setting::JobRanks.set_to("N")),
+                )
             })?;
             limits::RANKS.check(ranks as u64)
         }
@@ -64,7 +73,11 @@ fn groups(ranks: usize, assumed: &Assumed) -> Result<Vec<Vec<Rank>>> {
             format!("{ranks} ranks do not divide into communicators of {size} that are {stride} apart");
         return Err(Error::new(
             cause,
-            "give a --comm-size that, times --comm-stride, divides the number of ranks",
+            phrase!(
+                "give a {} that, times {}, divides the number of ranks",
+                Setting::CommSize,
+                Setting::CommStride
+            ),
         ));
     };
     let firsts = (0..ranks).filter(|rank| rank % span < stride);
@@ -75,7 +88,7 @@ fn pattern(profile: &Profile, assumed: &Assumed) -> Result<Pattern> {
     let has_traffic = profile.traffic.keys().any(|pair| pair.0 == Channel::Collective);
     match assumed.pattern {
         Some(Pattern::Measured) if !has_traffic => Err(Error::new(
-            "it holds no collective traffic by pair for --pattern measured",
+            phrase!("it holds no collective traffic by pair for {}", Setting::Pattern.set_to("measured")),
             "choose another pattern",
         )),
         given => Ok(given.unwrap_or(if has_traffic { Pattern::Measured } else { Pattern::Uniform })),
@@ -86,7 +99,7 @@ fn steps(
     profile: &Profile,
     request: &ScenarioRequest,
     run: &mut RunBuilder,
-    caveats: &mut Caveats,
+    caveats: &mut Caveats<Phrase>,
 ) -> Result<Vec<Step>> {
     let assumed = &request.assumed;
     let ranks = ranks(profile, assumed)?;
@@ -123,22 +136,27 @@ fn steps(
                 format!("{count} communicators of {} ranks that are {stride} apart", ranks / count)
             }
         };
-        let flags = if assumed.comm_size.is_some() {
-            "as the flags say"
+        let reason = if assumed.comm_size.is_some() {
+            "as the flags say".into()
         } else {
-            "since a profile does not say (--comm-size, --comm-stride)"
+            phrase!("since a profile does not say ({}, {})", Setting::CommSize, Setting::CommStride)
         };
-        caveats.assume(format!("The all-to-alls are on {members}, {flags}."));
+        caveats.assume(phrase!("The all-to-alls are on {members}, {}.", reason));
     }
     if classes.iter().any(|class| class.op == Op::Alltoallv) {
-        caveats.assume(format!("A rank's bytes in an alltoallv are spread {pattern} (--pattern)."));
+        caveats
+            .assume(phrase!("A rank's bytes in an alltoallv are spread {pattern} ({}).", Setting::Pattern));
     }
     match RankTimes::of(profile, ranks) {
         Some(times) => add_times(profile, times, &classes, &mut steps, run, caveats)?,
         None if steps.is_empty() => {
             return Err(Error::new(
                 "it shows no all-to-all and no time in MPI, so there is nothing to replay",
-                "if the job makes all-to-alls, give --exchanges and --block-size",
+                phrase!(
+                    "if the job makes all-to-alls, give {} and {}",
+                    Setting::Exchanges,
+                    Setting::BlockSize
+                ),
             ));
         }
         None => run.info.timeline = false,
@@ -151,7 +169,7 @@ fn hosts(
     profile: &Profile,
     ranks: usize,
     request: &ScenarioRequest,
-    caveats: &mut Caveats,
+    caveats: &mut Caveats<Phrase>,
 ) -> Result<Vec<HostName>> {
     if let Some(own) = profile.placement() {
         return Ok(own);
@@ -159,8 +177,8 @@ fn hosts(
     let stated = profile
         .stated_hosts
         .filter(|&hosts| hosts > 0)
-        .map(|hosts| (ranks.div_ceil(hosts), "by the number of hosts that it states"));
-    let given = request.ranks_per_host.map(|each| (each.get(), "as --ranks-per-host says"));
+        .map(|hosts| (ranks.div_ceil(hosts), "by the number of hosts that it states".into()));
+    let given = request.ranks_per_host.map(|each| (each.get(), phrase!("as {} says", Setting::RanksPerHost)));
     let Some((each, reason)) =
         given.or(stated).filter(|_| !matches!(request.placement, PlacementRequest::Listed(_)))
     else {
@@ -176,11 +194,13 @@ fn hosts(
             counted(numbered.len(), "host"),
             names.len()
         );
-        return Err(Error::new(cause, "give a larger cluster, or --ranks-per-host").in_file(&profile.source));
+        return Err(Error::new(cause, phrase!("give a larger cluster, or {}", Setting::RanksPerHost))
+            .in_file(&profile.source));
     }
-    caveats.assume(format!(
-        "The profile does not give every rank's host. Ranks fill {} in order, {each} to a host, {reason}.",
-        hostlist::compress(names.iter().map(|name| &**name))
+    caveats.assume(phrase!(
+        "The profile does not give every rank's host. Ranks fill {} in order, {each} to a host, {}.",
+        hostlist::compress(names.iter().map(|name| &**name)),
+        reason
     ));
     Ok((0..ranks).map(|rank| names[rank / each].clone()).collect())
 }

@@ -5,20 +5,14 @@ use std::borrow::Cow;
 use alltoallsim_engine::{Chaining, GapSource, Workload, replay};
 use alltoallsim_models::faults::Effect;
 use alltoallsim_models::{Fault, Faults, Scenario};
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{Caveat, Caveats, GapCaveat, ReplayCaveat, give_the_gap};
 use alltoallsim_results::samples::Quantity;
 use alltoallsim_results::totals::check_timed;
-use alltoallsim_traces::{Error, Gap, Op, Origin, Profile, Result, Run, Span, number};
+use alltoallsim_traces::{Error, Gap, Op, Origin, Profile, Result, Run, Setting, Span, number, phrase};
 use itertools::Itertools;
 
 use super::estimate::RankTimes;
 use super::request::{GapRequest, ScenarioRequest};
-
-const GIVE_THE_GAP: &str = "give the time between calls with --compute 40ms, the job's length with --wall 900s, or a profile of it with --profile";
-
-fn rounded(seconds: f64) -> Span {
-    Span::from_seconds(number::rounded(seconds, 3))
-}
 
 /// A timeline with no time on it is none, if the request supplies a gap.
 pub(super) fn open_to_a_gap<'a>(run: &'a Run, request: &ScenarioRequest) -> Cow<'a, Run> {
@@ -35,7 +29,11 @@ pub(crate) fn from_profile(whole: &Run, profile: &Profile, caveats: &mut Caveats
     let (path, ranks) = (&profile.source, whole.ranks());
     check_timed(profile)?;
     let refuse = |cause: String| {
-        Error::new(cause, "give a profile of the traced job, or --compute or --wall").in_file(path)
+        Error::new(
+            cause,
+            phrase!("give a profile of the traced job, or {} or {}", Setting::Compute, Setting::Wall),
+        )
+        .in_file(path)
     };
     if let Some(own) = profile.ranks.filter(|&own| own != ranks) {
         return Err(refuse(format!("it has {own} ranks, and the trace has {ranks}")));
@@ -54,9 +52,7 @@ pub(crate) fn from_profile(whole: &Run, profile: &Profile, caveats: &mut Caveats
     let counted = timers.iter().filter_map(|timer| profile.spread(&timer.calls).mean).sum::<f64>();
     let calls = if counted > 0.0 { counted } else { traced };
     if (calls - traced).abs() >= 1.0 {
-        caveats.warn(format!(
-            "A rank makes {calls:.0} of the traced kind of call in the profile, and {traced:.0} in the trace."
-        ));
+        caveats.warn(GapCaveat::CallCountsDiffer { profiled: calls, traced });
     }
     let per_call = |times: &Vec<f64>| times.iter().sum::<f64>() / ranks as f64 / calls;
     // The kind of all-to-all that the trace lacks is other MPI to it.
@@ -66,16 +62,9 @@ pub(crate) fn from_profile(whole: &Run, profile: &Profile, caveats: &mut Caveats
         + untraced.filter_map(|(_, times)| times.as_ref()).map(per_call).sum::<f64>();
     let (compute, other) = (per_call(&times.compute), if timers.is_empty() { 0.0 } else { other });
     let offset = Quantity::Lateness.mean(whole).unwrap_or(0.0);
-    let rest = match timers.is_empty() {
-        true => "It does not name the traced call, so all its MPI time is taken to be there".to_owned(),
-        false => format!("Each gap also has {} of other MPI, which no scenario changes", rounded(other)),
-    };
-    caveats.warnings.extend(profile.warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
-    caveats.assume(format!(
-        "By {}, a rank computes for {} between calls, its arrival offset included. {rest}.",
-        path.display(),
-        rounded(compute)
-    ));
+    caveats.warnings.extend(profile.warnings.iter().map(|warning| Caveat::note(warning).of_input(path)));
+    let other_mpi_s = (!timers.is_empty()).then_some(other);
+    caveats.assume(GapCaveat::FromProfile { profile: path.clone(), compute_s: compute, other_mpi_s });
     Ok(Gap { compute: Span::from_seconds(compute - offset), other_mpi: Span::from_seconds(other) })
 }
 
@@ -98,7 +87,7 @@ pub(super) fn supplied(
 ) -> Result<Option<Gap>> {
     let Some(gap) = &request.gap else { return Ok(None) };
     if whole.info.timeline {
-        caveats.warn("The trace has its own gaps, so --compute and --wall are not used, nor is --profile. To stretch them, give --slow all:compute=2.");
+        caveats.warn(GapCaveat::RequestNotUsed);
         return Ok(None);
     }
     let compute = match gap {
@@ -120,12 +109,12 @@ fn from_wall(whole: &Run, wall: Span, base: &Scenario, caveats: &mut Caveats) ->
         .sum();
     let (ranks, rows) = (whole.ranks() as f64, whole.rows() as f64);
     if in_calls > wall.seconds() * ranks {
+        let needed = Span::from_seconds(number::rounded(in_calls / ranks, 3));
         let cause =
-            format!("--wall {wall} is shorter than the {} that its calls take", rounded(in_calls / ranks));
+            phrase!("{} is shorter than the {needed} that its calls take", Setting::Wall.set_to(wall));
         return Err(Error::new(cause, "give the length of the whole job").in_file(&whole.source));
     }
-    caveats
-        .assume(format!("What --wall {wall} leaves after the calls is spread evenly over them, as compute."));
+    caveats.assume(GapCaveat::FromWall { wall });
     Ok(Span::from_seconds((wall.seconds() * ranks - in_calls) / rows))
 }
 
@@ -138,8 +127,8 @@ pub(super) fn take_out(
 ) -> Result<Faults> {
     if !on_cluster {
         return Err(Error::new(
-            "--had needs the trace's own hosts in the cluster",
-            "add them, or give --map-hosts",
+            phrase!("{} needs the trace's own hosts in the cluster", Setting::TracedFaults),
+            phrase!("add them, or give {}", Setting::MapHosts),
         ));
     }
     let in_gaps = |fault: &&Fault| {
@@ -148,7 +137,7 @@ pub(super) fn take_out(
     };
     if let Some(fault) = had.iter().find(in_gaps) {
         return Err(Error::new(
-            format!("--had {fault} cannot be taken out of this trace's gaps"),
+            phrase!("{} cannot be taken out of this trace's gaps", Setting::TracedFaults.set_to(fault)),
             "give the time that it added, as `delay=`",
         ));
     }
@@ -160,81 +149,53 @@ pub(super) fn take_out(
 /// Says which kind of trace it is, and refuses what needs a gap that it lacks.
 pub(super) fn describe(workload: &Workload, scenario: &Scenario, caveats: &mut Caveats) -> Result<()> {
     let run = workload.run();
-    let offsets = !run.times.enter.is_empty();
+    let has_offsets = !run.times.enter.is_empty();
     match workload.gap_source() {
-        GapSource::Supplied(chaining) => {
-            let skew = if chaining.realign {
-                "Ranks start each gap together (--realign), so no skew carries over."
-            } else {
-                "All skew carries over from call to call; if other MPI realigns the ranks, give --realign."
-            };
-            let plus = if offsets { " plus its measured arrival offset" } else { "" };
-            caveats.assume(format!(
-            "The trace has no timeline. Each gap is an input: {}{plus}. Lateness and waits are predicted. {skew}",
-            rounded(chaining.compute.seconds())
-        ));
+        GapSource::Supplied(Chaining { compute, realign }) => {
+            caveats.assume(GapCaveat::Supplied { compute_s: compute.seconds(), has_offsets, realign });
         }
         GapSource::Traced if run.info.estimate => {
-            caveats.warnings.extend(run.other_mpi_warning());
+            caveats.warnings.extend(run.other_mpi_warning().map(Caveat::note))
         }
-        GapSource::Traced => {
-            caveats.assume("The trace has a timeline. Its gaps are the input, and execution times, lateness and waits are predicted.");
-            if run.times.other_mpi.is_empty() {
-                caveats.assume("Each gap is taken to be all compute, which no placement or link changes.");
-            }
-            let unknown = (0..run.rows())
-                .filter(|&row| run.times.exit(row).is_none() && run.times.gap.get(row).is_none())
-                .count();
-            if unknown > 0 {
-                caveats.warn(format!(
-                "The trace lacks an enter or an exit in {unknown} of its {} rows. Gaps that cannot be had without them are taken to be zero.",
-                run.rows()
-            ));
-            }
-            caveats.warnings.extend(run.other_mpi_warning());
-            if let Some(seconds) = run.info.clock_uncertainty_s.filter(|&seconds| seconds > 0.0) {
-                caveats.assume(format!(
-                    "Measured lateness and waits may be off by {}, as clocks differ.",
-                    rounded(seconds)
-                ));
-            }
-        }
+        GapSource::Traced => describe_timeline(run, caveats),
         GapSource::None => {
-            let arrivals =
-                if offsets { "arrival offsets are an input" } else { "ranks are taken to arrive together" };
-            caveats.assume(format!(
-            "The trace has no timeline, so calls are independent and {arrivals}. Lateness and waits are not predicted. \
-             To predict them, {GIVE_THE_GAP}."
-        ));
-            let fault = scenario
-                .faults
-                .iter()
-                .find(|fault| fault.effect.needs_gaps())
-                .map(|fault| format!("--slow {fault}"));
-            let noise = scenario
-                .noise
-                .as_ref()
-                .filter(|noise| noise.needs_gaps())
-                .map(|noise| format!("--noise {noise}"));
-            if let Some(flag) = fault.or(noise) {
-                let cause = format!("{flag} acts on the time between calls, which this trace does not hold");
-                return Err(Error::new(cause, GIVE_THE_GAP).in_file(&run.source));
+            caveats.assume(GapCaveat::IndependentCalls { has_offsets });
+            let fault = scenario.faults.iter().find(|fault| fault.effect.needs_gaps());
+            let noise = scenario.noise.as_ref().filter(|noise| noise.needs_gaps());
+            let needs_gaps = fault
+                .map(|fault| Setting::Faults.set_to(fault))
+                .or(noise.map(|noise| Setting::Noise.set_to(noise)));
+            if let Some(setting) = needs_gaps {
+                let cause =
+                    phrase!("{} acts on the time between calls, which this trace does not hold", setting);
+                return Err(Error::new(cause, give_the_gap()).in_file(&run.source));
             }
         }
     }
     if run.calls.iter().any(|call| matches!(call.op, Op::Barrier | Op::Allreduce)) {
-        caveats.assume(
-            "A barrier or an allreduce ends a few latencies after its last member enters, and loads no link.",
-        );
+        caveats.assume(ReplayCaveat::BarriersLoadNoLink);
     }
     if let Some(noise) = &scenario.noise {
-        caveats.assume(format!(
-            "The noise {noise} adds to whatever noise the trace's gaps hold, with seed {}.",
-            scenario.draws.seed
-        ));
+        caveats.assume(ReplayCaveat::Noise { name: noise.to_string(), seed: scenario.draws.seed });
     }
     if run.info.origin == Origin::Predicted {
-        caveats.assume("The trace is itself a prediction. Its times stand where measured ones would, and its gaps hold any slow compute that it had.");
+        caveats.assume(ReplayCaveat::TraceIsPredicted);
     }
     Ok(())
+}
+
+fn describe_timeline(run: &Run, caveats: &mut Caveats) {
+    caveats.assume(GapCaveat::Traced);
+    if run.times.other_mpi.is_empty() {
+        caveats.assume(GapCaveat::AllCompute);
+    }
+    let is_unknown = |&row: &usize| run.times.exit(row).is_none() && run.times.gap.get(row).is_none();
+    let rows = (0..run.rows()).filter(is_unknown).count();
+    if rows > 0 {
+        caveats.warn(GapCaveat::MissingTimes { rows, of: run.rows() });
+    }
+    caveats.warnings.extend(run.other_mpi_warning().map(Caveat::note));
+    if let Some(uncertainty_s) = run.info.clock_uncertainty_s.filter(|&seconds| seconds > 0.0) {
+        caveats.assume(GapCaveat::ClocksDiffer { uncertainty_s });
+    }
 }

@@ -3,12 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use alltoallsim_models::cluster::{Routing, Sharing};
 use alltoallsim_models::placement::{HostList, PlacementSpec, Rule};
 use alltoallsim_models::{Cluster, ClusterSpec, HostId, Placement};
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{Caveat, Caveats, ClusterSummary, PlacementCaveat, ReplayCaveat};
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Rank, Result, Run, hostlist, number};
+use alltoallsim_traces::{Error, Rank, Result, Run, Setting, hostlist, phrase};
 
 use super::request::{PlacementRequest, ScenarioRequest};
 
@@ -61,8 +60,8 @@ pub(super) fn place(
             .collect(),
     };
     let cluster = Arc::new(spec.or_hosts(names.iter().map(String::as_str)).build()?);
-    caveats.assume(describe(&cluster, takes_traced_hosts, request.cluster.is_none()));
-    caveats.assumptions.extend(cluster.spec.notes.iter().cloned());
+    caveats.assume(ReplayCaveat::Cluster(summary(&cluster, takes_traced_hosts, request.cluster.is_none())));
+    caveats.assumptions.extend(cluster.spec.notes.iter().map(Caveat::note));
 
     let resolve = |list: &HostList, caveats: &mut Caveats| {
         if !request.map_hosts || list.names().iter().all(|name| cluster.find(name).is_some()) {
@@ -72,10 +71,7 @@ pub(super) fn place(
         let (from, onto) = (list.names(), cluster.hosts.iter().map(|host| &*host.name));
         let [from, onto] =
             [hostlist::compress(from.iter().map(|name| &**name)), hostlist::compress(onto.take(from.len()))];
-        caveats.assume(format!(
-            "The hosts {from} of {} stand for {onto}, in that order.",
-            list.source.display()
-        ));
+        caveats.assume(PlacementCaveat::HostsMapped { source: list.source.clone(), from, onto });
         Ok(placement)
     };
     let filling =
@@ -86,12 +82,9 @@ pub(super) fn place(
         (None, None) => Placement::deal(Rule::Block, &filling()?).checked(&cluster),
     };
     if let (None, None, Ok(placement)) = (&traced_hosts, asked_hosts, &traced) {
-        caveats.warn(format!(
-            "The trace does not give every rank's host. Ranks are assumed to fill {} in order, {} to a host. Say \
-             otherwise with --ranks-per-host or --placement.",
-            counted(placement.host_count(), "host"),
-            placement.rank_counts()[0].1
-        ));
+        let shares = placement.rank_counts();
+        let (_, ranks_per_host) = shares[0];
+        caveats.warn(PlacementCaveat::HostsUnknown { hosts: shares.len(), ranks_per_host });
     }
 
     let mut placement = match (&asked, &traced) {
@@ -99,9 +92,7 @@ pub(super) fn place(
         (Asked::Traced, _) => Placement::deal(Rule::Block, &filling()?),
         (Asked::File(PlacementSpec::Named { list, wrapped }), _) => {
             if *wrapped {
-                caveats.assume(
-                    "The machinefile has too few slots, so it is read again from its start, as MPICH does.",
-                );
+                caveats.assume(PlacementCaveat::MachinefileWraps);
             }
             resolve(list, caveats)?
         }
@@ -124,7 +115,7 @@ pub(super) fn place(
         changes.push(format!("placement {} on {}", label.display(), counted(placement.host_count(), "host")));
     }
     for swap in &request.swaps {
-        swap.apply(&mut placement, &cluster).map_err(|error| error.about(format_args!("--swap {swap}")))?;
+        swap.apply(&mut placement, &cluster).map_err(|error| error.about(Setting::Swap.set_to(swap)))?;
         changes.push(format!("swap {swap}"));
     }
     let asked = placement.checked(&cluster).map_err(|error| error.in_file(&run.source))?;
@@ -145,55 +136,33 @@ fn on_allocation(
         .unwrap_or_else(|| (0..cluster.hosts.len()).map(HostId::at).collect());
     if hosts.len() < needed {
         let cause = format!("it needs {needed} hosts, and {} has {}", cluster.spec.label(), hosts.len());
-        return Err(Error::new(cause, "give a larger cluster with --cluster"));
+        return Err(Error::new(cause, phrase!("give a larger cluster with {}", Setting::Cluster)));
     }
-    let names = hostlist::compress(hosts[..needed].iter().map(|host| &*cluster.hosts[host.index()].name));
-    caveats.assume(format!("The placement numbers its hosts. They are taken to be {names}, in that order."));
+    let host_list = hostlist::compress(hosts[..needed].iter().map(|host| &*cluster.hosts[host.index()].name));
+    caveats.assume(PlacementCaveat::HostsNumbered { host_list });
     Placement(places.iter().map(|&place| hosts[place]).collect()).checked(cluster)
 }
 
 fn in_order(order: &[Rank], shares: &[(HostId, usize)], caveats: &mut Caveats) -> Placement {
-    caveats.assume(format!(
-        "The placement is read as Cray's rank order. Its ranks fill {} in turn, {} on the first. Say otherwise with --ranks-per-host.",
-        counted(shares.len(), "host"),
-        shares[0].1
-    ));
+    let (_, ranks_on_first) = shares[0];
+    caveats.assume(PlacementCaveat::RankOrder { hosts: shares.len(), ranks_on_first });
     let mut placement = Placement::deal(Rule::Block, shares);
     order.iter().zip(placement.0.clone()).for_each(|(rank, host)| placement.0[rank.index()] = host);
     placement
 }
 
-fn describe(cluster: &Cluster, implied: bool, default: bool) -> String {
-    let (network, node) = (&cluster.spec.network, &cluster.spec.node);
-    let hosts = counted(cluster.hosts.len(), "host");
-    let switches = if cluster.switches.len() == 1 {
-        "one switch".to_owned()
-    } else {
-        format!("{} switches", cluster.switches.len())
-    };
-    let opening = match (default, implied) {
-        (true, _) => {
-            format!("No --cluster was given, so it is {}, with the trace's {hosts}", cluster.spec.label())
-        }
-        (false, true) => format!("The cluster is {}, with the trace's {hosts}", cluster.spec.label()),
-        (false, false) => format!("The cluster is {}, with {hosts}", cluster.spec.label()),
-    };
-    let rate = |rate: alltoallsim_traces::Rate| alltoallsim_traces::Rate(number::rounded(rate.0, 3));
-    let sharing = match network.sharing.unwrap_or_default() {
-        Sharing::Fair => "fair share",
-        Sharing::Fifo => "first-in, first-out queues",
-    };
-    let routing = match network.routing {
-        _ if cluster.switches.len() < 3 => "",
-        Routing::DModK => " and D-mod-k routes",
-        Routing::Hashed => " and hashed routes",
-        Routing::Pooled => " and pooled routes",
-    };
-    format!(
-        "{opening} on {switches}. The first host's link carries {}, with {sharing}{routing}. Within a host, one rank \
-         copies at {} and all together at {}.",
-        rate(cluster.cables[0].rate),
-        rate(node.copy_rate),
-        rate(node.memory_bandwidth)
-    )
+fn summary(cluster: &Cluster, takes_traced_hosts: bool, is_default: bool) -> ClusterSummary {
+    let ClusterSpec { network, node, .. } = &cluster.spec;
+    ClusterSummary {
+        label: cluster.spec.label(),
+        is_default,
+        takes_traced_hosts,
+        hosts: cluster.hosts.len(),
+        switches: cluster.switches.len(),
+        first_link: cluster.cables[0].rate,
+        sharing: network.sharing.unwrap_or_default(),
+        routing: network.routing,
+        copy_rate: node.copy_rate,
+        memory_bandwidth: node.memory_bandwidth,
+    }
 }

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use alltoallsim_engine::Workload;
 use alltoallsim_models::placement::shuffle;
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{Caveats, ReplayCaveat};
 use alltoallsim_results::sampling::Sampling;
 use itertools::Itertools;
 
@@ -28,9 +28,6 @@ pub(super) fn draw(
         .sorted()
         .collect_vec();
     *workload = workload.filter(|call| kept.binary_search(&call.id).is_ok());
-    caveats.warn(format!(
-        "Only {} of the {} rounds of calls are replayed, drawn with seed {seed}. Makespans, maxima and far tails are the sample's own.",
-        sampling.rounds, sampling.of
-    ));
+    caveats.warn(ReplayCaveat::Sampled { rounds: sampling.rounds, of: sampling.of, seed });
     Some(sampling)
 }

@@ -2,7 +2,7 @@
 
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::Scenario;
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::caveats::{Caveats, ReplayCaveat, StatisticsCaveat};
 use alltoallsim_results::comparison::{call_means, warm_up};
 use alltoallsim_results::samples::relative;
 use alltoallsim_traces::{Result, Run};
@@ -29,17 +29,10 @@ pub fn check_fit(predicted: &Run, measured: &Run, caveats: &mut Caveats) -> Opti
         .map(|means| calls().map(|call| means[&call.id] * call.size() as f64).sum::<f64>());
     let error = relative(expected, timed).filter(|_| calls().next().is_some())?;
     if error.abs() > TRUSTED_ERROR {
-        caveats.warnings.insert(
-            0,
-            format!(
-                "The traced scenario is predicted {:.0}% too {}, by its mean execution time. The cluster or the \
-                 algorithm does not describe this run, so do not rely on the figures below. Fit a cluster file to it \
-                 with `alltoallsim calibrate`, and give that with --cluster.",
-                100.0 * error.abs(),
-                if error < 0.0 { "fast" } else { "slow" }
-            ),
-        );
+        caveats.warnings.insert(0, ReplayCaveat::TracedFarOff { error }.into());
     }
-    caveats.warnings.extend(warm_up(predicted, measured).map(|note| format!("In the trace, {note}")));
+    caveats.warnings.extend(
+        warm_up(predicted, measured).map(|call| StatisticsCaveat::WarmUp { run: "the trace", call }.into()),
+    );
     Some(error)
 }

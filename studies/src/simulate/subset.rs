@@ -7,7 +7,7 @@ use alltoallsim_models::Scenario;
 use alltoallsim_models::cluster::Sharing;
 use alltoallsim_network::Scope;
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Call, Result, Run};
+use alltoallsim_traces::{Call, Phrase, Result, Run, Setting, phrase};
 use itertools::Itertools;
 
 use crate::Progress;
@@ -47,14 +47,14 @@ impl ReplayCost {
             let length = counted((seconds / size).round() as usize, unit);
             let rounds = workload.run().round_bounds(|call| call.op.is_exchange()).len() - 1;
             let cure = if rounds > 4 {
-                format!(
-                    " To replay a random part of its {rounds} calls for each rank, give --sample {}.",
-                    (rounds / 10).clamp(4, 200)
+                phrase!(
+                    " To replay a random part of its {rounds} calls for each rank, give {}.",
+                    Setting::Sample.set_to((rounds / 10).clamp(4, 200))
                 )
             } else {
-                String::new()
+                Phrase::default()
             };
-            progress.note(&format!("this will take roughly {length}.{cure}"));
+            progress.note(phrase!("this will take roughly {length}.{}", cure));
         }
     }
 }

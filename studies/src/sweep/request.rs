@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use alltoallsim_models::{ClusterSpec, Fault};
 use alltoallsim_results::sweep::{Outcome, Row};
-use alltoallsim_traces::{Result, Run, limits};
+use alltoallsim_traces::{Result, Run, Wording, limits};
 use itertools::{Itertools, iproduct};
 
 use crate::generate::{Recipe, generate};
@@ -27,6 +27,8 @@ pub struct Request {
     pub algorithms: Vec<Option<String>>,
     /// Sets of faults that strike together, besides the common ones.
     pub faults: Vec<Vec<Fault>>,
+    /// How the warnings and errors in the table refer to settings.
+    pub wording: Wording,
 }
 
 /// A value, with what the table calls it.

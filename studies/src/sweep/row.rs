@@ -7,14 +7,14 @@ use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::samples::Quantity;
 use alltoallsim_results::sweep::{Outcome, Row};
 use alltoallsim_traces::output::guard;
-use alltoallsim_traces::{Error, Result, Run};
+use alltoallsim_traces::{Error, Result, Run, Wording, phrase};
 use serde_json::Value;
 
 use crate::setup::{GapRequest, ScenarioRequest, Setup};
 use crate::simulate::replicas::Ensemble;
 
 /// Replays one scenario.
-pub(super) fn replay(run: &Run, request: ScenarioRequest) -> Result<Outcome> {
+pub(super) fn replay(run: &Run, request: ScenarioRequest, wording: Wording) -> Result<Outcome> {
     // The traced algorithm only matters to `wall`, and finding it takes replays.
     let has_wall = matches!(request.gap, Some(GapRequest::Wall(_)));
     let traced_algorithm =
@@ -46,14 +46,17 @@ pub(super) fn replay(run: &Run, request: ScenarioRequest) -> Result<Outcome> {
         wait_mean_s: wait.map(|times| times.mean),
         wait_p99_s: wait.map(|times| times.p99),
         calibrated_ranks: scenario.cluster.spec.fit.as_ref().and_then(|fit| fit.ranks),
-        warnings: caveats.warnings.join(" "),
+        warnings: wording.each(&caveats.warnings).join(" "),
         error: None,
     })
 }
 
 /// The outcome of a scenario that could not be replayed.
-pub(super) fn failed(error: &Error) -> Outcome {
-    Outcome { error: Some(format!("{}; {}", error.cause(), error.cure())), ..Outcome::default() }
+pub(super) fn failed(error: &Error, wording: Wording) -> Outcome {
+    Outcome {
+        error: Some(wording.word(phrase!("{}; {}", error.cause(), error.cure()))),
+        ..Outcome::default()
+    }
 }
 
 pub(super) fn write_table(rows: &[Row], out: &mut dyn Write) -> io::Result<()> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use alltoallsim_models::ClusterSpec;
 use alltoallsim_results::sweep::{Outcome, Row};
-use alltoallsim_traces::{Error, Ranges, Result, limits, text};
+use alltoallsim_traces::{Error, Ranges, Result, Wording, limits, text};
 use itertools::Itertools;
 
 use super::file::{AlgorithmName, FaultSet, File, Generated, List, Slurm};
@@ -34,11 +34,11 @@ pub struct Study {
 
 impl Study {
     /// Reads a study, so that a misspelt name is found before hours of other scenarios have run.
-    pub fn open(path: &Path) -> Result<Self> {
-        Self::parse(&text::read(path)?, path).map_err(|error| error.in_file(path))
+    pub fn open(path: &Path, wording: Wording) -> Result<Self> {
+        Self::parse(&text::read(path)?, path, wording).map_err(|error| error.in_file(path))
     }
 
-    fn parse(content: &str, path: &Path) -> Result<Self> {
+    fn parse(content: &str, path: &Path, wording: Wording) -> Result<Self> {
         let file: File = text::from_toml(content)?;
         text::check_format(file.format, FORMAT)?;
         let common = common_scenario(&file, path)?;
@@ -51,7 +51,7 @@ impl Study {
             let cure = "check the path, which counts from the study's folder";
             return Err(Error::new(format!("there is no `{name}`"), cure));
         }
-        let opened = common.open()?;
+        let opened = common.open(wording)?;
         let request = Request {
             sources: sources(&file, path, &opened)?,
             seeds: file.seeds.or(opened.request.seed),
@@ -60,6 +60,7 @@ impl Study {
             algorithms: file.algorithms.or_none().into_iter().map(|name| Some(name?.0)).collect(),
             faults: file.faults.or(FaultSet::default()).into_iter().map(|set| set.0).collect(),
             common: opened.request,
+            wording,
         };
         request.check()?;
         let File { map_hosts, ranks_per_host, noise, replicas, compute, calls, exact, .. } = &file;
@@ -146,7 +147,7 @@ fn sources(file: &File, path: &Path, common: &OpenScenario) -> Result<Vec<Source
     };
     let mut sources = file.traces.0.iter().map(trace).collect_vec();
     for recipe in file.generate.iter().flat_map(Generated::recipes) {
-        recipe.check().map_err(|error| error.about(&recipe))?;
+        recipe.check().map_err(|error| error.about(recipe.to_string()))?;
         sources.push(Source::Recipe(recipe));
         limits::SCENARIOS.check(sources.len() as u64)?;
     }

@@ -16,7 +16,7 @@ use itertools::Itertools;
 use super::source::{ReadOptions, Source};
 use crate::profile::Tool;
 use crate::text::{self, Lines, counted};
-use crate::{Error, Profile, Result};
+use crate::{Command, Error, Profile, Result, Setting, phrase};
 
 /// How many lines of each file are searched when a whole folder is given.
 const LINES_IN_A_FOLDER: u64 = 200;
@@ -153,7 +153,12 @@ pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Option<Prof
         return Err(Error::new(cause, "copy the whole report again").in_file(path));
     }
     if options.time_unit.is_some() && !profile.job.contains_key(tau::TIME_UNIT) {
-        profile.warn("The profile names its own unit of time, so --time-unit is not used.");
+        profile.warn(
+            options.wording.word(phrase!(
+                "The profile names its own unit of time, so {} is not used.",
+                Setting::TimeUnit
+            )),
+        );
     }
     Ok(Some(profile))
 }
@@ -166,7 +171,11 @@ fn refuse_otf2(source: &Source) -> Result<()> {
     }
     Err(Error::new(
         "it is an OTF2 archive, which is not read: OTF2 keeps no counts by peer for MPI_Alltoallv",
-        "capture the application with `alltoallsim record --out DIR -- mpirun ...`, which keeps them; \
+        phrase!(
+            "capture the application with `{} {} -- mpirun ...`, which keeps them; \
          or give a profile from IPM, mpiP, TAU or TALP for an estimate",
+            Command::Record.in_full(),
+            Setting::Out.set_to("DIR")
+        ),
     ))
 }

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use crate::{Error, Profile, Ranges, Result, Run, Span, compressed, text};
+use crate::{
+    Error, ErrorKind, Profile, Ranges, Result, Run, Setting, Span, Wording, compressed, phrase, text,
+};
 
 /// What a reader needs that some formats do not hold.
 #[derive(Clone, Copy, Debug, Default)]
@@ -13,6 +15,8 @@ pub struct ReadOptions {
     pub flops: Option<f64>,
     /// The length of one count, for profiles that do not name their metric.
     pub time_unit: Option<Span>,
+    /// How the notes that stay with a run or a profile refer to settings.
+    pub wording: Wording,
 }
 
 /// What a file or folder holds.
@@ -49,7 +53,8 @@ impl Input {
 
     /// The error for a choice of calls in a profile.
     pub fn no_calls_to_select() -> Error {
-        Error::new("a profile has no calls to choose among", "leave out --calls")
+        Error::new("a profile has no calls to choose among", phrase!("leave out {}", Setting::Calls))
+            .of_kind(ErrorKind::BadRequest)
     }
 }
 

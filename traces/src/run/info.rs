@@ -28,7 +28,7 @@ pub struct Info {
     pub timeline: bool,
     /// The MPI library and its version.
     pub mpi: Option<String>,
-    /// The alltoallv algorithm, as `--algorithm` takes it.
+    /// The name of the alltoallv algorithm.
     pub algorithm: Option<String>,
     /// The alltoall algorithm, if one was forced: `linear`, `pairwise`, `bruck` or `scattered`.
     pub alltoall_algorithm: Option<String>,
@@ -40,7 +40,7 @@ pub struct Info {
     /// What was missing or inconsistent in the trace, and what was done about it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
-    /// The scenario of a prediction, by flag.
+    /// The scenario of a prediction, by setting.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub scenario: BTreeMap<String, String>,
     /// Whether its calls were made up from a profile's totals, under the assumptions in its notes.

@@ -2,7 +2,7 @@
 
 use alltoallsim_traces::number::rounded;
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Call, Rank, Result, terms};
+use alltoallsim_traces::{Call, Rank, Result, Setting, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 use rustc_hash::FxHashMap;
@@ -240,7 +240,7 @@ impl Document {
                 @if held < all {
                     p.note {
                         "To stay small, this page holds " (held) " of the " (all) " calls in detail: the \
-                            slowest, and an even sample. Choose others with --calls."
+                            slowest, and an even sample. Choose others with " (self.wording.word(Setting::Calls)) "."
                     }
                 }
                 (definitions(&TERMS))

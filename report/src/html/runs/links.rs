@@ -1,7 +1,7 @@
 //! The load on each link and switch, and whether one of them is the bottleneck.
 
 use alltoallsim_results::report::Load;
-use alltoallsim_traces::terms;
+use alltoallsim_traces::{Setting, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
@@ -43,7 +43,7 @@ impl Sheet<'_> {
                 None if link.seconds.is_some() => { "The link that takes longest is " (name) ", with " (bytes) "." }
                 None => {
                     "The busiest link is " (name) ", with " (bytes) ". It is the bottleneck if that fills it: give "
-                    code { "--cluster" } " to see."
+                    code { (self.wording.word(Setting::Cluster)) } " to see."
                 }
                 Some((load, value)) if load > IMPOSSIBLE && !self.loads.is_predicted => {
                     "The busiest link, " (name) ", would have a load of " (value)

@@ -6,7 +6,9 @@ use alltoallsim_results::report::{Links, Load, Loads, ShownRun};
 use alltoallsim_results::samples::{Mean, Quantity};
 use alltoallsim_results::summary::Summary;
 use alltoallsim_traces::terms::{self, Term};
-use alltoallsim_traces::{Bytes, Call, CallId, Gap, Origin, Rank, Result, Run, Span};
+use alltoallsim_traces::{
+    Bytes, Call, CallId, Gap, Origin, Rank, Result, Run, Setting, Span, Wording, phrase,
+};
 
 use self::traffic::{Moved, Traffic};
 pub use self::traffic::{SIZE_CLASSES, SizeClass};
@@ -85,13 +87,17 @@ pub struct Sheet<'a> {
     pub gaps: Option<Vec<Gap>>,
     pub loads: Loads,
     pub ideal_makespan: Option<Span>,
+    pub wording: Wording,
     /// How many runs before it have its origin.
     nth: usize,
 }
 
 impl<'a> Sheet<'a> {
     /// A sheet for each name and run.
-    pub fn all(runs: impl IntoIterator<Item = (String, &'a ShownRun<'a>)>) -> Result<Vec<Self>> {
+    pub fn all(
+        runs: impl IntoIterator<Item = (String, &'a ShownRun<'a>)>,
+        wording: Wording,
+    ) -> Result<Vec<Self>> {
         let mut sheets: Vec<Self> = Vec::new();
         for (place, (name, shown)) in runs.into_iter().enumerate() {
             let run = &*shown.run;
@@ -111,10 +117,11 @@ impl<'a> Sheet<'a> {
                 rounds: bounds.windows(2).map(exchanges).filter(|round: &Vec<_>| !round.is_empty()).collect(),
                 loads: match &shown.links {
                     Links::Loaded(loads) => loads.clone(),
-                    Links::Unknown | Links::OffCluster(_) => host_loads(&hosts, &traffic),
+                    Links::Unknown | Links::OffCluster(_) => host_loads(&hosts, &traffic, wording),
                 },
                 gaps: run.gaps(),
                 ideal_makespan: shown.ideal_makespan,
+                wording,
                 hosts,
                 traffic,
                 nth: sheets.iter().filter(|sheet| sheet.run.info.origin == run.info.origin).count(),
@@ -211,7 +218,7 @@ impl<'a> Sheet<'a> {
 }
 
 /// The loads on the hosts' own links, whose rates are not known.
-fn host_loads(hosts: &Hosts, traffic: &Traffic) -> Loads {
+fn host_loads(hosts: &Hosts, traffic: &Traffic, wording: Wording) -> Loads {
     let load = |name| Load { name, bytes: 0.0, seconds: None };
     let both_ways = |host| [load(format!("{host} → network")), load(format!("network → {host}"))];
     let mut links: Vec<_> = hosts.labels.iter().map(both_ways).collect();
@@ -220,7 +227,10 @@ fn host_loads(hosts: &Hosts, traffic: &Traffic) -> Loads {
         links[to][1].bytes += bytes;
     }
     let links = Load::busiest_first(links.into_iter().flatten());
-    let assumption = "With no --cluster, only the hosts' own links are known, and not their rates. Each \
-            block is taken to go straight to its receiver.";
-    Loads { assumption: (!links.is_empty()).then(|| assumption.to_owned()), links, ..Loads::default() }
+    let assumption = phrase!(
+        "With no {}, only the hosts' own links are known, and not their rates. Each \
+            block is taken to go straight to its receiver.",
+        Setting::Cluster
+    );
+    Loads { assumption: (!links.is_empty()).then(|| wording.word(assumption)), links, ..Loads::default() }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use alltoallsim_results::caveats::Caveats;
 use alltoallsim_traces::profile::{PerRank, Timer, Tool};
-use alltoallsim_traces::{Bytes, Error, Op, Profile, Rank, Result};
+use alltoallsim_traces::{Bytes, Error, Op, Phrase, Profile, Rank, Result, Setting, phrase};
 use itertools::Itertools;
 
 use crate::setup::assumed::Assumed;
@@ -30,12 +30,12 @@ struct Sizes {
     /// For each size: its calls in any unit, its block, and the time in those calls.
     parts: Vec<(f64, f64, Option<f64>)>,
     weights: Option<Vec<f64>>,
-    source: &'static str,
+    source: Phrase,
 }
 
 impl Sizes {
-    fn one(block: f64, source: &'static str) -> Self {
-        Self { parts: vec![(1.0, block, None)], weights: None, source }
+    fn one(block: f64, source: impl Into<Phrase>) -> Self {
+        Self { parts: vec![(1.0, block, None)], weights: None, source: source.into() }
     }
 }
 
@@ -48,20 +48,25 @@ pub(super) struct Reading<'a> {
 
 impl Reading<'_> {
     /// The classes. There are none if the profile shows no all-to-all.
-    pub fn classes(&self, caveats: &mut Caveats) -> Result<Vec<Class>> {
+    pub fn classes(&self, caveats: &mut Caveats<Phrase>) -> Result<Vec<Class>> {
         let mut classes = Vec::new();
         for op in [Op::Alltoallv, Op::Alltoall] {
             let calls = self.calls(op, caveats)?;
             if calls == 0 {
                 continue;
             }
-            let given = self.assumed.block_size.map(|size| Sizes::one(size.0 as f64, "as --block-size says"));
-            // The flag is for alltoallv first. An alltoall beside it keeps the size that the profile gives.
+            let given = self
+                .assumed
+                .block_size
+                .map(|size| Sizes::one(size.0 as f64, phrase!("as {} says", Setting::BlockSize)));
+            // The given size is for alltoallv first. An alltoall beside it keeps the size that the profile gives.
             let sizes =
                 if classes.is_empty() { given.or_else(|| self.sizes(op)) } else { self.sizes(op).or(given) };
             let sizes = sizes.ok_or_else(|| {
-                let cure =
-                    "give the mean bytes that a rank sends to one peer in one call, as in --block-size 64KiB";
+                let cure = phrase!(
+                    "give the mean bytes that a rank sends to one peer in one call, as in {}",
+                    Setting::BlockSize.set_to("64KiB")
+                );
                 Error::new(format!("it does not give the size of {}", Profile::call_name(op)), cure)
             })?;
             let own = split(op, calls, &sizes);
@@ -69,7 +74,7 @@ impl Reading<'_> {
                 Bytes(own.iter().map(|class| class.block).reduce(end).unwrap_or(0.0).round() as u64)
             });
             let size = if least == most { least.to_string() } else { format!("{least} to {most}") };
-            caveats.assume(format!(
+            caveats.assume(phrase!(
                 "Each rank makes {calls} calls of {}, with {size} for each peer, {}.",
                 Profile::call_name(op),
                 sizes.source
@@ -94,25 +99,25 @@ impl Reading<'_> {
     }
 
     /// How many calls of a kind each rank makes.
-    fn calls(&self, op: Op, caveats: &mut Caveats) -> Result<u64> {
+    fn calls(&self, op: Op, caveats: &mut Caveats<Phrase>) -> Result<u64> {
         let profile = self.profile;
-        let flagged = if profile.call(Op::Alltoall).is_some() && profile.call(Op::Alltoallv).is_none() {
+        let given_for = if profile.call(Op::Alltoall).is_some() && profile.call(Op::Alltoallv).is_none() {
             Op::Alltoall
         } else {
             Op::Alltoallv
         };
-        if let Some(calls) = self.assumed.exchanges.filter(|_| op == flagged) {
+        if let Some(calls) = self.assumed.exchanges.filter(|_| op == given_for) {
             return Ok(calls.get());
         }
         let Some(timer) = profile.call(op) else {
             let most = self.monitored(|timer| &timer.calls).into_iter().fold(0.0, f64::max);
-            return Ok(if op == flagged { most as u64 } else { 0 });
+            return Ok(if op == given_for { most as u64 } else { 0 });
         };
         let calls = profile.spread(&timer.calls);
         let mean = calls.mean.or(calls.total.map(|total| total / self.ranks as f64)).ok_or_else(|| {
             Error::new(
                 format!("it does not say how often {} was called", Profile::call_name(op)),
-                "give the calls of each rank, as in --exchanges 1000",
+                phrase!("give the calls of each rank, as in {}", Setting::Exchanges.set_to("1000")),
             )
         })?;
         if let Some((min, max)) = calls.min.zip(calls.max).filter(|(min, max)| min != max) {
@@ -142,14 +147,14 @@ impl Reading<'_> {
                     }
                     _ => "as IPM recorded",
                 };
-                Sizes { parts, weights: None, source }
+                Sizes { parts, weights: None, source: source.into() }
             }
             Tool::Mpip => {
                 let sites = profile.sites.iter().filter(|(key, _)| key.0 == name).map(|(_, site)| site);
                 let parts = sites
                     .filter_map(|site| Some((site.calls.total()?, mean(site)?, site.time.total())))
                     .collect();
-                Sizes { parts, weights: None, source: "as mpiP recorded" }
+                Sizes { parts, weights: None, source: "as mpiP recorded".into() }
             }
             Tool::Tau => self.tau(op)?,
             Tool::OmpiMonitoring => {

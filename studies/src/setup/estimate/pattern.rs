@@ -1,7 +1,9 @@
 //! Who is taken to send to whom in an alltoallv, which no profile records.
 
 use alltoallsim_traces::profile::Channel;
-use alltoallsim_traces::{Bytes, Error, MatrixId, MatrixStore, Profile, Rank, Result, Row, limits};
+use alltoallsim_traces::{
+    Bytes, Error, MatrixId, MatrixStore, Profile, Rank, Result, Row, Setting, limits, phrase,
+};
 use itertools::Itertools;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -29,9 +31,14 @@ impl Pattern {
         let weight = |member: usize| weights.map_or(1.0, |weights| weights[filling.members[member].index()]);
         let peers = match self {
             Self::Neighbours(peers) | Self::Sparse(peers) if peers.get() >= size => {
-                let cause =
-                    format!("--pattern asks for {peers} peers, and a communicator has {size} members");
-                return Err(Error::new(cause, "ask for fewer, or give --pattern uniform"));
+                let cause = phrase!(
+                    "{} asks for {peers} peers, and a communicator has {size} members",
+                    Setting::Pattern
+                );
+                return Err(Error::new(
+                    cause,
+                    phrase!("ask for fewer, or give {}", Setting::Pattern.set_to("uniform")),
+                ));
             }
             Self::Neighbours(peers) | Self::Sparse(peers) => peers.get(),
             Self::Uniform | Self::Measured => size,

@@ -2,12 +2,14 @@
 
 use alltoallsim_results::caveats::Caveats;
 use alltoallsim_traces::number::rounded;
-use alltoallsim_traces::{CallId, CommId, MatrixId, Op, Result, RunBuilder, Timing, limits};
+use alltoallsim_traces::{
+    CallId, CommId, MatrixId, Op, Phrase, Result, RunBuilder, Setting, Timing, limits, phrase,
+};
 use itertools::Itertools;
 
 use crate::setup::ScenarioRequest;
 
-/// Unless `--calls` asks for more, the workload stops at about so many messages or rank-calls.
+/// Unless the request asks for more, the workload stops at about so many messages or rank-calls.
 const MESSAGES: u64 = 30_000_000;
 pub(super) const RANK_CALLS: u64 = 4_000_000;
 
@@ -25,7 +27,7 @@ pub(super) fn repeat(
     steps: &[Step],
     request: &ScenarioRequest,
     run: &mut RunBuilder,
-    caveats: &mut Caveats,
+    caveats: &mut Caveats<Phrase>,
 ) -> Result<()> {
     let sum =
         |each: &dyn Fn(&Step) -> f64| steps.iter().map(|step| step.repeats as f64 * each(step)).sum::<f64>();
@@ -38,7 +40,7 @@ pub(super) fn repeat(
     };
     limits::RANK_CALLS
         .check((rows * share.min(1.0)) as u64)
-        .map_err(|error| error.or_else("ask for fewer with --calls"))?;
+        .map_err(|error| error.or_else(phrase!("ask for fewer with {}", Setting::Calls)))?;
     let (mut done, mut next, mut has_exchange) = (vec![0; steps.len()], 0, false);
     let progress = |done: &[u64], at: usize| (done[at] as f64 + 0.5) / steps[at].repeats as f64;
     while let Some(at) = (0..steps.len())
@@ -59,10 +61,9 @@ pub(super) fn repeat(
         }
     }
     if request.calls.is_none() && (next as f64) < calls {
-        caveats.warn(format!(
-            "Only the first {next} of the job's {calls} calls are replayed, since the rest repeat them. The makespan is {}% of the \
-             job's, and relative changes hold for all of it. --calls 0-N replays more.",
-            rounded(100.0 * next as f64 / calls, 3)
+        let percent = rounded(100.0 * next as f64 / calls, 3);
+        caveats.warn(phrase!("Only the first {next} of the job's {calls} calls are replayed, since the rest repeat them. The makespan \
+             is {percent}% of the job's, and relative changes hold for all of it. {} replays more.", Setting::Calls.set_to("0-N")
         ));
     }
     Ok(())

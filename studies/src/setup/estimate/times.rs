@@ -8,7 +8,7 @@ use alltoallsim_results::caveats::Caveats;
 use alltoallsim_traces::number::rounded;
 use alltoallsim_traces::profile::{PerRank, Timer};
 use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Op, Profile, Rank, Result, RunBuilder, Span, Timing};
+use alltoallsim_traces::{Op, Phrase, Profile, Rank, Result, RunBuilder, Setting, Span, Timing, phrase};
 use itertools::Itertools;
 
 use super::exchanges::Class;
@@ -84,7 +84,7 @@ pub(super) fn add_times(
     classes: &[Class],
     steps: &mut Vec<Step>,
     run: &mut RunBuilder,
-    caveats: &mut Caveats,
+    caveats: &mut Caveats<Phrase>,
 ) -> Result<()> {
     let (ranks, exchanges) =
         (times.compute.len(), classes.iter().fold(0, |sum: u64, class| sum.saturating_add(class.calls)));
@@ -128,8 +128,8 @@ pub(super) fn add_times(
     }
     if exchanges == 0 {
         caveats.warn(
-            "The profile shows no all-to-all, so only compute responds to the scenario: no link, placement or algorithm changes \
-             anything. If the job makes all-to-alls, give --exchanges and --block-size.",
+            phrase!("The profile shows no all-to-all, so only compute responds to the scenario: no link, placement or algorithm changes \
+             anything. If the job makes all-to-alls, give {} and {}.", Setting::Exchanges, Setting::BlockSize),
         );
     } else {
         caveats.assume("Where \"measured\" times are shown, each is a rank's mean over its calls.");
@@ -142,9 +142,9 @@ pub(super) fn add_times(
     } else {
         String::new()
     };
-    caveats.assume(format!(
-        "Each rank's compute is spread evenly over its calls; --noise adds variation. Other MPI calls cost a fixed {}, the least that a rank spent in them.{waits}",
-        time(fixed)
+    let fixed = time(fixed);
+    caveats.assume(phrase!("Each rank's compute is spread evenly over its calls; {} adds variation. Other MPI calls cost a fixed \
+         {fixed}, the least that a rank spent in them.{waits}", Setting::Noise
     ));
     if elsewhere > 0.0 {
         caveats.assume(
@@ -152,10 +152,8 @@ pub(super) fn add_times(
              pipeline, the cost is up to all the compute that is added.",
         );
     }
-    caveats.assumptions.extend(
-        profile.wall_s().map(|wall| {
-            format!("The profile's own wall time is {}, to set beside the makespan.", time(wall))
-        }),
-    );
+    caveats.assumptions.extend(profile.wall_s().map(|wall| {
+        phrase!("The profile's own wall time is {}, to set beside the makespan.", time(wall).to_string())
+    }));
     Ok(())
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::clocks::Clock;
 use super::log::{Comms, Log, RankCall, Reading};
 use crate::text::counted;
-use crate::{CallId, Error, Ranges, Result, RunBuilder, Span, Time, Timing};
+use crate::{CallId, Error, Ranges, Result, RunBuilder, Setting, Span, Time, Timing, phrase};
 
 /// A call that all its members logged.
 struct Joined {
@@ -30,7 +30,10 @@ pub(super) fn add_calls(logs: &[Log], comms: &Comms, run: &mut RunBuilder) -> Re
         );
         return Err(Error::new(
             cause,
-            "check that the application calls MPI_Alltoallv or MPI_Alltoall, within any --calls",
+            phrase!(
+                "check that the application calls MPI_Alltoallv or MPI_Alltoall, within any {}",
+                Setting::Calls
+            ),
         ));
     }
     let origin = logs.iter().zip(&clocks).map(|(log, clock)| clock.common(log.start)).min().unwrap_or(0);

@@ -9,9 +9,9 @@ use super::common::rank;
 use crate::formats::source::ReadOptions;
 use crate::profile::{Channel, PerRank, Volume};
 use crate::text::after;
-use crate::{Profile, Rank, Result, number};
+use crate::{Profile, Rank, Result, Setting, number, phrase};
 
-/// The fact of the job that says what `--time-unit` gave.
+/// The fact of the job that says which unit of time the user gave.
 pub(super) const TIME_UNIT: &str = "one count";
 const TOP_TIMER: &str = ".TAU application";
 /// The barrier that TAU runs before each collective, since 2022.
@@ -63,13 +63,13 @@ fn tick(is_time: bool, options: &ReadOptions, profile: &mut Profile) -> f64 {
         return MICROSECOND;
     }
     if let Some(unit) = options.time_unit {
-        profile.describe(TIME_UNIT, &format!("{unit}, as --time-unit says"));
+        profile.describe(TIME_UNIT, &options.wording.word(phrase!("{unit}, as {} says", Setting::TimeUnit)));
         return unit.seconds();
     }
     profile.untimed = true;
     profile.warn(
-        "Its figures are counts of a metric that may not be time. If it is, give the length of one count, as in \
-         --time-unit us.",
+        options.wording.word(phrase!("Its figures are counts of a metric that may not be time. If it is, give the length of one count, as in \
+         {}.", Setting::TimeUnit.set_to("us"))),
     );
     1.0
 }

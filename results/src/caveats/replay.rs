@@ -1,0 +1,123 @@
+//! Caveats about the scenario of a replay, and how far its answer can be trusted.
+
+use alltoallsim_models::Fault;
+use alltoallsim_models::cluster::{Routing, Sharing};
+use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Command, Phrase, Rate, Setting, number, phrase};
+
+use super::{Explanation, fact, time};
+
+#[derive(Clone, Debug)]
+pub enum ReplayCaveat {
+    Cluster(ClusterSummary),
+    IdleFault(Fault),
+    Estimate,
+    AssumedJobNotUsed,
+    TraceIsPredicted,
+    BarriersLoadNoLink,
+    Noise { name: String, seed: u64 },
+    Sampled { rounds: usize, of: usize, seed: u64 },
+    SamplingError { low_s: f64, high_s: f64 },
+    NoMeasuredTimes,
+    TracedHostsOffCluster,
+    TracedFarOff { error: f64 },
+}
+
+/// The cluster of a replay.
+#[derive(Clone, Debug)]
+pub struct ClusterSummary {
+    pub label: String,
+    pub is_default: bool,
+    pub takes_traced_hosts: bool,
+    pub hosts: usize,
+    pub switches: usize,
+    pub first_link: Rate,
+    pub sharing: Sharing,
+    pub routing: Routing,
+    pub copy_rate: Rate,
+    pub memory_bandwidth: Rate,
+}
+
+impl ReplayCaveat {
+    pub(super) fn explain(&self) -> Explanation {
+        match self {
+            Self::Cluster(cluster) => fact(cluster.describe()),
+            Self::IdleFault(fault) => {
+                fact(format!("No rank runs on the host of `{fault}`, so that fault changes nothing."))
+            }
+            Self::Estimate => fact(
+                "This is an estimate from a profile's totals, which hold no order of calls and no counts by peer.",
+            )
+            .advise("See the assumptions."),
+            Self::AssumedJobNotUsed => {
+                fact("The trace has its own calls, so the flags that describe a profile's job are not used.")
+            }
+            Self::TraceIsPredicted => fact(
+                "The trace is itself a prediction. Its times stand where measured ones would, and its gaps hold any \
+                 slow compute that it had.",
+            ),
+            Self::BarriersLoadNoLink => fact(
+                "A barrier or an allreduce ends a few latencies after its last member enters, and loads no link.",
+            ),
+            Self::Noise { name, seed } => {
+                fact(format!("The noise {name} adds to whatever noise the trace's gaps hold, with seed {seed}."))
+            }
+            Self::Sampled { rounds, of, seed } => fact(format!(
+                "Only {rounds} of the {of} rounds of calls are replayed, drawn with seed {seed}. Makespans, maxima \
+                 and far tails are the sample's own."
+            )),
+            Self::SamplingError { low_s, high_s } => fact(format!(
+                "By the sampling error alone, the whole run's mean execution time is {} to {} (95% interval).",
+                time(*low_s),
+                time(*high_s)
+            )),
+            Self::NoMeasuredTimes => {
+                fact("The trace has no measured times, so the traced scenario is not replayed beside this one.")
+            }
+            Self::TracedHostsOffCluster => fact(
+                "The trace's hosts do not fit the cluster, so the traced scenario is not replayed. The measured \
+                 times belong to that scenario, and say nothing of this one's accuracy.",
+            ),
+            Self::TracedFarOff { error } => fact(format!(
+                "The traced scenario is predicted {:.0}% too {}, by its mean execution time. The cluster or the \
+                 algorithm does not describe this run, so do not rely on the figures below.",
+                100.0 * error.abs(),
+                if *error < 0.0 { "fast" } else { "slow" }
+            ))
+            .advise(phrase!(
+                "Fit a cluster file to it with `{}`, and give that with {}.",
+                Command::Calibrate.in_full(),
+                Setting::Cluster
+            )),
+        }
+    }
+}
+
+impl ClusterSummary {
+    fn describe(&self) -> Phrase {
+        let opening = match self.is_default {
+            true => phrase!("No {} was given, so it is", Setting::Cluster),
+            false => "The cluster is".into(),
+        };
+        let whose = if self.is_default || self.takes_traced_hosts { "the trace's " } else { "" };
+        let (label, hosts) = (&self.label, counted(self.hosts, "host"));
+        let switches = if self.switches == 1 { "one switch" } else { &format!("{} switches", self.switches) };
+        let sharing = match self.sharing {
+            Sharing::Fair => "fair share",
+            Sharing::Fifo => "first-in, first-out queues",
+        };
+        let routing = match self.routing {
+            _ if self.switches < 3 => "",
+            Routing::DModK => " and D-mod-k routes",
+            Routing::Hashed => " and hashed routes",
+            Routing::Pooled => " and pooled routes",
+        };
+        let [link, one_rank, all_ranks] = [self.first_link, self.copy_rate, self.memory_bandwidth]
+            .map(|rate| Rate(number::rounded(rate.0, 3)));
+        phrase!(
+            "{} {label}, with {whose}{hosts} on {switches}. The first host's link carries {link}, with \
+             {sharing}{routing}. Within a host, one rank copies at {one_rank} and all together at {all_ranks}.",
+            opening
+        )
+    }
+}
