@@ -2,6 +2,7 @@
 
 mod axis;
 mod draw;
+mod font;
 mod marks;
 mod perfetto;
 mod picture;
@@ -12,10 +13,10 @@ use alltoallsim_traces::{Info, Origin};
 use serde::Serialize;
 
 pub(crate) use axis::{Axis, Band, Unit, round_numbers};
+pub(crate) use font::FONTS;
 pub(crate) use marks::{Bars, Colour, Dots, Grid, Ink, Layer, Mark, Ramp, Shape, Stroke, colours};
 pub use perfetto::perfetto;
 pub use picture::Picture;
-pub(crate) use raster::FONTS;
 
 /// Where a figure comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::clipped;
-use super::raster::text_width;
+use super::font::text_width;
 use crate::page;
 
 /// The size of small text, in pixels.

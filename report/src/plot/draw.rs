@@ -10,16 +10,18 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::axis::SMALL;
-use super::raster::{LINE, text_width};
+use super::font::text_width;
 use super::{Axis, Bars, Colour, Dots, Grid, Ink, Layer, Mark, Plot, Ramp, Shape, Stroke, colours};
 
 /// `plotters` rounds coordinates, so each pixel is this many of them.
 pub(super) const FINE: f64 = 4.0;
+/// A size in `plotters` is this many times the em.
+const LINE: f64 = 1.24;
 const FAMILY: &str = "Inter, Helvetica, Arial, sans-serif";
 const RULE: Colour = [0xe8, 0xeb, 0xf0];
 const MUTED: Colour = [0x4b, 0x55, 0x63];
 
-pub(super) type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
+pub(super) type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 pub(super) type Point = (i32, i32);
 
 pub(super) fn px(pixels: f64) -> i32 {
@@ -81,22 +83,22 @@ pub(super) struct Inset {
 }
 
 /// A whole picture being drawn.
-pub(super) struct Canvas<B: DrawingBackend> {
-    pub area: DrawingArea<B, Shift>,
-    /// Where large grids go, if they are not to be drawn cell by cell.
-    pub insets: Option<Vec<Inset>>,
+pub(super) struct Canvas<'a> {
+    pub area: DrawingArea<SVGBackend<'a>, Shift>,
+    /// The grids that are too large to be drawn cell by cell.
+    pub insets: Vec<Inset>,
 }
 
-impl<B: DrawingBackend> Canvas<B> {
-    pub fn text(&self, text: &str, at: Point, style: &TextStyle) -> Drawn<B> {
+impl Canvas<'_> {
+    pub fn text(&self, text: &str, at: Point, style: &TextStyle) -> Drawn {
         if text.is_empty() { Ok(()) } else { self.area.draw_text(&legible(text), style, at) }
     }
 
-    fn fill(&self, corners: [Point; 2], colour: impl Color) -> Drawn<B> {
+    fn fill(&self, corners: [Point; 2], colour: impl Color) -> Drawn {
         self.area.draw(&Rectangle::new(corners, colour.filled()))
     }
 
-    fn line(&self, points: Vec<Point>, ink: Ink, width: f64) -> Drawn<B> {
+    fn line(&self, points: Vec<Point>, ink: Ink, width: f64) -> Drawn {
         let (style, points) =
             (rgb(ink.colour).stroke_width(px(width) as u32), points.into_iter().dedup().collect_vec());
         match ink.stroke {
@@ -106,7 +108,7 @@ impl<B: DrawingBackend> Canvas<B> {
         }
     }
 
-    fn dot(&self, (x, y): Point, shape: Shape, size: f64, fill: Colour, edge: Colour) -> Drawn<B> {
+    fn dot(&self, (x, y): Point, shape: Shape, size: f64, fill: Colour, edge: Colour) -> Drawn {
         let (fill, rim) = if shape == Shape::Ring { (colours::WHITE, 1.6) } else { (fill, 0.5) };
         [(size / 2.0 + 0.5, edge), (size / 2.0 + 0.5 - rim, fill)].into_iter().try_for_each(
             |(radius, colour)| {
@@ -121,7 +123,7 @@ impl<B: DrawingBackend> Canvas<B> {
         )
     }
 
-    fn bar(&self, corners: [Point; 2], ink: Ink) -> Drawn<B> {
+    fn bar(&self, corners: [Point; 2], ink: Ink) -> Drawn {
         if ink.stroke == Stroke::Solid {
             return self.fill(corners, rgb(ink.colour));
         }
@@ -130,7 +132,7 @@ impl<B: DrawingBackend> Canvas<B> {
     }
 
     /// The sample of a layer in a legend, which starts at a point.
-    pub fn swatch(&self, layer: &Layer, (x, y): Point) -> Drawn<B> {
+    pub fn swatch(&self, layer: &Layer, (x, y): Point) -> Drawn {
         let (corners, colour) = ([(x + px(4.0), y - px(5.0)), (x + px(20.0), y + px(5.0))], layer.ink.colour);
         match &layer.mark {
             Mark::Line { .. } => self.line(vec![(x, y), (x + px(20.0), y)], layer.ink, 2.0),
@@ -141,7 +143,7 @@ impl<B: DrawingBackend> Canvas<B> {
     }
 
     /// Draws a plot with its upper left corner at a point, so many pixels wide.
-    pub fn plot(&mut self, plot: &Plot, at: Point, width: f64) -> Drawn<B> {
+    pub fn plot(&mut self, plot: &Plot, at: Point, width: f64) -> Drawn {
         let widest = |labels: Vec<String>, bold| {
             labels.iter().map(|label| text_width(label, bold, SMALL) + 9.0).fold(0.0, f64::max)
         };
@@ -196,7 +198,7 @@ impl<B: DrawingBackend> Canvas<B> {
         plot.ramp.iter().try_for_each(|ramp| self.key(ramp, across.end + px(12.0), &down, key))
     }
 
-    fn key(&self, ramp: &Ramp, left: i32, down: &Range<i32>, width: f64) -> Drawn<B> {
+    fn key(&self, ramp: &Ramp, left: i32, down: &Range<i32>, width: f64) -> Drawn {
         const STEPS: u32 = 64;
         let height = |share: f64| down.end - (share * down.len() as f64) as i32;
         for (from, to) in (0..=STEPS).map(|step| f64::from(step) / f64::from(STEPS)).tuple_windows() {
@@ -212,7 +214,7 @@ impl<B: DrawingBackend> Canvas<B> {
         self.text(&ramp.axis.title, (left + px(width - 30.0), height(0.5)), &upwards)
     }
 
-    fn layer(&mut self, layer: &Layer, plot: &Plot, at: &dyn Fn(f64, f64) -> Point) -> Drawn<B> {
+    fn layer(&mut self, layer: &Layer, plot: &Plot, at: &dyn Fn(f64, f64) -> Point) -> Drawn {
         let path = |points: &[(f64, f64)]| points.iter().map(|&(x, y)| at(x, y)).collect_vec();
         let shade =
             |value: f64| plot.ramp.as_ref().map_or(layer.ink.colour, |ramp| ramp.at(ramp.axis.share(value)));
@@ -233,7 +235,7 @@ impl<B: DrawingBackend> Canvas<B> {
         }
     }
 
-    fn bars(&self, bars: &Bars, ink: Ink, at: &dyn Fn(f64, f64) -> Point) -> Drawn<B> {
+    fn bars(&self, bars: &Bars, ink: Ink, at: &dyn Fn(f64, f64) -> Point) -> Drawn {
         let point = |along, side| if bars.upright { at(side, along) } else { at(along, side) };
         for (bar, (&side, &length)) in
             bars.at.iter().zip(&bars.length).enumerate().filter(|bar| bar.1.1.is_finite())
@@ -249,22 +251,17 @@ impl<B: DrawingBackend> Canvas<B> {
         Ok(())
     }
 
-    fn grid(
-        &mut self,
-        grid: &Grid,
-        at: &dyn Fn(f64, f64) -> Point,
-        shade: impl Fn(f64) -> Colour,
-    ) -> Drawn<B> {
+    fn grid(&mut self, grid: &Grid, at: &dyn Fn(f64, f64) -> Point, shade: impl Fn(f64) -> Colour) -> Drawn {
         const MOST_DRAWN: usize = 2000;
         let corner = |column: usize, row: usize| at(column as f64 - 0.5, row as f64 - 0.5);
         let (columns, rows) = (grid.columns, grid.values.len() / grid.columns);
-        if let Some(insets) = self.insets.as_mut().filter(|_| grid.values.len() > MOST_DRAWN) {
+        if grid.values.len() > MOST_DRAWN {
             let pixel = |&value: &f64| {
                 let [r, g, b] = shade(value);
                 [r, g, b, if value.is_nan() { 0 } else { u8::MAX }]
             };
             let (corners, size) = ([corner(0, 0), corner(columns, rows)], (columns as u32, rows as u32));
-            insets.push(Inset { corners, size, pixels: grid.values.iter().map(pixel).collect() });
+            self.insets.push(Inset { corners, size, pixels: grid.values.iter().map(pixel).collect() });
             return Ok(());
         }
         grid.values.iter().enumerate().filter(|cell| !cell.1.is_nan()).try_for_each(|(cell, &value)| {

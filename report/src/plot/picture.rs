@@ -4,12 +4,13 @@ use std::io;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
-use plotters::prelude::{DrawingBackend, IntoDrawingArea, SVGBackend};
+use plotters::prelude::{IntoDrawingArea, SVGBackend};
 use plotters::style::text_anchor::HPos;
 
 use super::axis::SMALL;
 use super::draw::{Canvas, Drawn, FINE, Inset, lettering, px};
-use super::raster::{self, Raster, text_width};
+use super::font::text_width;
+use super::raster;
 use super::{Ink, Layer, Plot, PlotGroup, Source, View, across, clipped, colours};
 
 const MARGIN: f64 = 16.0;
@@ -44,9 +45,9 @@ impl<'a> Picture<'a> {
     pub fn svg(&self) -> io::Result<Vec<u8>> {
         let (mut svg, (width, height)) = (String::new(), self.size());
         let area = SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area();
-        let mut canvas = Canvas { area, insets: Some(Vec::new()) };
+        let mut canvas = Canvas { area, insets: Vec::new() };
         self.draw(&mut canvas).map_err(io::Error::other)?;
-        let images = canvas.insets.iter().flatten().map(image).collect::<io::Result<String>>()?;
+        let images = canvas.insets.iter().map(image).collect::<io::Result<String>>()?;
         drop(canvas);
         let drawing = svg.split_once('>').map_or("", |parts| parts.1);
         let [w, h] = [width, height].map(|length| f64::from(length) / FINE);
@@ -57,11 +58,7 @@ impl<'a> Picture<'a> {
 
     /// As PNG, at twice the SVG's size.
     pub fn png(&self) -> io::Result<Vec<u8>> {
-        let size = self.size();
-        let mut pixels = vec![colours::WHITE; size.0 as usize * size.1 as usize];
-        let area = Raster { size, pixels: &mut pixels }.into_drawing_area();
-        self.draw(&mut Canvas { area, insets: None }).map_err(io::Error::other)?;
-        raster::png(&raster::halved(&pixels, size.0 as usize), (size.0 / 2, size.1 / 2), png::ColorType::Rgb)
+        raster::render(&self.svg()?)
     }
 
     fn across(&self) -> usize {
@@ -112,7 +109,7 @@ impl<'a> Picture<'a> {
             .collect()
     }
 
-    fn draw<B: DrawingBackend>(&self, canvas: &mut Canvas<B>) -> Drawn<B> {
+    fn draw(&self, canvas: &mut Canvas) -> Drawn {
         let style = |size, bold, colour| lettering(size, bold, colour, HPos::Left);
         let source = self.view.plots[0].source.filter(|_| self.heading() == 0.0);
         title(canvas, &self.figure.title, source, (MARGIN, MARGIN + 7.0), 15.0)?;
@@ -143,13 +140,7 @@ impl<'a> Picture<'a> {
 }
 
 /// A title, and after it a source in that source's colour.
-fn title<B: DrawingBackend>(
-    canvas: &Canvas<B>,
-    text: &str,
-    source: Option<Source>,
-    (x, y): (f64, f64),
-    size: f64,
-) -> Drawn<B> {
+fn title(canvas: &Canvas, text: &str, source: Option<Source>, (x, y): (f64, f64), size: f64) -> Drawn {
     let text = if source.is_some_and(|source| source.name() == text) { "" } else { text };
     canvas.text(text, (px(x), px(y)), &lettering(size, true, colours::BLACK, HPos::Left))?;
     let after = (px(x + text_width(text, true, size) + if text.is_empty() { 0.0 } else { 10.0 }), px(y));
@@ -159,7 +150,7 @@ fn title<B: DrawingBackend>(
 }
 
 fn image(Inset { corners: [(left, top), (right, bottom)], size, pixels }: &Inset) -> io::Result<String> {
-    let data = BASE64_STANDARD.encode(raster::png(pixels.as_flattened(), *size, png::ColorType::Rgba)?);
+    let data = BASE64_STANDARD.encode(raster::encode(pixels, *size)?);
     let place = format!(r#"x="{left}" y="{top}" width="{}" height="{}""#, right - left, bottom - top);
     Ok(format!(r#"<image {place} {SHARP} xlink:href="data:image/png;base64,{data}"/>"#))
 }

@@ -1,124 +1,77 @@
-//! A `plotters` backend for PNG. It is drawn large and averaged down, which smooths its edges, and it sets text in the
-//! bundled font.
+//! PNG files: an SVG as `resvg` renders it, and plain pixels.
 
-use std::convert::Infallible;
-use std::sync::LazyLock;
+use std::io;
 
-use ab_glyph::{Font, FontRef, ScaleFont};
-use plotters_backend::text_anchor::HPos;
-use plotters_backend::{
-    BackendColor, BackendCoord, BackendTextStyle, DrawingBackend, DrawingErrorKind, FontStyle,
-};
+use resvg::tiny_skia::{Pixmap, Transform};
+use resvg::usvg::{Options, Tree};
 
-/// The regular and the bold font, as TrueType.
-pub(crate) const FONTS: [&[u8]; 2] = [
-    include_bytes!("../../assets/inter/Inter-Regular.ttf"),
-    include_bytes!("../../assets/inter/Inter-SemiBold.ttf"),
-];
-/// A size in `plotters` is this many times the em.
-pub(super) const LINE: f64 = 1.24;
+use super::font::FONTS;
 
-fn font(bold: bool, em: f64) -> ab_glyph::PxScaleFont<&'static FontRef<'static>> {
-    static PARSED: LazyLock<[FontRef; 2]> = LazyLock::new(|| {
-        FONTS.map(|bytes| FontRef::try_from_slice(bytes).expect("the bundled fonts are whole"))
-    });
-    let font = &PARSED[usize::from(bold)];
-    font.into_scaled(em as f32 * font.height_unscaled() / font.units_per_em().unwrap_or(1.0))
+/// A PNG has so many pixels for each of its SVG's, each way.
+const SCALE: f32 = 2.0;
+/// Smoothed edges would let the paper show between a heat map's cells. A frame gets the width of a pixel, which
+/// `plotters` leaves out of a rectangle.
+const STYLE: &str = r#"rect { shape-rendering: crispEdges } rect[fill="none"] { stroke-width: 4 }"#;
+
+/// An SVG as PNG. Only the bundled font is used, so it looks the same on every machine.
+pub(super) fn render(svg: &[u8]) -> io::Result<Vec<u8>> {
+    let mut options = Options { style_sheet: Some(STYLE.to_owned()), ..Options::default() };
+    for font in FONTS {
+        options.fontdb_mut().load_font_data(font.to_vec());
+    }
+    let tree = Tree::from_data(svg, &options).map_err(io::Error::other)?;
+    let [width, height] = [tree.size().width(), tree.size().height()].map(|length| (SCALE * length) as u32);
+    let mut pixmap = Pixmap::new(width, height).ok_or_else(|| io::Error::other("the plot is too large"))?;
+    resvg::render(&tree, Transform::from_scale(SCALE, SCALE), &mut pixmap.as_mut());
+    pixmap.encode_png().map_err(io::Error::other)
 }
 
-pub(super) fn text_width(text: &str, bold: bool, em: f64) -> f64 {
-    let font = font(bold, em);
-    text.chars().map(|letter| f64::from(font.h_advance(font.glyph_id(letter)))).sum()
-}
-
-pub(super) struct Raster<'a> {
-    pub size: (u32, u32),
-    pub pixels: &'a mut [[u8; 3]],
-}
-
-type Drawn = Result<(), DrawingErrorKind<Infallible>>;
-
-impl DrawingBackend for Raster<'_> {
-    type ErrorType = Infallible;
-
-    fn get_size(&self) -> (u32, u32) {
-        self.size
-    }
-
-    fn ensure_prepared(&mut self) -> Drawn {
-        Ok(())
-    }
-
-    fn present(&mut self) -> Drawn {
-        Ok(())
-    }
-
-    #[inline]
-    fn draw_pixel(&mut self, (x, y): BackendCoord, colour: BackendColor) -> Drawn {
-        if (0..self.size.0 as i32).contains(&x) && (0..self.size.1 as i32).contains(&y) {
-            let (pixel, (r, g, b)) =
-                (&mut self.pixels[y as usize * self.size.0 as usize + x as usize], colour.rgb);
-            let mix = |old: u8, new: u8| {
-                (f64::from(old) + (f64::from(new) - f64::from(old)) * colour.alpha + 0.5) as u8
-            };
-            *pixel = [mix(pixel[0], r), mix(pixel[1], g), mix(pixel[2], b)];
-        }
-        Ok(())
-    }
-
-    fn draw_text<S: BackendTextStyle>(&mut self, text: &str, style: &S, at: BackendCoord) -> Drawn {
-        use plotters_backend::text_anchor::VPos;
-        let (bold, em) = (matches!(style.style(), FontStyle::Bold), style.size() / LINE);
-        let before = match style.anchor().h_pos {
-            HPos::Left => 0.0,
-            HPos::Center => 0.5,
-            HPos::Right => 1.0,
-        };
-        // As the SVG backend puts the baseline.
-        let baseline = match style.anchor().v_pos {
-            VPos::Top => 0.76,
-            VPos::Center => 0.27,
-            VPos::Bottom => -0.27,
-        };
-        let font = font(bold, em);
-        let mut pen = ab_glyph::point((-before * text_width(text, bold, em)) as f32, (baseline * em) as f32);
-        for mut glyph in text.chars().map(|letter| font.scaled_glyph(letter)) {
-            glyph.position = pen;
-            pen.x += font.h_advance(glyph.id);
-            let Some(outline) = font.outline_glyph(glyph) else { continue };
-            let corner = outline.px_bounds().min;
-            outline.draw(|x, y, cover| {
-                let (x, y) =
-                    style.transform().transform(x as i32 + corner.x as i32, y as i32 + corner.y as i32);
-                let colour = BackendColor { alpha: f64::from(cover.min(1.0)), ..style.color() };
-                _ = self.draw_pixel((at.0 + x, at.1 + y), colour);
-            });
-        }
-        Ok(())
-    }
-}
-
-/// The image at half its width and height, which are even.
-pub(super) fn halved(pixels: &[[u8; 3]], width: usize) -> Vec<u8> {
-    let squares = pixels.chunks_exact(2 * width).flat_map(|rows| {
-        (0..width).step_by(2).map(move |x| [rows[x], rows[x + 1], rows[width + x], rows[width + x + 1]])
-    });
-    let mean = |square: [[u8; 3]; 4], at: usize| {
-        (square.iter().map(|pixel| u16::from(pixel[at])).sum::<u16>() / 4) as u8
-    };
-    squares.flat_map(|square| [0, 1, 2].map(|at| mean(square, at))).collect()
-}
-
-pub(super) fn png(
-    pixels: &[u8],
-    (width, height): (u32, u32),
-    colour: png::ColorType,
-) -> std::io::Result<Vec<u8>> {
+/// Rows of red, green, blue and alpha as PNG.
+pub(super) fn encode(pixels: &[[u8; 4]], (width, height): (u32, u32)) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, width, height);
-    encoder.set_color(colour);
+    encoder.set_color(png::ColorType::Rgba);
     let mut writer = encoder.write_header()?;
-    writer.write_image_data(pixels)?;
+    writer.write_image_data(pixels.as_flattened())?;
     writer.finish()?;
     Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The grey level of each pixel of a white picture of 10 by 5 with this on it. Its unit is half a pixel of the PNG.
+    fn greys(drawing: &str) -> Vec<u8> {
+        let svg = format!(
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="10" height="5" viewBox="0 0 40 20">
+               <rect width="40" height="20" fill="white"/>{drawing}</svg>"#
+        );
+        let png = render(svg.as_bytes()).expect("the SVG is whole");
+        Pixmap::decode_png(&png).expect("it is a PNG").pixels().iter().map(|pixel| pixel.red()).collect()
+    }
+
+    #[test]
+    fn cells_that_meet_within_a_pixel_leave_no_seam() {
+        let cells = r#"<rect width="13" height="20"/><rect x="13" width="27" height="20"/>"#;
+        assert_eq!(greys(cells), [0; 20 * 10]);
+    }
+
+    #[test]
+    fn a_frame_is_two_pixels_wide() {
+        let frame = greys(r#"<rect x="4" y="2" width="32" height="16" fill="none" stroke="black"/>"#);
+        let middle_row = &frame[5 * 20..6 * 20];
+        assert_eq!(middle_row[..4], [255, 0, 0, 255]);
+    }
+
+    #[test]
+    fn text_is_set_in_the_bundled_font_and_bold_takes_more_ink() {
+        let ink = |weight: &str| {
+            let text = format!(
+                r#"<text y="18" font-family="Inter" font-size="20" font-weight="{weight}">Hi</text>"#
+            );
+            greys(&text).into_iter().map(|grey| u32::from(u8::MAX - grey)).sum::<u32>()
+        };
+        assert!(0 < ink("normal") && ink("normal") < ink("bold"));
+    }
 }
