@@ -1,6 +1,6 @@
 //! What a result took for granted, and what may make it wrong.
 //!
-//! Each subject has a file with an enum, and under it the sentence of each variant.
+//! Each subject has a file with an enum, in which each variant stands beside its sentence.
 #![allow(missing_docs, reason = "a variant's sentence says what it and its fields mean")]
 
 mod algorithm;
@@ -59,6 +59,25 @@ impl<T> Caveats<T> {
         Caveats { warnings: wording.each(&self.warnings), assumptions: wording.each(&self.assumptions) }
     }
 }
+
+/// Declares an enum of caveats. Each variant has its fields, and then the [`Explanation`] that they give.
+macro_rules! explained {
+    ($name:ident: $($variant:ident $({ $($field:ident: $kind:ty),* })? => $explanation:expr,)*) => {
+        #[derive(Clone, Debug)]
+        pub enum $name {
+            $($variant $({ $($field: $kind),* })?,)*
+        }
+
+        impl $name {
+            pub(super) fn explain(&self) -> super::Explanation {
+                match self {
+                    $(Self::$variant $({ $($field),* })? => $explanation,)*
+                }
+            }
+        }
+    };
+}
+use explained;
 
 macro_rules! caveat {
     ($($subject:ident($kind:ident),)*) => {

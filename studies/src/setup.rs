@@ -73,7 +73,7 @@ impl Setup {
         let hosts = hosts::place(&run, spec, request, &mut caveats)?;
         let faults = Faults::new(&request.faults, &hosts.cluster, run.ranks())?;
         for fault in faults.on_unused_hosts(&hosts.asked.0) {
-            caveats.warn(ReplayCaveat::IdleFault(fault.clone()));
+            caveats.warn(ReplayCaveat::IdleFault { fault: fault.clone() });
         }
         let placement = hosts.traced.clone().unwrap_or_else(|| hosts.asked.clone());
         let mut base = Scenario::new(hosts.cluster, placement, algorithm::library_default(&run, request)?);

@@ -18,11 +18,12 @@ struct Names {
 
 impl Names {
     fn of_program() -> Self {
-        let script = Desk::new().text("completions bash");
+        let completions = Desk::new().json("completions bash");
+        let script = completions["script"].as_str().unwrap();
         let commands =
             script.lines().filter_map(|line| line.trim().strip_prefix("alltoallsim,")?.strip_suffix(')'));
         Self {
-            flags: flags_in(&script).map(Into::into).collect(),
+            flags: flags_in(script).map(Into::into).collect(),
             commands: commands.map(Into::into).collect(),
         }
     }

@@ -1,7 +1,7 @@
 //! What every page has: the answer, the assumptions, the command, the key, and the scripts.
 
 use alltoallsim_models::placement::launcher::quoted;
-use alltoallsim_traces::{Setting, terms};
+use alltoallsim_traces::{Setting, Wording, terms};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -49,7 +49,7 @@ impl Document {
                     div #tip role="tooltip" hidden {}
                     "\n" (self.store)
                     script { (PreEscaped(asset!("plotly/plotly-cartesian.min.js"))) }
-                    script type="module" { (PreEscaped(script().replace("CALLS_SETTING", &self.wording.word(Setting::Calls)))) }
+                    script type="module" { (PreEscaped(script(self.wording))) }
                 }
             }
         };
@@ -127,10 +127,12 @@ fn font_faces() -> String {
     FONTS.into_iter().zip([400, 600]).map(face).collect()
 }
 
-/// Our modules as one, since a file that stands alone cannot import.
-fn script() -> String {
+/// Our modules as one, since a file that stands alone cannot import. The front end words the setting that they name.
+fn script(wording: Wording) -> String {
     let modules = [asset!("data.js"), asset!("traces.js"), asset!("plots.js"), asset!("page.js")];
-    modules.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import ")).join("\n")
+    let mut lines =
+        modules.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "));
+    lines.join("\n").replace("CALLS_SETTING", &wording.word(Setting::Calls))
 }
 
 fn footer() -> Markup {

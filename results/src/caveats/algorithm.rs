@@ -5,15 +5,38 @@ use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Phrase, Setting, phrase};
 use itertools::Itertools;
 
-use super::{Explanation, fact};
+use super::{explained, fact};
 
-#[derive(Clone, Debug)]
-pub enum AlgorithmCaveat {
-    Traced { schedules: Vec<String>, is_librarys_choice: bool, is_replaced: bool, basis: AlgorithmBasis },
-    UnknownLibrary { name: String, stand_in: Library },
-    LibraryConventions { library: Library, covers_alltoall: bool },
-    TunedOnSample { calls: usize },
-    NotInLibrary { library: Library },
+explained! {
+    AlgorithmCaveat:
+    Traced { schedules: Vec<String>, is_librarys_choice: bool, is_replaced: bool, basis: AlgorithmBasis } => {
+        let whose = if *is_replaced { "The traced run's alltoallv" } else { "Alltoallv" };
+        let choice = if *is_librarys_choice { ", the library's own choice" } else { "" };
+        let said =
+            fact(phrase!("{whose} is {}{choice}, {}.", schedules.join(" or "), basis.reason()));
+        match basis {
+            AlgorithmBasis::BestFit { .. } => {
+                said.advise(phrase!("If you know, say so with {}.", Setting::TracedAlgorithm))
+            }
+            _ => said,
+        }
+    },
+    UnknownLibrary { name: String, stand_in: Library } => {
+        fact(format!("The schedules of `{name}` are not known, so those of {stand_in} stand in."))
+    },
+    LibraryConventions { library: Library, covers_alltoall: bool } => {
+        let what =
+            if *covers_alltoall { "Empty blocks and alltoall's schedule" } else { "Empty blocks" };
+        fact(format!("{what} are handled as in {library}."))
+    },
+    TunedOnSample { calls: usize } => fact(format!(
+        "Parameters are tuned, and other skews tried, on {}. The ranking is on all.",
+        counted(*calls, "call")
+    )),
+    NotInLibrary { library: Library } => fact(format!(
+        "An algorithm that {library} lacks is timed as its schedule alone, with its local copies and with \
+         the same cost for each message. A real implementation may cost more."
+    )),
 }
 
 /// How the traced run's algorithm is known.
@@ -32,41 +55,6 @@ pub struct AlgorithmFit {
     pub name: String,
     /// The typical relative error of one execution time.
     pub error: f64,
-}
-
-impl AlgorithmCaveat {
-    pub(super) fn explain(&self) -> Explanation {
-        match self {
-            Self::Traced { schedules, is_librarys_choice, is_replaced, basis } => {
-                let whose = if *is_replaced { "The traced run's alltoallv" } else { "Alltoallv" };
-                let choice = if *is_librarys_choice { ", the library's own choice" } else { "" };
-                let said =
-                    fact(phrase!("{whose} is {}{choice}, {}.", schedules.join(" or "), basis.reason()));
-                match basis {
-                    AlgorithmBasis::BestFit { .. } => {
-                        said.advise(phrase!("If you know, say so with {}.", Setting::TracedAlgorithm))
-                    }
-                    _ => said,
-                }
-            }
-            Self::UnknownLibrary { name, stand_in } => {
-                fact(format!("The schedules of `{name}` are not known, so those of {stand_in} stand in."))
-            }
-            Self::LibraryConventions { library, covers_alltoall } => {
-                let what =
-                    if *covers_alltoall { "Empty blocks and alltoall's schedule" } else { "Empty blocks" };
-                fact(format!("{what} are handled as in {library}."))
-            }
-            Self::TunedOnSample { calls } => fact(format!(
-                "Parameters are tuned, and other skews tried, on {}. The ranking is on all.",
-                counted(*calls, "call")
-            )),
-            Self::NotInLibrary { library } => fact(format!(
-                "An algorithm that {library} lacks is timed as its schedule alone, with its local copies and with \
-                 the same cost for each message. A real implementation may cost more."
-            )),
-        }
-    }
 }
 
 impl AlgorithmBasis {

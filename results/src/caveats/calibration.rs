@@ -3,54 +3,38 @@
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Mention, Setting, phrase};
 
-use super::{Explanation, fact};
+use super::{explained, fact};
 
-#[derive(Clone, Debug)]
-pub enum CalibrationCaveat {
-    StartsFrom { cluster: String },
-    OnlyFirstCall { run: String },
-    UnusedTables { benchmark: String, titles: Vec<String> },
-    AssumedJob { benchmark: String, ranks: usize, hosts: usize },
-    NoUsableRow { benchmark: String },
-    NothingFitted,
-    SharingUndecided,
-    AlgorithmUndecided,
-    PoorFit { error: f64 },
-}
-
-impl CalibrationCaveat {
-    pub(super) fn explain(&self) -> Explanation {
-        match self {
-            Self::StartsFrom { cluster } => {
-                fact(format!("The fit starts from {cluster}, whose switches and links it keeps."))
-            }
-            Self::OnlyFirstCall { run } => fact(format!(
-                "{run} has only one first call, which cannot determine a cluster: a first call opens connections, \
-                 and may take ten times as long as later ones. It is left out."
-            ))
-            .advise("Capture more calls."),
-            Self::UnusedTables { benchmark, titles } => {
-                fact(format!("{benchmark}: these tables are not used: {}.", titles.join(", ")))
-            }
-            Self::AssumedJob { benchmark, ranks, hosts } => {
-                let (ranks, hosts) = (counted(*ranks, "rank"), counted(*hosts, "host"));
-                fact(format!("{benchmark} is taken to be {ranks} on {hosts}."))
-                    .advise(phrase!("If it is not, {}.", Mention::DescribeBenchmark))
-            }
-            Self::NoUsableRow { benchmark } => fact(format!("{benchmark} has no row of a size that can be used.")),
-            Self::NothingFitted => {
-                fact("Nothing could be fitted, so every figure keeps the value that it started with.")
-            }
-            Self::SharingUndecided => fact("Fair share and queues fit about equally well.")
-                .advise(phrase!("Say which it is with {}.", Setting::Sharing)),
-            Self::AlgorithmUndecided => fact("Another algorithm fits about as well, with other figures.")
-                .advise(phrase!("Say which ran with {}.", Setting::Algorithm)),
-            Self::PoorFit { error } => {
-                fact(format!("The best fit is still {:.0}% off on a typical call.", 100.0 * error)).advise(phrase!(
-                    "Check the switches and links of {}, and that no run had a fault.",
-                    Setting::Cluster
-                ))
-            }
-        }
-    }
+explained! {
+    CalibrationCaveat:
+    StartsFrom { cluster: String } => {
+        fact(format!("The fit starts from {cluster}, whose switches and links it keeps."))
+    },
+    OnlyFirstCall { run: String } => fact(format!(
+        "{run} has only one first call, which cannot determine a cluster: a first call opens connections, \
+         and may take ten times as long as later ones. It is left out."
+    ))
+    .advise("Capture more calls."),
+    UnusedTables { benchmark: String, titles: Vec<String> } => {
+        fact(format!("{benchmark}: these tables are not used: {}.", titles.join(", ")))
+    },
+    AssumedJob { benchmark: String, ranks: usize, hosts: usize } => {
+        let (ranks, hosts) = (counted(*ranks, "rank"), counted(*hosts, "host"));
+        fact(format!("{benchmark} is taken to be {ranks} on {hosts}."))
+            .advise(phrase!("If it is not, {}.", Mention::DescribeBenchmark))
+    },
+    NoUsableRow { benchmark: String } => fact(format!("{benchmark} has no row of a size that can be used.")),
+    NothingFitted => {
+        fact("Nothing could be fitted, so every figure keeps the value that it started with.")
+    },
+    SharingUndecided => fact("Fair share and queues fit about equally well.")
+        .advise(phrase!("Say which it is with {}.", Setting::Sharing)),
+    AlgorithmUndecided => fact("Another algorithm fits about as well, with other figures.")
+        .advise(phrase!("Say which ran with {}.", Setting::Algorithm)),
+    PoorFit { error: f64 } => {
+        fact(format!("The best fit is still {:.0}% off on a typical call.", 100.0 * error)).advise(phrase!(
+            "Check the switches and links of {}, and that no run had a fault.",
+            Setting::Cluster
+        ))
+    },
 }

@@ -5,22 +5,58 @@ use alltoallsim_models::cluster::{Routing, Sharing};
 use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{Command, Phrase, Rate, Setting, number, phrase};
 
-use super::{Explanation, fact, time};
+use super::{explained, fact, time};
 
-#[derive(Clone, Debug)]
-pub enum ReplayCaveat {
-    Cluster(ClusterSummary),
-    IdleFault(Fault),
-    Estimate,
-    AssumedJobNotUsed,
-    TraceIsPredicted,
-    BarriersLoadNoLink,
-    Noise { name: String, seed: u64 },
-    Sampled { rounds: usize, of: usize, seed: u64 },
-    SamplingError { low_s: f64, high_s: f64 },
-    NoMeasuredTimes,
-    TracedHostsOffCluster,
-    TracedFarOff { error: f64 },
+explained! {
+    ReplayCaveat:
+    Cluster { summary: ClusterSummary } => fact(summary.describe()),
+    IdleFault { fault: Fault } => {
+        fact(format!("No rank runs on the host of `{fault}`, so that fault changes nothing."))
+    },
+    Estimate => fact(
+        "This is an estimate from a profile's totals, which hold no order of calls and no counts by peer.",
+    )
+    .advise("See the assumptions."),
+    AssumedJobNotUsed => {
+        fact("The trace has its own calls, so the flags that describe a profile's job are not used.")
+    },
+    TraceIsPredicted => fact(
+        "The trace is itself a prediction. Its times stand where measured ones would, and its gaps hold any \
+         slow compute that it had.",
+    ),
+    BarriersLoadNoLink => fact(
+        "A barrier or an allreduce ends a few latencies after its last member enters, and loads no link.",
+    ),
+    Noise { name: String, seed: u64 } => {
+        fact(format!("The noise {name} adds to whatever noise the trace's gaps hold, with seed {seed}."))
+    },
+    Sampled { rounds: usize, of: usize, seed: u64 } => fact(format!(
+        "Only {rounds} of the {of} rounds of calls are replayed, drawn with seed {seed}. Makespans, maxima \
+         and far tails are the sample's own."
+    )),
+    SamplingError { low_s: f64, high_s: f64 } => fact(format!(
+        "By the sampling error alone, the whole run's mean execution time is {} to {} (95% interval).",
+        time(*low_s),
+        time(*high_s)
+    )),
+    NoMeasuredTimes => {
+        fact("The trace has no measured times, so the traced scenario is not replayed beside this one.")
+    },
+    TracedHostsOffCluster => fact(
+        "The trace's hosts do not fit the cluster, so the traced scenario is not replayed. The measured \
+         times belong to that scenario, and say nothing of this one's accuracy.",
+    ),
+    TracedFarOff { error: f64 } => fact(format!(
+        "The traced scenario is predicted {:.0}% too {}, by its mean execution time. The cluster or the \
+         algorithm does not describe this run, so do not rely on the figures below.",
+        100.0 * error.abs(),
+        if *error < 0.0 { "fast" } else { "slow" }
+    ))
+    .advise(phrase!(
+        "Fit a cluster file to it with `{}`, and give that with {}.",
+        Command::Calibrate.in_full(),
+        Setting::Cluster
+    )),
 }
 
 /// The cluster of a replay.
@@ -36,61 +72,6 @@ pub struct ClusterSummary {
     pub routing: Routing,
     pub copy_rate: Rate,
     pub memory_bandwidth: Rate,
-}
-
-impl ReplayCaveat {
-    pub(super) fn explain(&self) -> Explanation {
-        match self {
-            Self::Cluster(cluster) => fact(cluster.describe()),
-            Self::IdleFault(fault) => {
-                fact(format!("No rank runs on the host of `{fault}`, so that fault changes nothing."))
-            }
-            Self::Estimate => fact(
-                "This is an estimate from a profile's totals, which hold no order of calls and no counts by peer.",
-            )
-            .advise("See the assumptions."),
-            Self::AssumedJobNotUsed => {
-                fact("The trace has its own calls, so the flags that describe a profile's job are not used.")
-            }
-            Self::TraceIsPredicted => fact(
-                "The trace is itself a prediction. Its times stand where measured ones would, and its gaps hold any \
-                 slow compute that it had.",
-            ),
-            Self::BarriersLoadNoLink => fact(
-                "A barrier or an allreduce ends a few latencies after its last member enters, and loads no link.",
-            ),
-            Self::Noise { name, seed } => {
-                fact(format!("The noise {name} adds to whatever noise the trace's gaps hold, with seed {seed}."))
-            }
-            Self::Sampled { rounds, of, seed } => fact(format!(
-                "Only {rounds} of the {of} rounds of calls are replayed, drawn with seed {seed}. Makespans, maxima \
-                 and far tails are the sample's own."
-            )),
-            Self::SamplingError { low_s, high_s } => fact(format!(
-                "By the sampling error alone, the whole run's mean execution time is {} to {} (95% interval).",
-                time(*low_s),
-                time(*high_s)
-            )),
-            Self::NoMeasuredTimes => {
-                fact("The trace has no measured times, so the traced scenario is not replayed beside this one.")
-            }
-            Self::TracedHostsOffCluster => fact(
-                "The trace's hosts do not fit the cluster, so the traced scenario is not replayed. The measured \
-                 times belong to that scenario, and say nothing of this one's accuracy.",
-            ),
-            Self::TracedFarOff { error } => fact(format!(
-                "The traced scenario is predicted {:.0}% too {}, by its mean execution time. The cluster or the \
-                 algorithm does not describe this run, so do not rely on the figures below.",
-                100.0 * error.abs(),
-                if *error < 0.0 { "fast" } else { "slow" }
-            ))
-            .advise(phrase!(
-                "Fit a cluster file to it with `{}`, and give that with {}.",
-                Command::Calibrate.in_full(),
-                Setting::Cluster
-            )),
-        }
-    }
 }
 
 impl ClusterSummary {

@@ -60,7 +60,8 @@ pub(super) fn place(
             .collect(),
     };
     let cluster = Arc::new(spec.or_hosts(names.iter().map(String::as_str)).build()?);
-    caveats.assume(ReplayCaveat::Cluster(summary(&cluster, takes_traced_hosts, request.cluster.is_none())));
+    let summary = summary(&cluster, takes_traced_hosts, request.cluster.is_none());
+    caveats.assume(ReplayCaveat::Cluster { summary });
     caveats.assumptions.extend(cluster.spec.notes.iter().map(Caveat::note));
 
     let resolve = |list: &HostList, caveats: &mut Caveats| {

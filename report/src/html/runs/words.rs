@@ -26,7 +26,9 @@ impl Sheet<'_> {
             (Value::new(self.source(Measure::Sent), Unit::Bytes, run.bytes().0 as f64)) " sent. "
             @if let Some((mean, p99)) = execution(Metric::ExecutionMean).zip(execution(Metric::ExecutionP99)) {
                 "Its execution time is " (mean) " on average, and " (p99) " at the 99th percentile. "
-            } @else { "It has no execution times: " code { (self.wording.word(Command::Replay.in_full())) } " predicts them. " }
+            } @else {
+                "It has no execution times: " code { (self.wording.word(Command::Replay.in_full())) } " predicts them. "
+            }
             @if let Some(wait) = time(Metric::WaitMean, Measure::WAIT) {
                 "A rank waits " (wait) " for the last to arrive, on average."
             }

@@ -62,8 +62,10 @@ pub(super) fn repeat(
     }
     if request.calls.is_none() && (next as f64) < calls {
         let percent = rounded(100.0 * next as f64 / calls, 3);
-        caveats.warn(phrase!("Only the first {next} of the job's {calls} calls are replayed, since the rest repeat them. The makespan \
-             is {percent}% of the job's, and relative changes hold for all of it. {} replays more.", Setting::Calls.set_to("0-N")
+        caveats.warn(phrase!(
+            "Only the first {next} of the job's {calls} calls are replayed, since the rest repeat them. The \
+             makespan is {percent}% of the job's, and relative changes hold for all of it. {} replays more.",
+            Setting::Calls.set_to("0-N")
         ));
     }
     Ok(())

@@ -127,10 +127,12 @@ pub(super) fn add_times(
         steps.push(Step { op: Op::Allreduce, repeats: meetings, calls: vec![(world, None)], timings });
     }
     if exchanges == 0 {
-        caveats.warn(
-            phrase!("The profile shows no all-to-all, so only compute responds to the scenario: no link, placement or algorithm changes \
-             anything. If the job makes all-to-alls, give {} and {}.", Setting::Exchanges, Setting::BlockSize),
-        );
+        caveats.warn(phrase!(
+            "The profile shows no all-to-all, so only compute responds to the scenario: no link, placement or \
+             algorithm changes anything. If the job makes all-to-alls, give {} and {}.",
+            Setting::Exchanges,
+            Setting::BlockSize
+        ));
     } else {
         caveats.assume("Where \"measured\" times are shown, each is a rank's mean over its calls.");
     }
@@ -143,8 +145,10 @@ pub(super) fn add_times(
         String::new()
     };
     let fixed = time(fixed);
-    caveats.assume(phrase!("Each rank's compute is spread evenly over its calls; {} adds variation. Other MPI calls cost a fixed \
-         {fixed}, the least that a rank spent in them.{waits}", Setting::Noise
+    caveats.assume(phrase!(
+        "Each rank's compute is spread evenly over its calls; {} adds variation. Other MPI calls cost a fixed \
+         {fixed}, the least that a rank spent in them.{waits}",
+        Setting::Noise
     ));
     if elsewhere > 0.0 {
         caveats.assume(

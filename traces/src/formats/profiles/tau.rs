@@ -67,10 +67,10 @@ fn tick(is_time: bool, options: &ReadOptions, profile: &mut Profile) -> f64 {
         return unit.seconds();
     }
     profile.untimed = true;
-    profile.warn(
-        options.wording.word(phrase!("Its figures are counts of a metric that may not be time. If it is, give the length of one count, as in \
-         {}.", Setting::TimeUnit.set_to("us"))),
-    );
+    profile.warn(options.wording.word(phrase!(
+        "Its figures are counts of a metric that may not be time. If it is, give the length of one count, as in {}.",
+        Setting::TimeUnit.set_to("us")
+    )));
     1.0
 }
 
