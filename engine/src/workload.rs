@@ -81,11 +81,6 @@ impl Workload {
         if let GapSource::Supplied(chaining) = self.gap_source { Some(chaining) } else { None }
     }
 
-    /// Whether its calls follow one another on one clock, so that arrivals are predicted.
-    pub fn has_timeline(&self) -> bool {
-        self.gap_source != GapSource::None
-    }
-
     /// The gap before each row, or its arrival offset if calls are independent.
     pub fn gaps(&self) -> &[Gap] {
         &self.gaps

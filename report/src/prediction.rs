@@ -35,7 +35,7 @@ pub fn prediction(prediction: &Prediction, trace: Origin, wording: Wording) -> S
     let asked = if prediction.traced.is_some() { "what-if" } else { "predicted" };
     for quantity in Quantity::ALL {
         let mut runs = Vec::new();
-        if prediction.timeline || quantity == Quantity::Execution {
+        if !quantity.is_among(&prediction.inputs) {
             runs.push((asked, &prediction.predicted));
             runs.extend(prediction.traced.as_ref().map(|traced| ("as traced", traced)));
             runs.push((measured, &prediction.measured));
@@ -44,8 +44,10 @@ pub fn prediction(prediction: &Prediction, trace: Origin, wording: Wording) -> S
         }
         times::distributions(&mut page, quantity, &runs);
     }
-    let mut late = vec![(if prediction.timeline { asked } else { "input" }, &prediction.last_to_arrive)];
-    late.extend(prediction.timeline.then_some((measured, &prediction.measured_last_to_arrive)));
+    let late = match Quantity::Lateness.is_among(&prediction.inputs) {
+        true => vec![("input", &prediction.last_to_arrive)],
+        false => vec![(asked, &prediction.last_to_arrive), (measured, &prediction.measured_last_to_arrive)],
+    };
     times::stragglers(&mut page, &late);
     page.list("Assumptions", &caveats.assumptions);
     page.finish()
@@ -97,7 +99,7 @@ fn headline(page: &mut Page, prediction: &Prediction, measured: &str, wording: W
     page.section(&format!("Replayed {} {scenario}", counted(prediction.calls, "call")));
     let compared = same && prediction.measured.get(Quantity::Execution).is_some();
     let rows = Metric::ALL.into_iter().filter_map(|metric| {
-        if !prediction.predicts(metric) {
+        if !metric.is_predicted(&prediction.inputs) {
             return Some(row![metric.name(), "", "", "", not_predicted(wording)]);
         }
         let interval = prediction.intervals_s.get(metric.key());

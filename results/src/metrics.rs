@@ -40,9 +40,9 @@ impl Metric {
         [terms::EXECUTION, terms::EXECUTION, terms::WAIT, terms::WAIT, terms::MAKESPAN][self as usize]
     }
 
-    /// Whether a replay predicts it only if the trace has a timeline.
-    pub fn needs_timeline(self) -> bool {
-        !matches!(self, Self::ExecutionMean | Self::ExecutionP99)
+    /// Whether a replay with these `inputs` predicts it. Where the waits are an input, there is no makespan either.
+    pub fn is_predicted(self, inputs: &[String]) -> bool {
+        matches!(self, Self::ExecutionMean | Self::ExecutionP99) || !Quantity::Wait.is_among(inputs)
     }
 
     /// Its value in a run.

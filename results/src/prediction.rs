@@ -8,7 +8,6 @@ use serde::Serialize;
 
 use crate::caveats::Caveats;
 use crate::interval::Interval;
-use crate::metrics::Metric;
 use crate::sampling::Sampling;
 use crate::summary::{Stragglers, Summary};
 
@@ -38,7 +37,7 @@ pub struct Prediction {
     pub traced: Option<Summary>,
     /// How the scenario differs from the traced one.
     pub what_if: Vec<String>,
-    /// How each [`Metric`] moves, by key. One that is not predicted is absent.
+    /// How each [`Metric`](crate::metrics::Metric) moves, by key. One that is not predicted is absent.
     pub change: BTreeMap<&'static str, Change>,
     /// The relative error of the traced scenario's mean execution time.
     pub traced_error: Option<f64>,
@@ -56,7 +55,7 @@ pub struct Prediction {
     pub calls: usize,
     /// How many draws of the noise.
     pub replicas: u64,
-    /// The interval of each [`Metric`] over the replicas, by key.
+    /// The interval of each [`Metric`](crate::metrics::Metric) over the replicas, by key.
     pub intervals_s: BTreeMap<&'static str, Interval>,
     /// The sampling error, if only a sample of the calls was replayed.
     pub sampling: Option<Sampling>,
@@ -76,11 +75,4 @@ pub struct Prediction {
     /// The first replica of the traced scenario, if that was replayed too.
     #[serde(skip)]
     pub traced_run: Option<Run>,
-}
-
-impl Prediction {
-    /// Whether a metric was predicted. With no timeline, the waits are an input and there is no makespan.
-    pub fn predicts(&self, metric: Metric) -> bool {
-        self.timeline || !metric.needs_timeline()
-    }
 }

@@ -63,7 +63,7 @@ fn examine(
     let compute = match (&request.gap, runs.first()) {
         (_, None) => return Err(Error::new("there are no runs", "give one or more")),
         (Some(GapRequest::Compute(compute)), _) => Some(*compute),
-        (Some(GapRequest::Profile(profile)), Some(first)) if !first.info.timeline => {
+        (Some(GapRequest::Profile(profile)), Some(first)) if first.gaps().is_none() => {
             Some(gap_from_profile(first, profile, &mut caveats)?.compute).filter(|compute| compute.0 > 0)
         }
         _ => None,

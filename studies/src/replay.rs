@@ -55,8 +55,8 @@ fn predict(setup: &Setup, progress: &dyn Progress) -> Result<Prediction> {
     }
     let as_traced = if is_what_if { before.as_ref() } else { Some(&asked) };
     let traced_error = as_traced.and_then(|ensemble| check_fit(&ensemble.run, measured, &mut caveats));
-    let timeline = workload.has_timeline();
-    let metrics = || Metric::ALL.into_iter().filter(|metric| timeline || !metric.needs_timeline());
+    let inputs = &asked.run.info.inputs;
+    let metrics = || Metric::ALL.into_iter().filter(|metric| metric.is_predicted(inputs));
     Ok(Prediction {
         predicted: asked.pooled(),
         measured: Summary::of(measured),
@@ -68,8 +68,8 @@ fn predict(setup: &Setup, progress: &dyn Progress) -> Result<Prediction> {
         traced_error,
         cluster_fit: scenario.cluster.spec.fit.clone(),
         estimate: measured.info.estimate,
-        timeline,
-        inputs: asked.run.info.inputs.clone(),
+        timeline: asked.run.info.timeline,
+        inputs: inputs.clone(),
         algorithm: scenario.algorithm.to_string(),
         calls: measured.calls.len(),
         replicas,

@@ -77,7 +77,7 @@ fn answer(prediction: &Prediction, trace: Source, wording: Wording) -> Vec<Marku
     let predicted = |seconds| Value::time(Source::Predicted, seconds);
     let metrics = [Metric::ExecutionMean, Metric::WaitMean, Metric::Makespan]
         .into_iter()
-        .filter(|metric| prediction.predicts(*metric));
+        .filter(|metric| metric.is_predicted(&prediction.inputs));
     let sentences = metrics.filter_map(|metric| {
         let value = metric.of(&prediction.predicted)?;
         let real = metric.of(&prediction.measured).filter(|_| prediction.what_if.is_empty());
@@ -98,7 +98,7 @@ fn answer(prediction: &Prediction, trace: Source, wording: Wording) -> Vec<Marku
             (model_error(error))
         }
     }));
-    answer.extend((!prediction.predicts(Metric::WaitMean)).then(
+    answer.extend(Quantity::Wait.is_among(&prediction.inputs).then(
         || html! { "The waits are an input, so they and the makespan are " (not_predicted(wording)) "." },
     ));
     answer
@@ -107,7 +107,7 @@ fn answer(prediction: &Prediction, trace: Source, wording: Wording) -> Vec<Marku
 fn remark(prediction: &Prediction, metric: Metric, wording: Wording) -> String {
     let span =
         |interval: &Interval| [interval.low, interval.high].map(|end| Unit::Seconds.show(end)).join(" to ");
-    if !prediction.predicts(metric) {
+    if !metric.is_predicted(&prediction.inputs) {
         return capital(&not_predicted(wording));
     }
     if let Some(change) = prediction.change.get(metric.key()) {

@@ -133,7 +133,7 @@ pub(super) fn take_out(
     }
     let in_gaps = |fault: &&Fault| {
         matches!(fault.effect, Effect::Pause { .. })
-            || (fault.effect.needs_gaps() && !workload.has_timeline())
+            || (fault.effect.needs_gaps() && workload.gap_source() == GapSource::None)
     };
     if let Some(fault) = had.iter().find(in_gaps) {
         return Err(Error::new(

@@ -110,14 +110,14 @@ impl<'a> Rounds<'a> {
 
 /// Some timed calls of a run, with about so many messages and at most so many calls, and never its first alone.
 ///
-/// With a timeline they are consecutive, so that skew carries. With none, each matrix gives its share in turn.
+/// If the run has gaps they are consecutive, so that skew carries. If not, each matrix gives its share in turn.
 pub fn sample(run: &Run, messages: usize, calls: usize) -> Run {
     let timed = |call: &&Call| call.rows().any(|row| run.times.execution.get(row).is_some());
     let mut order = run.exchanges().filter(timed).collect_vec();
     if order.len() > 1 && order[0].id.0 == 0 {
         order.remove(0);
     }
-    let is_consecutive = run.info.timeline;
+    let is_consecutive = run.gaps().is_some();
     if !is_consecutive {
         let groups = order.iter().copied().into_group_map_by(|call| (call.comm, call.matrix));
         let turns = groups.into_values().flat_map(|group| {

@@ -23,12 +23,9 @@ pub(super) fn replay(run: &Run, request: ScenarioRequest, wording: Wording) -> R
         Setup::new(run, &ScenarioRequest { traced_algorithm, ..request })?;
     let ensemble = Ensemble::replay(&workload, &scenario, replicas, &())?;
     let (summary, interval) = (ensemble.pooled(), Interval::of(&ensemble.values(Metric::ExecutionMean)));
-    let [execution, lateness, wait] = Quantity::ALL.map(|quantity| {
-        summary
-            .get(quantity)
-            .filter(|_| quantity == Quantity::Execution || workload.has_timeline())
-            .map(|samples| samples.distribution())
-    });
+    let predicted =
+        |quantity: Quantity| summary.get(quantity).filter(|_| !quantity.is_among(&ensemble.run.info.inputs));
+    let [execution, lateness, wait] = Quantity::ALL.map(|quantity| Some(predicted(quantity)?.distribution()));
     Ok(Outcome {
         ran: Some(scenario.algorithm.to_string()),
         ranks: Some(run.ranks()),
