@@ -42,8 +42,7 @@ fn lay_out(page: &mut Page, table: &Table, rows: &[&[Cell]], is_excerpt: bool) {
     let columns = (0..table.columns.len())
         .filter(|&at| table.has_values(at) && !is_spared(&table.columns[at]))
         .collect_vec();
-    let is_text = |at: usize| table.rows.iter().any(|row| matches!(row[at], Cell::Text(_)));
-    let align: String = columns.iter().map(|&at| if is_text(at) { '<' } else { '>' }).collect();
+    let align: String = columns.iter().map(|&at| if table.has_text(at) { '<' } else { '>' }).collect();
     let cell = |row: &[Cell], at: usize| match shown(&table.columns[at], &row[at]) {
         text if is_excerpt && text.chars().count() > TEXT_WIDTH => {
             text.chars().take(TEXT_WIDTH - 1).chain(['…']).collect()
@@ -51,11 +50,8 @@ fn lay_out(page: &mut Page, table: &Table, rows: &[&[Cell]], is_excerpt: bool) {
         text => text,
     };
     let header = columns.iter().map(|&at| heading(&table.columns[at])).collect();
-    page.table(
-        &align,
-        std::iter::once(header)
-            .chain(rows.iter().map(|row| columns.iter().map(|&at| cell(row, at)).collect())),
-    );
+    let rows = rows.iter().map(|row| columns.iter().map(|&at| cell(row, at)).collect());
+    page.headed_table(&align, header, rows);
 }
 
 /// The rows of a table that matter most. `hint` follows its title.
@@ -109,7 +105,7 @@ fn grids(page: &mut Page, traffic: &Table, hint: &str) -> bool {
         pairs.for_each(|pair| grid[number(&pair[1])][1 + number(&pair[2])] = size(number(&pair[3]) as u64));
         page.section(&format!("Traffic, {kind}, from the rank of a row to that of a column{hint}"));
         let header = row![""].into_iter().chain((0..ranks).map(|rank| rank.to_string())).collect();
-        page.table(&">".repeat(ranks + 1), std::iter::once(header).chain(grid));
+        page.headed_table(&">".repeat(ranks + 1), header, grid.into_iter());
     }
     true
 }

@@ -44,7 +44,7 @@ pub fn calibration(calibration: &Calibration, out: &str, wording: Wording) -> St
             "not determined by the data; it follows a figure above"
         ],
     });
-    page.table("<>><", std::iter::once(row!["", "start", "fitted", ""]).chain(figures));
+    page.headed_table("<>><", row!["", "start", "fitted", ""], figures);
     if !calibration.sources.is_empty() {
         page.section("Sources, with the median error over their calls or rows");
         let sources = calibration.sources.iter().map(|s| {
@@ -57,10 +57,7 @@ pub fn calibration(calibration: &Calibration, out: &str, wording: Wording) -> St
                 s.source
             ]
         });
-        page.table(
-            ">>>><<",
-            std::iter::once(row!["fitted", "error", "left out", "error", "algorithm", ""]).chain(sources),
-        );
+        page.headed_table(">>>><<", row!["fitted", "error", "left out", "error", "algorithm", ""], sources);
     }
     page.list("Assumptions", &caveats.assumptions);
     page.finish()

@@ -81,7 +81,7 @@ fn run<'a>(page: &mut Page, overview: &'a Overview) -> &'a [String] {
         ]
     });
     let header = row!["", "members", "communicators", "calls", "matrices", "non-empty blocks", "sent"];
-    page.table("<>>>>>>", std::iter::once(header).chain(groups));
+    page.headed_table("<>>>>>>", header, groups);
     for quantity in Quantity::ALL {
         times::distributions(page, quantity, &[(origin, &overview.times)]);
     }

@@ -58,6 +58,16 @@ impl Page {
         table.lines().for_each(|line| self.0 += &format!("{}\n", line.trim_end()));
     }
 
+    /// A table under a row of headings.
+    pub fn headed_table(
+        &mut self,
+        align: &str,
+        header: Vec<String>,
+        rows: impl Iterator<Item = Vec<String>>,
+    ) {
+        self.table(align, std::iter::once(header).chain(rows));
+    }
+
     pub fn finish(self) -> String {
         printable(&self.0)
     }
@@ -68,6 +78,11 @@ macro_rules! row {
     ($($cell:expr),* $(,)?) => { vec![$($cell.to_string()),*] };
 }
 pub(crate) use row;
+
+pub(crate) fn capital(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
 
 /// Seconds to three digits, in the unit that suits them.
 pub(crate) fn time(seconds: f64) -> String {

@@ -67,15 +67,8 @@ pub fn text(placed: &Placed, out: &str, launch: &[String], wording: Wording) -> 
         .iter()
         .map(|each| row![each.placement, each.hosts, time(each.time_s), share(Some(each.gain))]);
     let header = row!["placement", "hosts", placed.objective.name(), "the answer saves"];
-    page.table(
-        "<>>>",
-        [header].into_iter().chain(answer).chain(references).chain([row![
-            "lower bound",
-            "",
-            time(placed.lower_bound_s),
-            ""
-        ]]),
-    );
+    let bound = row!["lower bound", "", time(placed.lower_bound_s), ""];
+    page.headed_table("<>>>", header, answer.into_iter().chain(references).chain([bound]));
     page.section(&sentences[1..].join(" "));
     page.section(&format!("Wrote {out}. Launch with{}:", if launch.len() > 1 { " one of" } else { "" }));
     page.table("<", launch.iter().map(|line| row![format!("{line} ./program")]));

@@ -83,7 +83,7 @@ fn change(page: &mut Page, prediction: &Prediction, wording: Wording) {
             interval
         ]
     });
-    page.table("<>>><", std::iter::once(row!["", "as traced", "what-if", "change", ""]).chain(rows));
+    page.headed_table("<>>><", row!["", "as traced", "what-if", "change", ""], rows);
     if prediction.traced_error.is_some() {
         let error = percent(prediction.traced_error);
         page.line(&format!(
@@ -115,5 +115,5 @@ fn headline(page: &mut Page, prediction: &Prediction, measured: &str, wording: W
     } else {
         row!["", "predicted", "", "", ""]
     };
-    page.table("<>>><", std::iter::once(header).chain(rows));
+    page.headed_table("<>>><", header, rows);
 }

@@ -3,6 +3,7 @@
 use alltoallsim_results::ranking::{CLOSE, Ranked, Ranking};
 use alltoallsim_results::samples::relative;
 use alltoallsim_traces::Wording;
+use alltoallsim_traces::text::counted;
 use itertools::Itertools;
 
 use crate::page::{Page, percent, row, time};
@@ -66,13 +67,9 @@ pub fn text(ranking: &Ranking, wording: Wording) -> String {
         Some(settings) => page.table("<", settings.iter().map(|setting| row![format!("export {setting}")])),
         None => {}
     }
-    page.section(&format!(
-        "Predicted execution time, over {}",
-        alltoallsim_traces::text::counted(ranking.calls, "call")
-    ));
+    page.section(&format!("Predicted execution time, over {}", counted(ranking.calls, "call")));
     let rows = ranking.ranking.iter().filter(|ranked| ranked.same_as.is_none()).map(|ranked| {
-        let alike =
-            || ranking.ranking.iter().filter(|other| other.same_as.as_ref() == Some(&ranked.algorithm));
+        let alike = || ranking.alike(ranked);
         let current = (ranked.algorithm == ranking.current).then_some("current".to_owned());
         let available = ranking.is_available(ranked).then(|| "available".to_owned());
         let same =
@@ -91,10 +88,7 @@ pub fn text(ranking: &Ranking, wording: Wording) -> String {
             current.or(available).into_iter().chain(same).join("; ")
         ]
     });
-    page.table(
-        "<>>>><",
-        [row!["algorithm", "mean", "p99", "makespan", "change", ""]].into_iter().chain(rows),
-    );
+    page.headed_table("<>>>><", row!["algorithm", "mean", "p99", "makespan", "change", ""], rows);
     page.section("The fastest for each kind of call, by its mean non-empty block");
     let classes = ranking.by_class.iter().map(|class| {
         let change = percent(relative(class.best.mean_s, class.current_s));
@@ -109,12 +103,8 @@ pub fn text(ranking: &Ranking, wording: Wording) -> String {
             change
         ]
     });
-    page.table(
-        "<<><><>>",
-        [row!["call", "communicator", "ranks", "blocks", "calls", "fastest", "mean", "change"]]
-            .into_iter()
-            .chain(classes),
-    );
+    let header = row!["call", "communicator", "ranks", "blocks", "calls", "fastest", "mean", "change"];
+    page.headed_table("<<><><>>", header, classes);
     page.section("The fastest when ranks arrive together, as traced, or up to so much later at random");
     let levels = ranking.by_skew.iter().map(|level| {
         let podium = level
@@ -131,10 +121,7 @@ pub fn text(ranking: &Ranking, wording: Wording) -> String {
             .chain([own])
             .collect()
     });
-    page.table(
-        "<<<<<",
-        [row!["skew", "first", "second", "third", ranking.current]].into_iter().chain(levels),
-    );
+    page.headed_table("<<<<<", row!["skew", "first", "second", "third", ranking.current], levels);
     page.list(
         "Not tried",
         &ranking.not_tried.iter().map(|each| format!("{}: {}", each.algorithm, each.reason)).collect_vec(),

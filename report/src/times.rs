@@ -2,9 +2,10 @@
 
 use alltoallsim_results::samples::{Quantity, Samples};
 use alltoallsim_results::summary::{Straggler, Stragglers, Summary};
+use alltoallsim_traces::hostlist;
 use itertools::Itertools;
 
-use crate::page::{Page, row, time};
+use crate::page::{Page, capital, row, time};
 
 const BINS: usize = 24;
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -15,17 +16,14 @@ pub(crate) fn distributions(page: &mut Page, quantity: Quantity, runs: &[(&str, 
     let ends = runs.iter().flat_map(|run| [run.1.quantile(0.0), run.1.quantile(0.99)]);
     let Some((low, high)) = ends.minmax().into_option() else { return };
     let term = quantity.term();
-    page.section(&format!("{}{} = {}", term.name[..1].to_uppercase(), &term.name[1..], term.definition));
+    page.section(&format!("{} = {}", capital(term.name), term.definition));
     let axis = format!("{:<2$}{:>2$}", time(low), time(high), BINS / 2 + 1);
     let rows = runs.iter().map(|(name, samples)| {
         let d = samples.distribution();
         let figures = [d.mean, d.min, d.p50, d.p90, d.p99, d.max].map(time);
         row![name].into_iter().chain(figures).chain([bars(samples, low, high)]).collect()
     });
-    page.table(
-        "<>>>>>><",
-        std::iter::once(row!["", "mean", "min", "p50", "p90", "p99", "max", axis]).chain(rows),
-    );
+    page.headed_table("<>>>>>><", row!["", "mean", "min", "p50", "p90", "p99", "max", axis], rows);
 }
 
 fn bars(samples: &Samples, low: f64, high: f64) -> String {
@@ -37,13 +35,8 @@ fn bars(samples: &Samples, low: f64, high: f64) -> String {
 /// The latest ranks and hosts of each run that has any.
 pub(crate) fn stragglers(page: &mut Page, runs: &[(&str, &Stragglers)]) {
     let describe = |late: &Straggler| match &late.host {
-        Some(host) => format!(
-            "{} on {} ({})",
-            late.subject,
-            alltoallsim_traces::hostlist::short(host),
-            time(late.lateness_s)
-        ),
-        None => format!("{} ({})", alltoallsim_traces::hostlist::short(&late.subject), time(late.lateness_s)),
+        Some(host) => format!("{} on {} ({})", late.subject, hostlist::short(host), time(late.lateness_s)),
+        None => format!("{} ({})", hostlist::short(&late.subject), time(late.lateness_s)),
     };
     let hosts = runs.iter().map(|(name, late)| ("hosts", name, &late.hosts));
     let lists = hosts

@@ -3,7 +3,6 @@
 mod blocks;
 mod census;
 mod ranks;
-mod subject;
 mod timers;
 mod timing;
 
@@ -14,7 +13,6 @@ use alltoallsim_traces::{Bytes, Error, Op, Profile, Result, Run, Setting, Span, 
 use serde::Serialize;
 
 use self::census::Census;
-use self::subject::Subject;
 pub use self::timers::longest_call;
 use crate::caveats::Caveat;
 use crate::pop;
@@ -48,6 +46,23 @@ pub struct Request {
     pub tables: Wanted,
     /// The sizes at which bins start. With none, the usual ones.
     pub bins: Vec<Bytes>,
+}
+
+/// What is analysed. A run has totals like a profile's, and its calls besides.
+struct Subject<'a> {
+    profile: &'a Profile,
+    census: Option<Census<'a>>,
+    efficiencies: Vec<Efficiency>,
+}
+
+impl Subject<'_> {
+    fn on_run(&self, make: fn(&Census) -> Table) -> Result<Table> {
+        Ok(self.census.as_ref().map(make).unwrap_or_default())
+    }
+
+    fn run_rows(&self, count: fn(&Run) -> u64) -> u64 {
+        self.census.as_ref().map_or(0, |census| count(census.run))
+    }
 }
 
 type RowCount = fn(&Subject) -> u64;

@@ -89,6 +89,14 @@ pub struct Comparison {
     pub notes: Vec<Caveat>,
 }
 
+impl Comparison {
+    /// The difference of each quantity that both runs have.
+    pub fn differences(&self) -> impl Iterator<Item = (Quantity, Difference)> {
+        let all = Quantity::ALL.into_iter().zip([self.execution, self.lateness, self.wait]);
+        all.filter_map(|(quantity, difference)| Some((quantity, difference?)))
+    }
+}
+
 /// Compares `first` with `second`. Where one has only some of the other's calls, those alone are compared.
 pub fn compare(first: &Run, second: &Run) -> Result<Comparison> {
     for run in [first, second] {

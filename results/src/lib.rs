@@ -9,7 +9,6 @@ pub mod metrics;
 pub mod overview;
 pub mod pop;
 pub mod samples;
-pub mod sampling;
 pub mod summary;
 pub mod table;
 pub mod totals;

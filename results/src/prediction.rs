@@ -7,8 +7,7 @@ use alltoallsim_traces::Run;
 use serde::Serialize;
 
 use crate::caveats::Caveats;
-use crate::interval::Interval;
-use crate::sampling::Sampling;
+use crate::interval::{Interval, Sampling};
 use crate::summary::{Stragglers, Summary};
 
 /// How a metric moves from the traced scenario to the one that is asked for.

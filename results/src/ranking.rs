@@ -36,10 +36,14 @@ pub struct Ranking {
 }
 
 impl Ranking {
+    /// The library's own choices that have the same schedules as an algorithm.
+    pub fn alike<'a>(&'a self, ranked: &'a Ranked) -> impl Iterator<Item = &'a Ranked> {
+        self.ranking.iter().filter(|other| other.same_as.as_ref() == Some(&ranked.algorithm))
+    }
+
     /// Whether the user's library has an algorithm, by that name or another.
     pub fn is_available(&self, ranked: &Ranked) -> bool {
-        let alike = self.ranking.iter().filter(|other| other.same_as.as_ref() == Some(&ranked.algorithm));
-        alike.chain([ranked]).any(|each| each.settings.is_some())
+        self.alike(ranked).chain([ranked]).any(|each| each.settings.is_some())
     }
 }
 

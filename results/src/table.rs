@@ -74,6 +74,11 @@ impl Table {
         self.rows.iter().any(|row| row[column] != Cell::Absent)
     }
 
+    /// Whether a column has any text.
+    pub fn has_text(&self, column: usize) -> bool {
+        self.rows.iter().any(|row| matches!(row[column], Cell::Text(_)))
+    }
+
     /// Makes the first of these columns that has values the key.
     pub(crate) fn keyed_by(self, columns: &str) -> Self {
         Self {

@@ -89,8 +89,7 @@ impl Calibrate {
         let benchmarks = self.benchmark.into_iter().map(read).collect::<Result<_>>()?;
         let request = Request { scenario: scenario.request, benchmarks, sharing: self.sharing };
         let calibration = calibrate(&runs, &request, console)?;
-        let text = cluster_file(&calibration, FLAGS)?;
-        draft.fill(|out| out.write_all(text.as_bytes()))?.publish()?;
+        draft.write(cluster_file(&calibration, FLAGS)?)?;
         console.print(&calibration, &FLAGS.each(&calibration.caveats.warnings), |result| {
             alltoallsim_report::calibration(result, &self.out.to_string_lossy(), FLAGS)
         })

@@ -72,8 +72,7 @@ impl Convert {
         let cluster = (!spec.hosts.is_empty()).then(|| spec.build()).transpose()?;
         let (hosts, switches) =
             cluster.map_or((0, 1), |cluster| (cluster.hosts.len(), cluster.switches.len()));
-        let text = spec.to_toml(FLAGS)?;
-        draft.fill(|out| out.write_all(text.as_bytes()))?.publish()?;
+        draft.write(spec.to_toml(FLAGS)?)?;
         let notes = FLAGS.each(&spec.notes);
         notes.iter().for_each(|note| complain("note", note));
         let result = json!({ "out": self.out.to_string_lossy(), "hosts": hosts, "switches": switches, "notes": notes });

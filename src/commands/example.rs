@@ -49,7 +49,7 @@ impl Example {
         }
         // The calls of each run come after its messages, so that a folder is a run only when it is whole.
         for (path, text) in files().rev().filter(|file| !file.0.exists()) {
-            Outputs::without_inputs().file(&path)?.fill(|out| out.write_all(text.as_bytes()))?.publish()?;
+            Outputs::without_inputs().file(&path)?.write(text)?;
         }
         let folder = self.folder.join("examples");
         console.print(&json!({ "out": folder.to_string_lossy(), "files": FILES.len() }), &[], |_| {

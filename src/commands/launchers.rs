@@ -56,8 +56,7 @@ impl LauncherFlags {
         library: Library,
     ) -> Result<Vec<String>> {
         let allocation = self.renamed(allocation)?;
-        let text = allocation.text(self.format())?;
-        draft.fill(|out| out.write_all(text.as_bytes()))?.publish()?;
+        draft.write(allocation.text(self.format())?)?;
         Ok(allocation.launch_lines(self.format(), path, library))
     }
 }

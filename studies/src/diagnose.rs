@@ -4,7 +4,6 @@ mod arrivals;
 mod blame;
 mod compute;
 mod cost;
-mod findings;
 mod lateness;
 mod links;
 mod next;
@@ -14,13 +13,12 @@ mod statistics;
 
 use alltoallsim_models::ClusterSpec;
 use alltoallsim_results::caveats::{Caveat, Caveats, DiagnosisCaveat};
-use alltoallsim_results::diagnosis::{Diagnosis, Sensitivity, heavy_ranks};
+use alltoallsim_results::diagnosis::{Diagnosis, Finding, Kind, Sensitivity, heavy_ranks};
 use alltoallsim_results::totals::totals;
 use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Error, Result, Run, hostlist};
+use alltoallsim_traces::{Error, HostName, Result, Run, hostlist};
 use itertools::Itertools;
 
-use self::findings::{sort, suspect_hosts};
 use self::links::Trust;
 pub(crate) use self::profiles::diagnose_profiles;
 use crate::Progress;
@@ -188,4 +186,17 @@ fn cluster(
     let has_one_switch = given.links.is_empty() && given.topology.is_none();
     caveats.assume(DiagnosisCaveat::Calibrated { error, on_baseline: baseline.is_some(), has_one_switch });
     Ok(Some((fitted.spec, if baseline.is_some() { Trust::Calibrated } else { Trust::Circular })))
+}
+
+fn sort(findings: &mut [Finding]) {
+    findings.sort_by_cached_key(|finding| (finding.kind, hostlist::natural_key(&finding.subject)));
+}
+
+/// Those of `hosts` that the findings name, as a Slurm host list.
+fn suspect_hosts(findings: &[Finding], hosts: &[HostName]) -> String {
+    let is_host =
+        |subject: &&str| hosts.iter().any(|host| hostlist::short(host).eq_ignore_ascii_case(subject));
+    let subjects = findings.iter().filter(|finding| finding.kind != Kind::HeavyRank);
+    let suspects = subjects.map(|finding| hostlist::short(&finding.subject)).filter(is_host);
+    hostlist::compress(suspects.unique().sorted_by_key(|name| hostlist::natural_key(name)))
 }

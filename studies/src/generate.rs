@@ -1,7 +1,6 @@
 //! `generate`: workloads with no capture.
 
 mod arrival;
-mod draw;
 mod pattern;
 
 use std::num::NonZeroUsize;
@@ -108,4 +107,10 @@ impl std::fmt::Display for Recipe {
         }
         write!(f, "{}, seed {seed}", if self.shuffle { ", shuffled" } else { "" })
     }
+}
+
+/// A number in [0, 1) that depends on the seed and the keys alone.
+fn draw(seed: u64, [purpose, a, b, c]: [usize; 4]) -> f64 {
+    let words = [(seed >> 32) as usize, seed as usize, purpose, a, b, c].map(|word| word as u32);
+    f64::from(alltoallsim_base::scramble(words)) / (f64::from(u32::MAX) + 1.0)
 }

@@ -11,12 +11,12 @@ use alltoallsim_traces::{Result, Wording};
 use maud::{Markup, html};
 
 use super::inputs::Inputs;
-use super::parts::{Value, capital, card, cells, is_same, longer, table};
+use super::parts::{Value, card, cells, is_same, longer, table};
 use super::ranks::Order;
 use super::runs::{Measure, Sheet, names};
 use super::{Document, tables};
-use crate::comparison::DISTANCES;
-use crate::page::percent;
+use crate::comparison::{DISTANCES, furthest};
+use crate::page::{capital, percent};
 use crate::plot::{Source, Unit};
 
 /// How the first of two runs differs from the second.
@@ -47,36 +47,29 @@ pub fn comparison(comparison: &Comparison, runs: &[ShownRun; 2], wording: Wordin
         change.map_or(String::new(), |change| format!("The first is {}", longer(change)))
     });
     page.distributions(&sheets);
-    page.section("Differences", [distances(comparison), furthest(comparison, &sheets)]);
+    page.section("Differences", [distances(comparison), outliers(comparison, &sheets)]);
     page.runs(&sheets, Measure::EXECUTION)?;
     Ok(page)
 }
 
 fn distances(comparison: &Comparison) -> Markup {
-    let differences =
-        Quantity::ALL.into_iter().zip([comparison.execution, comparison.lateness, comparison.wait]);
-    let rows = differences.filter_map(|(quantity, difference)| {
-        let (d, name) = (difference?, capital(quantity.term().name));
+    let rows = comparison.differences().map(|(quantity, d)| {
+        let name = capital(quantity.term().name);
         let name = html! { b { (name) } @if quantity.is_among(&comparison.inputs) { " " (Source::Input) } };
         let area = d.wasserstein.map_or(String::new(), |share| format!(" ({})", Unit::Share.show(share)));
         let (area, height) =
             (Unit::Seconds.show(d.wasserstein_s) + &area, format!("{:.3}", d.kolmogorov_smirnov));
         let [mean, p50, p90, p99] = [d.mean_error, d.p50_error, d.p90_error, d.p99_error].map(percent);
-        Some(cells![name, mean, p50, p90, p99, area, height])
+        cells![name, mean, p50, p90, p99, area, height]
     });
     let body = table(&["", ">mean", ">p50", ">p90", ">p99", ">Wasserstein", ">KS"], rows);
     card("The first run, relative to the second", html! { (body) p.note { (DISTANCES) } }, &[])
 }
 
-fn furthest(comparison: &Comparison, sheets: &[Sheet]) -> Markup {
-    let kinds = [("call", &comparison.calls), ("rank", &comparison.ranks), ("host", &comparison.hosts)];
-    let rows = kinds
-        .into_iter()
-        .flat_map(|(kind, outliers)| outliers.iter().take(3).map(move |outlier| (kind, outlier)));
-    let rows = rows.map(|(kind, outlier)| {
+fn outliers(comparison: &Comparison, sheets: &[Sheet]) -> Markup {
+    let rows = furthest(comparison).map(|(name, outlier)| {
         let time = |at: usize, seconds| Value::time(sheets[at].source(Measure::EXECUTION), seconds);
         let change = percent(relative(outlier.first_s, outlier.second_s));
-        let name = format!("{kind} {}", outlier.subject);
         cells![name, time(0, outlier.first_s), time(1, outlier.second_s), change]
     });
     let headings = ["", &format!(">{}", sheets[0].name), &format!(">{}", sheets[1].name), ">difference"];

@@ -9,7 +9,8 @@ use alltoallsim_traces::{Command, Setting, Wording, phrase, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::parts::{self, Value, capital, card, or_dash};
+use super::parts::{self, Value, card, or_dash};
+use crate::page::capital;
 use crate::plot::{Source, clipped};
 
 /// The least efficiency that is good, and the least that is fair.

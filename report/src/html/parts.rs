@@ -126,11 +126,6 @@ pub(super) fn meter(source: Source, share: f64) -> Markup {
     }
 }
 
-pub(super) fn capital(text: &str) -> String {
-    let mut letters = text.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
-}
-
 /// The least and the greatest of some values, as text.
 pub(super) fn extent(unit: Unit, values: impl Iterator<Item = f64>) -> Option<[String; 2]> {
     values.minmax().into_option().map(|(low, high)| [unit.show(low), unit.show(high)])

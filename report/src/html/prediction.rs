@@ -9,10 +9,10 @@ use alltoallsim_traces::{Result, Wording};
 use maud::{Markup, html};
 
 use super::Document;
-use super::parts::{Value, capital, longer, model_error};
+use super::parts::{Value, longer, model_error};
 use super::ranks::Order;
 use super::runs::{Measure, Sheet};
-use crate::page::percent;
+use crate::page::{capital, percent};
 use crate::plot::{Source, Unit};
 use crate::prediction::{fit, not_predicted};
 

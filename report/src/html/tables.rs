@@ -16,12 +16,8 @@ const LONG: usize = 72;
 
 /// The rows of a table that matter most. `source` is given a column's name.
 pub(super) fn excerpt(it: &Table, source: impl Fn(&str) -> Source, wording: Wording) -> Markup {
-    let is_text = |at: usize| it.rows.iter().any(|row| matches!(row[at], Cell::Text(_)));
-    let headings = it
-        .columns
-        .iter()
-        .enumerate()
-        .map(|(at, name)| format!("{}{}", if is_text(at) { "" } else { ">" }, heading(name)));
+    let align = |at: usize| if it.has_text(at) { "" } else { ">" };
+    let headings = it.columns.iter().enumerate().map(|(at, name)| format!("{}{}", align(at), heading(name)));
     let cell = |(name, cell): (&String, &Cell)| match table::Unit::of(name).0 {
         _ if *cell == Cell::Absent => DASH.render(),
         table::Unit::Plain => match shown(name, cell) {

@@ -7,8 +7,8 @@ use alltoallsim_traces::{Ranges, Rank, Result, hostlist};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::Subject;
 use super::census::Census;
-use super::subject::Subject;
 use crate::samples::{Mean, Quantity};
 use crate::table::{Cell, Table, cells, percent};
 

@@ -79,8 +79,7 @@ impl Library {
         })?;
         let bytes = fs::read(path("capture.so")).map_err(scratch_error)?;
         // With no cache, the next capture only takes a second longer.
-        _ = cached
-            .map(|path| Outputs::without_inputs().file(&path)?.fill(|out| out.write_all(&bytes))?.publish());
+        _ = cached.map(|path| Outputs::without_inputs().file(&path)?.write(&bytes));
         Ok(Self { bytes, open_mpi })
     }
 }

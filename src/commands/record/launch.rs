@@ -71,7 +71,7 @@ impl Preload {
         for (path, bytes) in
             [(&preload.library, &library.bytes), (&preload.script, &script), (&preload.agent, &script)]
         {
-            Outputs::without_inputs().file(path)?.fill(|out| out.write_all(bytes))?.publish()?;
+            Outputs::without_inputs().file(path)?.write(bytes)?;
             fs::set_permissions(path, Permissions::from_mode(0o755))
                 .map_err(|error| Error::writing(path, error))?;
         }

@@ -69,7 +69,7 @@ impl PageFiles {
         let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
         let command: Vec<_> = std::iter::once(env!("CARGO_PKG_NAME").to_owned()).chain(arguments).collect();
         if let Some(draft) = self.page {
-            draft.fill(|out| out.write_all(page.html(&command).as_bytes()))?.publish()?;
+            draft.write(page.html(&command))?;
         }
         Ok(files)
     }

@@ -54,7 +54,7 @@ fn sbatch(sweep: &Sweep, name: &str, flags: &str, options: &[String]) -> Result<
     let script = format!("#!/bin/sh\nexec {} sweep {} --out {} {flags}\n", program?, study?, out?);
     let folder = absolute(sweep.folder())?;
     let path = folder.join(format!("{name}.sh"));
-    Outputs::without_inputs().file(&path)?.fill(|out| out.write_all(script.as_bytes()))?.publish()?;
+    Outputs::without_inputs().file(&path)?.write(script)?;
     let log = format!("--output={}/{name}-%j.log", folder.to_string_lossy().replace('%', "%%"));
     let mut command = Command::new("sbatch");
     command

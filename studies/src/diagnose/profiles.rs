@@ -6,8 +6,7 @@ use alltoallsim_results::totals::check_timed;
 use alltoallsim_traces::{Error, Profile, Result};
 use itertools::Itertools;
 
-use super::findings::{sort, suspect_hosts};
-use super::{compute, next};
+use super::{compute, next, sort, suspect_hosts};
 
 fn check(profile: &Profile, first: &Profile) -> Result<()> {
     check_timed(profile)?;

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use alltoallsim_traces::{Error, Rank, Result, suggestion};
 use serde_with::DeserializeFromStr;
 
-use super::draw::draw;
+use super::draw;
 
 const PURPOSE: usize = 1;
 

@@ -7,7 +7,7 @@ use alltoallsim_traces::{Bytes, CommId, Error, MatrixId, Rank, Result, Row, RunB
 use itertools::Itertools;
 use serde_with::DeserializeFromStr;
 
-use super::draw::draw;
+use super::draw;
 
 const PURPOSE: usize = 0;
 /// The share of a block that goes outside a group.

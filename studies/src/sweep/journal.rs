@@ -28,25 +28,14 @@ pub(super) struct Keys {
 
 /// The hash of a file, or of the files in a folder.
 fn fingerprint(path: &Path) -> Result<u128> {
-    struct Sink(Xxh3);
-    impl Write for Sink {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0.update(bytes);
-            Ok(bytes.len())
-        }
-
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
     let inside = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut sink = Sink(Xxh3::new());
+    let mut hash = Xxh3::new();
     for file in inside.chain([path.to_owned()]).filter(|file| file.is_file()).sorted() {
         File::open(&file)
-            .and_then(|mut content| io::copy(&mut content, &mut sink))
+            .and_then(|mut content| io::copy(&mut content, &mut hash))
             .map_err(|error| Error::reading(&file, error))?;
     }
-    Ok(sink.0.digest128())
+    Ok(hash.digest128())
 }
 
 impl Keys {

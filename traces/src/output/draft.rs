@@ -51,6 +51,11 @@ impl Draft {
         self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
     }
 
+    /// Writes these bytes, and puts the file in its place.
+    pub fn write(&self, bytes: impl AsRef<[u8]>) -> Result<()> {
+        self.fill(|out| out.write_all(bytes.as_ref()))?.publish()
+    }
+
     /// Writes the content, through to the disk.
     pub fn fill(&self, content: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<Filled> {
         let write = || -> io::Result<NamedTempFile> {

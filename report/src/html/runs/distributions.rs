@@ -5,7 +5,8 @@ use itertools::Itertools;
 use maud::{Markup, Render, html};
 
 use super::sheet::{Measure, Sheet};
-use crate::html::parts::{Value, capital, card, cells, table};
+use crate::html::parts::{Value, card, cells, table};
+use crate::page::capital;
 use crate::plot::{Axis, Layer, Plot, PlotGroup, Source, Unit, View};
 
 /// A tail is drawn through so many points, at the least.

@@ -1,6 +1,5 @@
 //! mpiP's report, verbose or concise.
 
-mod report;
 mod sites;
 
 use std::path::Path;
@@ -8,12 +7,11 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::common::{CUT_OFF, rank};
-use super::words::{self, Row, line_of, misfit, pattern, required, value};
+use super::words::{self, Row, is_number, line_of, misfit, pattern, required, rows, value};
 use crate::formats::source::ReadOptions;
 use crate::profile::{SizeClass, Spread};
 use crate::text::after;
 use crate::{Bytes, Error, Op, Profile, Result, limits, number};
-use report::Report;
 use sites::Sites;
 
 /// The lines at the top that describe the job, and what each is called here.
@@ -25,6 +23,28 @@ const FACTS: [(&str, &str); 6] = [
     ("timer used", "timer"),
     ("mpip env var", "options"),
 ];
+
+/// The tables of a report, by title.
+struct Report<'a> {
+    text: &'a str,
+    /// Each title in lower case, with its table.
+    sections: Vec<(String, &'a str)>,
+}
+
+impl<'a> Report<'a> {
+    fn section(&self, title: &str) -> Option<&'a str> {
+        self.sections.iter().find(|section| section.0.starts_with(title)).map(|section| section.1)
+    }
+
+    /// Hands over each row of a table. Its header runs into the name of the first.
+    fn each_row(&self, title: &str, mut take: impl FnMut(&Row<'a>) -> Result<()>) -> Result<()> {
+        let is_value = |word: &str| is_number(word) || word == "*" || word == "-";
+        rows(self.section(title).unwrap_or_default(), is_value)
+            // A page's own sentences may stand between the tables.
+            .filter(|row| row.values.len() >= if row.name.len() > 2 { 3 } else { 1 })
+            .try_for_each(|row| take(&row).map_err(|error| error.on_line(line_of(self.text, row.values[0]))))
+    }
+}
 
 pub(super) fn read(path: &Path, _: &ReadOptions, profile: &mut Profile) -> Result<()> {
     let whole = words::read(path)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::report::Report;
+use super::Report;
 use crate::formats::profiles::common::rank;
 use crate::formats::profiles::words::{self, Row, misfit, required};
 use crate::profile::{Event, PerRank, Timer};
