@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use alltoallsim_results::samples::{Quantity, Samples};
+use alltoallsim_results::{Quantity, Samples};
 use alltoallsim_studies::open::WrittenScenario;
+use alltoallsim_traces::Outputs;
 use alltoallsim_traces::formats::layout::Form;
-use alltoallsim_traces::output::Outputs;
 
 use crate::Error;
 use crate::commands::FLAGS;

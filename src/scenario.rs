@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::Caveats;
 use alltoallsim_studies::open::WrittenScenario;
 use alltoallsim_studies::replay::replay;
 use alltoallsim_studies::setup::GapRequest;

@@ -1,7 +1,7 @@
 //! The text of `compare`.
 
 use alltoallsim_results::comparison::{Comparison, Outlier};
-use alltoallsim_results::samples::{Quantity, relative};
+use alltoallsim_results::{Quantity, relative};
 use alltoallsim_traces::Wording;
 
 use crate::page::{Page, percent, row, time};

@@ -18,7 +18,7 @@ mod store;
 mod sweep;
 mod tables;
 
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::Caveats;
 use alltoallsim_traces::Wording;
 use maud::Markup;
 

@@ -1,11 +1,10 @@
 //! The text of `inspect`.
 
+use alltoallsim_results::Quantity;
 use alltoallsim_results::inspection::Inspection;
 use alltoallsim_results::overview::{Headline, Overview, ProfileOverview};
-use alltoallsim_results::samples::Quantity;
 use alltoallsim_traces::number::rounded;
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Origin, Wording};
+use alltoallsim_traces::{Origin, Wording, counted};
 
 use crate::page::{Page, row, size, time};
 use crate::{analysis, times};

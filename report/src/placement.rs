@@ -1,8 +1,7 @@
 //! The result of `place`.
 
 use alltoallsim_results::placement::Placed;
-use alltoallsim_traces::Wording;
-use alltoallsim_traces::text::counted;
+use alltoallsim_traces::{Wording, counted};
 use itertools::Itertools;
 
 use crate::page::{Page, row, share, time};

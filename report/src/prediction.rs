@@ -1,11 +1,8 @@
 //! The text of `replay`.
 
 use alltoallsim_models::cluster::Fit;
-use alltoallsim_results::metrics::Metric;
-use alltoallsim_results::prediction::Prediction;
-use alltoallsim_results::samples::{Quantity, relative};
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Origin, Setting, Wording, phrase};
+use alltoallsim_results::{Metric, Prediction, Quantity, relative};
+use alltoallsim_traces::{Origin, Setting, Wording, counted, phrase};
 
 use crate::page::{Page, percent, row, share, time};
 use crate::times;

@@ -1,9 +1,8 @@
 //! The result of `algorithms`.
 
 use alltoallsim_results::ranking::{CLOSE, Ranked, Ranking};
-use alltoallsim_results::samples::relative;
-use alltoallsim_traces::Wording;
-use alltoallsim_traces::text::counted;
+use alltoallsim_results::relative;
+use alltoallsim_traces::{Wording, counted};
 use itertools::Itertools;
 
 use crate::page::{Page, percent, row, time};

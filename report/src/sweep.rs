@@ -1,7 +1,7 @@
 //! The result of `sweep`.
 
 use alltoallsim_results::sweep::Swept;
-use alltoallsim_traces::text::counted;
+use alltoallsim_traces::counted;
 
 use crate::page::Page;
 

@@ -1,7 +1,6 @@
 //! Distributions side by side, and who arrives last.
 
-use alltoallsim_results::samples::{Quantity, Samples};
-use alltoallsim_results::summary::{Straggler, Stragglers, Summary};
+use alltoallsim_results::{Quantity, Samples, Straggler, Stragglers, Summary};
 use alltoallsim_traces::hostlist;
 use itertools::Itertools;
 

@@ -26,3 +26,17 @@ pub mod ranking;
 pub mod report;
 pub mod scaling;
 pub mod sweep;
+
+pub use caveats::{
+    AlgorithmCaveat, CalibrationCaveat, Caveat, Caveats, DiagnosisCaveat, GapCaveat, PlacementCaveat,
+    ReplayCaveat, StatisticsCaveat,
+};
+pub use comparison::Comparison;
+pub use diagnosis::Diagnosis;
+pub use interval::{Interval, Sampling};
+pub use metrics::Metric;
+pub use prediction::Prediction;
+pub use report::{Links, Load, Loads, PlacementRuns, PredictionRuns, Report, ShownRun};
+pub use samples::{Mean, Quantity, Samples, grouped, relative};
+pub use summary::{Straggler, Stragglers, Summary};
+pub use totals::{check_timed, totals};

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::profile::Tool;
-use alltoallsim_traces::{Origin, Profile, Result, Run, Span, hostlist};
+use alltoallsim_traces::{Input, Origin, Profile, Result, Run, Span, hostlist};
 use itertools::Itertools;
 use serde::Serialize;
 

@@ -10,8 +10,7 @@
 //! ```
 
 use alltoallsim_traces::profile::{Efficiency, PerRank};
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Profile, Rank, Run, Span};
+use alltoallsim_traces::{Profile, Rank, Run, Span, counted};
 use itertools::Itertools;
 
 use crate::caveats::{Caveat, StatisticsCaveat};

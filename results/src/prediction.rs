@@ -36,7 +36,7 @@ pub struct Prediction {
     pub traced: Option<Summary>,
     /// How the scenario differs from the traced one.
     pub what_if: Vec<String>,
-    /// How each [`Metric`](crate::metrics::Metric) moves, by key. One that is not predicted is absent.
+    /// How each [`Metric`](crate::Metric) moves, by key. One that is not predicted is absent.
     pub change: BTreeMap<&'static str, Change>,
     /// The relative error of the traced scenario's mean execution time.
     pub traced_error: Option<f64>,
@@ -54,7 +54,7 @@ pub struct Prediction {
     pub calls: usize,
     /// How many draws of the noise.
     pub replicas: u64,
-    /// The interval of each [`Metric`](crate::metrics::Metric) over the replicas, by key.
+    /// The interval of each [`Metric`](crate::Metric) over the replicas, by key.
     pub intervals_s: BTreeMap<&'static str, Interval>,
     /// The sampling error, if only a sample of the calls was replayed.
     pub sampling: Option<Sampling>,

@@ -1,8 +1,7 @@
 //! The POP scaling table of several runs or profiles of one application.
 
-use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::profile::Efficiency;
-use alltoallsim_traces::{Error, Result, Setting, Span, phrase, suggestion};
+use alltoallsim_traces::{Error, Input, Result, Setting, Span, phrase, suggestion};
 use itertools::Itertools;
 use serde::Serialize;
 

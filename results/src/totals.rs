@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use alltoallsim_traces::formats::Input;
 use alltoallsim_traces::profile::{Timer, Tool};
-use alltoallsim_traces::{Error, Profile, Rank, Result, Run, Setting, phrase};
+use alltoallsim_traces::{Error, Input, Profile, Rank, Result, Run, Setting, phrase};
 
 /// A profile, or what a profile of a run would hold.
 pub fn totals(input: &Input) -> Cow<'_, Profile> {

@@ -8,9 +8,7 @@ use alltoallsim_models::placement::launcher::Allocation;
 use alltoallsim_models::placement::{PlacementFile, PlacementSpec};
 use alltoallsim_models::{ClusterSpec, Library};
 use alltoallsim_report::printable;
-use alltoallsim_traces::output::Draft;
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Result};
+use alltoallsim_traces::{Draft, Error, Result, counted};
 use serde_json::json;
 
 use self::site::SiteFlags;

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use alltoallsim_report::printable;
-use alltoallsim_traces::output::Outputs;
-use alltoallsim_traces::{Error, Result};
+use alltoallsim_traces::{Error, Outputs, Result};
 use serde_json::json;
 
 use super::console::Console;

@@ -8,8 +8,7 @@ use alltoallsim_models::{Algorithm, Fault, Library};
 use alltoallsim_studies::open::{WrittenScenario, time_unit};
 use alltoallsim_studies::setup::{Assumed, GapRequest, Pattern, ScenarioRequest};
 use alltoallsim_traces::formats::layout::Form;
-use alltoallsim_traces::output::Outputs;
-use alltoallsim_traces::{Bytes, Error, Ranges, Result, Setting, Span};
+use alltoallsim_traces::{Bytes, Error, Outputs, Ranges, Result, Setting, Span};
 use clap::{ArgGroup, Args};
 
 #[derive(Args)]

@@ -4,8 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use alltoallsim_studies::generate::{Arrival, Pattern, Recipe, generate};
-use alltoallsim_traces::output::Outputs;
-use alltoallsim_traces::{Bytes, Origin, Result, Span};
+use alltoallsim_traces::{Bytes, Origin, Outputs, Result, Span};
 
 use super::console::Console;
 use super::flags::FormFlag;

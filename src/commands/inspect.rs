@@ -10,8 +10,7 @@ use alltoallsim_studies::inspect::{Inspected, Request, inspect};
 use alltoallsim_studies::open::WrittenScenario;
 use alltoallsim_traces::export::write_csv;
 use alltoallsim_traces::output::Filled;
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Bytes, Ranges, Result};
+use alltoallsim_traces::{Bytes, Ranges, Result, counted};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use super::console::{Console, complain};

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use alltoallsim_models::Library;
 use alltoallsim_models::placement::launcher::{Allocation, Format};
-use alltoallsim_traces::Result;
-use alltoallsim_traces::output::Draft;
+use alltoallsim_traces::{Draft, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 #[derive(clap::Args)]

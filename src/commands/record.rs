@@ -10,9 +10,7 @@ use std::process::ExitCode;
 
 use alltoallsim_traces::formats::layout::Form;
 use alltoallsim_traces::formats::{self, ReadOptions, capture};
-use alltoallsim_traces::output::Outputs;
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Origin, Ranges, Result, Run, phrase};
+use alltoallsim_traces::{Error, Origin, Outputs, Ranges, Result, Run, counted, phrase};
 use clap::ArgGroup;
 use serde_json::json;
 

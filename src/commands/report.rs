@@ -7,9 +7,7 @@ use std::path::PathBuf;
 use alltoallsim_report::{html, printable};
 use alltoallsim_results::overview::Headline;
 use alltoallsim_studies::report::report;
-use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Ranges, Result};
+use alltoallsim_traces::{Error, Input, Ranges, Result, counted};
 use serde_json::json;
 
 use self::page::{PageFiles, PlotFlags};

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use alltoallsim_report::printable;
-use alltoallsim_traces::Result;
-use alltoallsim_traces::output::Outputs;
+use alltoallsim_traces::{Outputs, Result};
 use clap::CommandFactory;
 use serde_json::json;
 

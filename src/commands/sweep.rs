@@ -6,9 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use alltoallsim_studies::sweep::{Share, Study, Sweep};
-use alltoallsim_traces::output::Outputs;
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Result};
+use alltoallsim_traces::{Error, Outputs, Result, counted};
 use serde_json::json;
 
 use super::console::Console;

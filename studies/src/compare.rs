@@ -2,9 +2,8 @@
 
 use alltoallsim_results::comparison::{self, Comparison};
 use alltoallsim_results::profile_comparison::{self, ProfileComparison};
-use alltoallsim_results::totals::totals;
-use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Result, Run};
+use alltoallsim_results::totals;
+use alltoallsim_traces::{Input, Result, Run};
 
 /// The result of `compare`.
 #[derive(Clone, Debug)]

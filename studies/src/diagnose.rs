@@ -12,11 +12,9 @@ mod series;
 mod statistics;
 
 use alltoallsim_models::ClusterSpec;
-use alltoallsim_results::caveats::{Caveat, Caveats, DiagnosisCaveat};
 use alltoallsim_results::diagnosis::{Diagnosis, Finding, Kind, Sensitivity, heavy_ranks};
-use alltoallsim_results::totals::totals;
-use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Error, HostName, Result, Run, hostlist};
+use alltoallsim_results::{Caveat, Caveats, DiagnosisCaveat, totals};
+use alltoallsim_traces::{Error, HostName, Input, Result, Run, hostlist};
 use itertools::Itertools;
 
 use self::links::Trust;

@@ -4,8 +4,7 @@ use alltoallsim_results::analysis::{self, Analysis};
 use alltoallsim_results::inspection::Inspection;
 use alltoallsim_results::overview::Headline;
 use alltoallsim_results::scaling::{self, Growth, Scaling};
-use alltoallsim_traces::Result;
-use alltoallsim_traces::formats::Input;
+use alltoallsim_traces::{Input, Result};
 use itertools::Itertools;
 
 use crate::simulate::ideal;

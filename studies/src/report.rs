@@ -9,11 +9,9 @@ use std::borrow::Cow;
 
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::{ClusterSpec, Fault, Scenario};
-use alltoallsim_results::diagnosis::Diagnosis;
+use alltoallsim_results::{Diagnosis, Links, PlacementRuns, PredictionRuns, Report, ShownRun};
 
-use alltoallsim_results::report::{Links, PlacementRuns, PredictionRuns, Report, ShownRun};
-use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Result, Run};
+use alltoallsim_traces::{Input, Result, Run};
 use itertools::Itertools;
 
 use crate::inspect::scaling;

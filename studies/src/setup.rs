@@ -12,8 +12,7 @@ mod sampling;
 
 use alltoallsim_engine::Workload;
 use alltoallsim_models::{ClusterSpec, Draws, Faults, Precision, Scenario};
-use alltoallsim_results::caveats::{Caveat, Caveats, ReplayCaveat};
-use alltoallsim_results::interval::Sampling;
+use alltoallsim_results::{Caveat, Caveats, ReplayCaveat, Sampling};
 use alltoallsim_traces::{Error, Result, Run, Setting, limits, phrase};
 
 pub(crate) use self::algorithm::for_run as algorithm_for;

@@ -24,11 +24,14 @@ pub use alltoallsim_base::{
     Bytes, Command, Error, ErrorKind, Mention, Phrase, Rate, Result, Setting, Span, Time, Wording,
     index_type, number, phrase, suggestion,
 };
+pub use formats::Input;
 pub use ids::{CallId, CommId, HostName, MatrixId, Rank};
 pub use matrix::{Matrix, Row};
 pub use op::Op;
+pub use output::{Draft, Outputs};
 pub use profile::Profile;
 pub use ranges::Ranges;
 pub use run::builder::RunBuilder;
 pub use run::{Call, CallDetail, Column, Comm, Detail, Gap, Info, Origin, Run, Times, Timing};
 pub use store::MatrixStore;
+pub use text::counted;

@@ -7,8 +7,7 @@ mod slurm_yaml;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Command, Error, Phrase, Rate, Result, Setting, hostlist, phrase};
+use alltoallsim_traces::{Command, Error, Phrase, Rate, Result, Setting, counted, hostlist, phrase};
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;

@@ -1,13 +1,8 @@
 //! The page of `compare`.
 
-use alltoallsim_results::caveats::Caveats;
-use alltoallsim_results::comparison::Comparison;
-use alltoallsim_results::metrics::Metric;
 use alltoallsim_results::profile_comparison::ProfileComparison;
-use alltoallsim_results::report::ShownRun;
-use alltoallsim_results::samples::{Quantity, relative};
-use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Result, Wording};
+use alltoallsim_results::{Caveats, Comparison, Metric, Quantity, ShownRun, relative};
+use alltoallsim_traces::{Input, Result, Wording};
 use maud::{Markup, html};
 
 use super::inputs::Inputs;

@@ -1,9 +1,8 @@
 //! The page of `diagnose`, and the findings in any page.
 
 use alltoallsim_results::diagnosis::{Blame, Charge, Diagnosis, Finding, Kind, Slowdown, heavy_ranks};
-use alltoallsim_results::report::{Links, ShownRun};
-use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Command, Result, Setting, Wording, hostlist, phrase, terms};
+use alltoallsim_results::{Links, ShownRun};
+use alltoallsim_traces::{Command, Input, Result, Setting, Wording, hostlist, phrase, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 

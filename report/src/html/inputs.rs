@@ -1,10 +1,8 @@
 //! The runs and the profiles of a page, together.
 
-use alltoallsim_results::report::{Links, ShownRun};
 use alltoallsim_results::scaling::ScaledRun;
-use alltoallsim_results::totals::totals;
-use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Result, Wording};
+use alltoallsim_results::{Links, ShownRun, totals};
+use alltoallsim_traces::{Input, Result, Wording};
 use itertools::Itertools;
 use maud::Markup;
 

@@ -1,7 +1,7 @@
 //! The page of `place`.
 
+use alltoallsim_results::PlacementRuns;
 use alltoallsim_results::placement::{Objective, Placed};
-use alltoallsim_results::report::PlacementRuns;
 use alltoallsim_traces::{Result, Wording, hostlist, terms};
 use itertools::Itertools;
 use maud::{Markup, html};

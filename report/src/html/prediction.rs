@@ -1,10 +1,6 @@
 //! The page of `replay`.
 
-use alltoallsim_results::interval::Interval;
-use alltoallsim_results::metrics::Metric;
-use alltoallsim_results::prediction::Prediction;
-use alltoallsim_results::report::{Loads, PredictionRuns};
-use alltoallsim_results::samples::{Quantity, relative};
+use alltoallsim_results::{Interval, Loads, Metric, Prediction, PredictionRuns, Quantity, relative};
 use alltoallsim_traces::{Result, Wording};
 use maud::{Markup, html};
 

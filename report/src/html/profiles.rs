@@ -5,10 +5,8 @@ mod plots;
 use std::borrow::Cow;
 
 use alltoallsim_results::analysis::{Analysis, Request, longest_call};
-use alltoallsim_results::pop;
-use alltoallsim_results::samples::Mean;
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Profile, Rank, Result, terms};
+use alltoallsim_results::{Mean, pop};
+use alltoallsim_traces::{Profile, Rank, Result, counted, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 

@@ -1,10 +1,8 @@
 //! The page of `algorithms`.
 
 use alltoallsim_results::ranking::{CLOSE, Ranked, Ranking};
-use alltoallsim_results::report::ShownRun;
-use alltoallsim_results::samples::relative;
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Result, Wording, terms};
+use alltoallsim_results::{ShownRun, relative};
+use alltoallsim_traces::{Result, Wording, counted, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 

@@ -1,11 +1,7 @@
 //! The page of `report`: runs and profiles as they are.
 
-use alltoallsim_results::caveats::Caveats;
-use alltoallsim_results::metrics::Metric;
-use alltoallsim_results::report::Report;
-use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Command, Result, Wording};
+use alltoallsim_results::{Caveats, Metric, Report};
+use alltoallsim_traces::{Command, Input, Result, Wording, counted};
 
 use super::inputs::Inputs;
 use super::parts::extent;

@@ -12,8 +12,7 @@ mod words;
 use std::path::Path;
 
 use alltoallsim_results::analysis::{Analysis, Request, Wanted};
-use alltoallsim_results::metrics::Metric;
-use alltoallsim_results::pop;
+use alltoallsim_results::{Metric, pop};
 use alltoallsim_traces::Result;
 use itertools::Itertools;
 

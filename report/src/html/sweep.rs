@@ -3,10 +3,9 @@
 mod plots;
 mod points;
 
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::Caveats;
 use alltoallsim_results::sweep::{Row, Swept};
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Wording, terms};
+use alltoallsim_traces::{Wording, counted, terms};
 use itertools::Itertools;
 use maud::{Markup, Render, html};
 

@@ -1,7 +1,6 @@
 //! Caveats about a fitted cluster.
 
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Mention, Setting, phrase};
+use alltoallsim_traces::{Mention, Setting, counted, phrase};
 
 use super::{explained, fact};
 

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Setting, phrase};
+use alltoallsim_traces::{Setting, counted, phrase};
 
 use super::{explained, fact};
 

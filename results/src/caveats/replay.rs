@@ -2,8 +2,7 @@
 
 use alltoallsim_models::Fault;
 use alltoallsim_models::cluster::{Routing, Sharing};
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Command, Phrase, Rate, Setting, number, phrase};
+use alltoallsim_traces::{Command, Phrase, Rate, Setting, counted, number, phrase};
 
 use super::{explained, fact, time};
 

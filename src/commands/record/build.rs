@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use alltoallsim_traces::output::Outputs;
-use alltoallsim_traces::{Error, Result};
+use alltoallsim_traces::{Error, Outputs, Result};
 
 macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../capture/", $name)))),*] };

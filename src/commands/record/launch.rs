@@ -9,8 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use alltoallsim_traces::formats::capture;
-use alltoallsim_traces::output::Outputs;
-use alltoallsim_traces::{Error, Result};
+use alltoallsim_traces::{Error, Outputs, Result};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::SignalsInfo;

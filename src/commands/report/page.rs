@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use alltoallsim_report::html::{Document, names};
 use alltoallsim_report::plot::{Picture, perfetto};
-use alltoallsim_traces::output::{Draft, Outputs};
-use alltoallsim_traces::{Error, Result, Run, suggestion};
+use alltoallsim_traces::{Draft, Error, Outputs, Result, Run, suggestion};
 
 #[derive(clap::Args)]
 pub struct PlotFlags {

@@ -4,9 +4,8 @@
 
 use std::ops::Range;
 
-use alltoallsim_results::caveats::{Caveats, DiagnosisCaveat};
 use alltoallsim_results::diagnosis::Finding;
-use alltoallsim_results::samples::Samples;
+use alltoallsim_results::{Caveats, DiagnosisCaveat, Samples};
 use alltoallsim_traces::{Run, Span};
 use itertools::Itertools;
 

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use alltoallsim_results::diagnosis::{Finding, Kind, Sensitivity, Stretch, Suspect, Undecided};
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Ranges, Rank, Span, number};
+use alltoallsim_traces::{Ranges, Rank, Span, counted, number};
 use itertools::Itertools;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 

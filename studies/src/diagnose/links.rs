@@ -7,8 +7,8 @@ mod sample;
 mod search;
 mod suspects;
 
-use alltoallsim_results::caveats::{Caveats, DiagnosisCaveat};
 use alltoallsim_results::diagnosis::{Finding, Undecided};
+use alltoallsim_results::{Caveats, DiagnosisCaveat};
 use alltoallsim_traces::{Op, Result};
 use itertools::Itertools;
 

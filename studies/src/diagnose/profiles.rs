@@ -1,8 +1,6 @@
 //! `diagnose` on profiles.
 
-use alltoallsim_results::caveats::{Caveat, Caveats, DiagnosisCaveat};
-use alltoallsim_results::diagnosis::Diagnosis;
-use alltoallsim_results::totals::check_timed;
+use alltoallsim_results::{Caveat, Caveats, Diagnosis, DiagnosisCaveat, check_timed};
 use alltoallsim_traces::{Error, Profile, Result};
 use itertools::Itertools;
 

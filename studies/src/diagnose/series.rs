@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use alltoallsim_results::samples::Quantity;
+use alltoallsim_results::Quantity;
 use alltoallsim_traces::{CallId, Gap, HostName, Profile, Rank, Run, Span, hostlist};
 use itertools::Itertools;
 use statrs::statistics::Statistics;

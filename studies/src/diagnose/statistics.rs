@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use alltoallsim_results::samples::Samples;
+use alltoallsim_results::Samples;
 
 /// A normal distribution's standard deviation over its median absolute deviation.
 pub(super) const MAD_TO_DEVIATION: f64 = 1.4826;

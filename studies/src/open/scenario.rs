@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use alltoallsim_models::placement::{PlacementFile, Swap};
 use alltoallsim_models::{ClusterSpec, Fault, Noise};
-use alltoallsim_results::totals::totals;
+use alltoallsim_results::totals;
 use alltoallsim_traces::formats::{self, Input, ReadOptions};
 use alltoallsim_traces::{
     Bytes, Error, ErrorKind, Ranges, Result, Run, Setting, Span, Wording, suggestion, text,

@@ -9,8 +9,8 @@
 
 use alltoallsim_engine::Workload;
 use alltoallsim_models::Scenario;
+use alltoallsim_results::Mean;
 use alltoallsim_results::placement::Objective;
-use alltoallsim_results::samples::Mean;
 use alltoallsim_traces::{Bytes, Matrix, Result};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;

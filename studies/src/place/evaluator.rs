@@ -4,9 +4,8 @@ use std::num::NonZeroUsize;
 
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::{Algorithm, Draws, Noise, Placement, Scenario};
-use alltoallsim_results::interval::Interval;
 use alltoallsim_results::placement::{Check, Objective};
-use alltoallsim_results::samples::{Mean, Quantity, relative};
+use alltoallsim_results::{Interval, Mean, Quantity, relative};
 use alltoallsim_traces::{Result, Run, Span, number};
 use rayon::prelude::*;
 

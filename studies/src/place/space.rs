@@ -6,9 +6,8 @@ use alltoallsim_engine::Workload;
 use alltoallsim_models::cluster::{End, SwitchId};
 use alltoallsim_models::{Cluster, HostId, Placement, Scenario};
 use alltoallsim_network::ResourceId;
-use alltoallsim_results::caveats::{Caveats, PlacementCaveat};
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Result, Setting, Span, index_type, phrase};
+use alltoallsim_results::{Caveats, PlacementCaveat};
+use alltoallsim_traces::{Error, Result, Setting, Span, counted, index_type, phrase};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -5,7 +5,7 @@ use alltoallsim_models::cluster::{End, Routing};
 use alltoallsim_models::machine::LANES;
 use alltoallsim_models::{Cluster, ClusterSpec, Fault, Faults, HostId, Scenario};
 use alltoallsim_network::{Meter, ResourceId};
-use alltoallsim_results::report::{Load, Loads};
+use alltoallsim_results::{Load, Loads};
 use alltoallsim_traces::{CallId, Result, Run, Time, hostlist};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use alltoallsim_results::diagnosis::Diagnosis;
-use alltoallsim_results::totals::totals;
-use alltoallsim_traces::formats::Input;
-use alltoallsim_traces::{Origin, Profile, Result, Run};
+use alltoallsim_results::{Diagnosis, totals};
+use alltoallsim_traces::{Input, Origin, Profile, Result, Run};
 
 use crate::diagnose::{diagnose_profiles, screen};
 

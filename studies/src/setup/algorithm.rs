@@ -2,8 +2,8 @@
 
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::{Algorithm, Library, Scenario};
+use alltoallsim_results::Mean;
 use alltoallsim_results::caveats::{AlgorithmBasis, AlgorithmCaveat, AlgorithmFit, Caveats};
-use alltoallsim_results::samples::Mean;
 use alltoallsim_traces::{Op, Result, Run, Setting};
 use itertools::Itertools;
 use rayon::prelude::*;

@@ -5,13 +5,11 @@ mod pattern;
 mod steps;
 mod times;
 
-use alltoallsim_results::caveats::Caveats;
-use alltoallsim_results::totals::check_timed;
+use alltoallsim_results::{Caveats, check_timed};
 use alltoallsim_traces::profile::Channel;
-use alltoallsim_traces::text::counted;
 use alltoallsim_traces::{
     Detail, Error, HostName, Op, Phrase, Profile, Rank, Result, Run, RunBuilder, Setting, Timing, Wording,
-    hostlist, limits, phrase,
+    counted, hostlist, limits, phrase,
 };
 use itertools::Itertools;
 

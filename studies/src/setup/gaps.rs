@@ -6,8 +6,7 @@ use alltoallsim_engine::{Chaining, GapSource, Workload, replay};
 use alltoallsim_models::faults::Effect;
 use alltoallsim_models::{Fault, Faults, Scenario};
 use alltoallsim_results::caveats::{Caveat, Caveats, GapCaveat, ReplayCaveat, give_the_gap};
-use alltoallsim_results::samples::Quantity;
-use alltoallsim_results::totals::check_timed;
+use alltoallsim_results::{Quantity, check_timed};
 use alltoallsim_traces::{Error, Gap, Op, Origin, Profile, Result, Run, Setting, Span, number, phrase};
 use itertools::Itertools;
 

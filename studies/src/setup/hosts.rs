@@ -6,8 +6,7 @@ use std::sync::Arc;
 use alltoallsim_models::placement::{HostList, PlacementSpec, Rule};
 use alltoallsim_models::{Cluster, ClusterSpec, HostId, Placement};
 use alltoallsim_results::caveats::{Caveat, Caveats, ClusterSummary, PlacementCaveat, ReplayCaveat};
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Error, Rank, Result, Run, Setting, hostlist, phrase};
+use alltoallsim_traces::{Error, Rank, Result, Run, Setting, counted, hostlist, phrase};
 
 use super::request::{PlacementRequest, ScenarioRequest};
 

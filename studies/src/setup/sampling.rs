@@ -4,8 +4,7 @@ use std::num::NonZeroUsize;
 
 use alltoallsim_engine::Workload;
 use alltoallsim_models::placement::shuffle;
-use alltoallsim_results::caveats::{Caveats, ReplayCaveat};
-use alltoallsim_results::interval::Sampling;
+use alltoallsim_results::{Caveats, ReplayCaveat, Sampling};
 use itertools::Itertools;
 
 /// Draws so many rounds, each as likely as any other, if there are more.

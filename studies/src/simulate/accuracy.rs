@@ -2,9 +2,8 @@
 
 use alltoallsim_engine::{Workload, replay};
 use alltoallsim_models::Scenario;
-use alltoallsim_results::caveats::{Caveats, ReplayCaveat, StatisticsCaveat};
 use alltoallsim_results::comparison::{call_means, warm_up};
-use alltoallsim_results::samples::relative;
+use alltoallsim_results::{Caveats, ReplayCaveat, StatisticsCaveat, relative};
 use alltoallsim_traces::{Result, Run};
 
 /// A traced scenario that is predicted further off than this is not to be trusted.

@@ -1,8 +1,8 @@
 //! The time that a study minimises or charges a fault with: the makespan, or the time in calls that are independent.
 
 use alltoallsim_engine::{GapSource, Workload};
+use alltoallsim_results::Quantity;
 use alltoallsim_results::placement::Objective;
-use alltoallsim_results::samples::Quantity;
 use alltoallsim_traces::{Run, Span};
 
 /// What [`call_seconds`] is for the replays of a workload.

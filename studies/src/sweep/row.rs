@@ -2,10 +2,8 @@
 
 use std::io::{self, Write};
 
-use alltoallsim_results::interval::Interval;
-use alltoallsim_results::metrics::Metric;
-use alltoallsim_results::samples::Quantity;
 use alltoallsim_results::sweep::{Outcome, Row};
+use alltoallsim_results::{Interval, Metric, Quantity};
 use alltoallsim_traces::output::guard;
 use alltoallsim_traces::{Error, Result, Run, Wording, phrase};
 use serde_json::Value;

@@ -1,6 +1,6 @@
 //! Who sends how much to whom, between ranks and between hosts.
 
-use alltoallsim_results::samples::Samples;
+use alltoallsim_results::Samples;
 use alltoallsim_traces::number::rounded;
 use alltoallsim_traces::{Rank, hostlist, terms};
 use itertools::Itertools;

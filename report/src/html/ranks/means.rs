@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use alltoallsim_results::samples::{Mean, Samples};
+use alltoallsim_results::{Mean, Samples};
 use alltoallsim_traces::hostlist;
 use alltoallsim_traces::terms::Term;
 use itertools::Itertools;

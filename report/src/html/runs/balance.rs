@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use alltoallsim_results::samples::{Mean, Quantity, Samples};
+use alltoallsim_results::{Mean, Quantity, Samples};
 use alltoallsim_traces::{Span, terms};
 use itertools::Itertools;
 use maud::Markup;

@@ -1,8 +1,7 @@
 //! One call in detail. The page holds as many calls as it has room for, the slowest first.
 
 use alltoallsim_traces::number::rounded;
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Call, Rank, Result, Setting, terms};
+use alltoallsim_traces::{Call, Rank, Result, Setting, counted, terms};
 use itertools::Itertools;
 use maud::{Markup, html};
 use rustc_hash::FxHashMap;

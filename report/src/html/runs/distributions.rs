@@ -1,6 +1,6 @@
 //! The distributions of runs over one another: their bodies, their tails, and their quantiles.
 
-use alltoallsim_results::samples::{Quantity, Samples};
+use alltoallsim_results::{Quantity, Samples};
 use itertools::Itertools;
 use maud::{Markup, Render, html};
 

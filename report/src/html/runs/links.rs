@@ -1,6 +1,6 @@
 //! The load on each link and switch, and whether one of them is the bottleneck.
 
-use alltoallsim_results::report::Load;
+use alltoallsim_results::Load;
 use alltoallsim_traces::{Setting, terms};
 use itertools::Itertools;
 use maud::{Markup, html};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use alltoallsim_results::samples::{Mean, Samples};
+use alltoallsim_results::{Mean, Samples};
 use alltoallsim_traces::number::rounded;
 use alltoallsim_traces::{CallId, Rank, terms};
 use itertools::Itertools;

@@ -2,9 +2,7 @@
 
 mod traffic;
 
-use alltoallsim_results::report::{Links, Load, Loads, ShownRun};
-use alltoallsim_results::samples::{Mean, Quantity};
-use alltoallsim_results::summary::Summary;
+use alltoallsim_results::{Links, Load, Loads, Mean, Quantity, ShownRun, Summary};
 use alltoallsim_traces::terms::{self, Term};
 use alltoallsim_traces::{
     Bytes, Call, CallId, Gap, Origin, Rank, Result, Run, Setting, Span, Wording, phrase,

@@ -1,8 +1,7 @@
 //! A run in sentences.
 
-use alltoallsim_results::metrics::Metric;
-use alltoallsim_traces::Command;
-use alltoallsim_traces::text::counted;
+use alltoallsim_results::Metric;
+use alltoallsim_traces::{Command, counted};
 use itertools::Itertools;
 use maud::{Markup, html};
 

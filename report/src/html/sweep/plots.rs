@@ -1,6 +1,6 @@
 //! A study's plots: lines against a number that it varies, or else a row for each scenario.
 
-use alltoallsim_results::samples::grouped;
+use alltoallsim_results::grouped;
 use alltoallsim_results::sweep::Row;
 use itertools::Itertools;
 

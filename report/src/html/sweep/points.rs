@@ -1,9 +1,7 @@
 //! What varies in a study, what it gives, and its rows as points with intervals.
 
-use alltoallsim_results::interval::Interval;
-use alltoallsim_results::metrics::Metric;
-use alltoallsim_results::samples::grouped;
 use alltoallsim_results::sweep::Row;
+use alltoallsim_results::{Interval, Metric, grouped};
 use alltoallsim_traces::Bytes;
 use itertools::Itertools;
 

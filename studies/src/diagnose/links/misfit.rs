@@ -4,7 +4,7 @@
 //! wait for one another, all have the same time. But the order in which ranks leave differs with the link that is
 //! slow, and averaged over calls it stands out from the chaos of any one.
 
-use alltoallsim_results::samples::Mean;
+use alltoallsim_results::Mean;
 
 use super::sample::{CallTimes, Sample, Times};
 use crate::diagnose::statistics::median;

@@ -1,7 +1,7 @@
 //! The calls of a run that links are tested on, and their times.
 
 use alltoallsim_engine::{Chaining, GapSource, Workload};
-use alltoallsim_results::samples::{Mean, Quantity};
+use alltoallsim_results::{Mean, Quantity};
 use alltoallsim_traces::{Call, CallId, Run, Span, Time};
 use itertools::Itertools;
 

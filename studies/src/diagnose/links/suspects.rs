@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use alltoallsim_models::Scenario;
 use alltoallsim_models::cluster::End;
-use alltoallsim_results::samples::Mean;
+use alltoallsim_results::Mean;
 use itertools::Itertools;
 
 /// Up to this many links are all tried. Of more, only so many hosts' links and so many trunks are.

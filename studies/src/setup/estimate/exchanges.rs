@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::Caveats;
 use alltoallsim_traces::profile::{PerRank, Timer, Tool};
 use alltoallsim_traces::{Bytes, Error, Op, Phrase, Profile, Rank, Result, Setting, phrase};
 use itertools::Itertools;

@@ -1,6 +1,6 @@
 //! The order of an estimate's calls, which no profile records.
 
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::Caveats;
 use alltoallsim_traces::number::rounded;
 use alltoallsim_traces::{
     CallId, CommId, MatrixId, Op, Phrase, Result, RunBuilder, Setting, Timing, limits, phrase,

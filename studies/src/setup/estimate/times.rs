@@ -4,7 +4,7 @@
 //! rank has is a fixed cost, and the rest is waiting. That waiting is not copied but predicted, by an allreduce
 //! that stands for those calls: so a rank with slack can be slowed at no cost, as in the real job.
 
-use alltoallsim_results::caveats::Caveats;
+use alltoallsim_results::Caveats;
 use alltoallsim_traces::number::rounded;
 use alltoallsim_traces::profile::{PerRank, Timer};
 use alltoallsim_traces::text::counted;
