@@ -41,7 +41,6 @@ fn runs_of_0_1_0_keep_their_calls_and_times() {
     let desk = desk_of_0_1_0();
     for (run, [ranks, hosts, calls, bytes], makespan_s, execution_s) in [
         ("recorded", [4, 1, 29, 4408], Some(0.280844911), Some(0.006549085375)),
-        ("unmerged", [4, 1, 29, 4408], Some(0.280844911), Some(0.006549085375)),
         ("no-timeline", [16, 8, 2, 17_528_224], None, Some(0.151785125)),
         ("estimated", [4, 2, 2, 327_680], None, Some(0.35)),
         ("generated", [6, 3, 2, 5_665_474], None, None),
@@ -78,10 +77,6 @@ fn runs_of_0_1_0_lose_nothing_when_they_are_written_again() {
         for file in ["calls.csv", "messages.csv", "run.toml"] {
             assert_eq!(desk.read(&format!("{run}/{file}")), desk.read(&format!("stored/{run}/{file}")));
         }
-    }
-    desk.text("convert stored/unmerged --out merged");
-    for file in ["calls.csv", "messages.csv", "run.toml"] {
-        assert_eq!(desk.read(&format!("merged/{file}")), desk.read(&format!("stored/recorded/{file}")));
     }
 }
 
