@@ -142,3 +142,23 @@ fn a_missing_time_is_a_warning_and_not_a_silent_zero() {
     desk.write("run/messages.csv", "call,src,dst,bytes\n");
     assert!(desk.json("replay run")["warnings"].to_string().contains("in 1 of its 2 rows"));
 }
+
+#[test]
+fn messages_in_our_own_order_read_as_they_do_in_any_other() {
+    let desk = Desk::new();
+    for pattern in ["moe", "sparse:3", "pencil"] {
+        let recipe = format!("generate {pattern} --ranks 24 --calls 3 --shuffle");
+        desk.text(&format!("{recipe} --out {pattern}-csv"));
+        desk.text(&format!("{recipe} --out {pattern}-parquet --parquet"));
+        desk.copy(&format!("{pattern}-csv"), &format!("{pattern}-reversed"), "messages.csv", |text| {
+            let (header, rows) = text.split_once('\n').unwrap();
+            [header].into_iter().chain(rows.lines().rev()).collect::<Vec<_>>().join("\n")
+        });
+        for form in ["csv", "parquet", "reversed"] {
+            desk.text(&format!("convert {pattern}-{form} --out {pattern}-from-{form}"));
+            let [read, written] = [format!("from-{form}"), "csv".into()]
+                .map(|run| desk.read(&format!("{pattern}-{run}/messages.csv")));
+            assert_eq!(read, written, "{pattern} as {form}");
+        }
+    }
+}

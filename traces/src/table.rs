@@ -161,6 +161,30 @@ impl Table {
         Ok(false)
     }
 
+    /// Gives the whole numbers in these columns of each row to `take`. False as soon as that gives `None` or anything is
+    /// amiss, which only reading row by row can then explain.
+    pub(crate) fn try_whole_rows<const N: usize>(
+        mut self,
+        fields: [Field; N],
+        mut take: impl FnMut([u64; N]) -> Option<()>,
+    ) -> bool {
+        if let Rows::Parquet(rows, _) = &self.rows
+            && let Some(is_whole) = rows.try_integer_rows(fields.map(|field| field.at), &mut take)
+        {
+            return is_whole;
+        }
+        loop {
+            match self.advance() {
+                Ok(true) => {}
+                ended => return ended.is_ok(),
+            }
+            let numbers = fields.map(|field| number::whole(self.text(field)).ok());
+            if numbers.contains(&None) || take(numbers.map(Option::unwrap_or_default)).is_none() {
+                return false;
+            }
+        }
+    }
+
     fn is_filler(&self, first: &str) -> bool {
         first.trim().strip_prefix('#').is_some_and(|rest| !self.starts_with_failed_formula(rest))
             || self.record.iter().all(|cell| cell.trim().is_empty())

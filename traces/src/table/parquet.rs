@@ -93,6 +93,33 @@ impl Cells {
     }
 }
 
+/// One column's integers in a batch of rows.
+#[derive(Default)]
+struct Integers {
+    values: Vec<i64>,
+    narrow: Vec<i32>,
+    levels: Vec<i16>,
+}
+
+impl Integers {
+    fn read(&mut self, reader: &mut ColumnReader) -> Result<()> {
+        let Self { values, narrow, levels } = self;
+        values.clear();
+        levels.clear();
+        let (rows, ..) = match reader {
+            ColumnReader::Int32ColumnReader(reader) => {
+                reader.read_records(BATCH, Some(levels), None, narrow)?
+            }
+            ColumnReader::Int64ColumnReader(reader) => {
+                reader.read_records(BATCH, Some(levels), None, values)?
+            }
+            _ => return Err(ParquetError::General("a column holds no integers".to_owned())),
+        };
+        values.extend(narrow.drain(..).map(i64::from));
+        if values.len() == rows { Ok(()) } else { Err(ParquetError::General("a cell is empty".to_owned())) }
+    }
+}
+
 impl Rows {
     pub fn open(path: &Path) -> Result<Self> {
         let file = guarded(|| SerializedFileReader::new(File::open(path)?))?;
@@ -124,6 +151,46 @@ impl Rows {
 
     pub fn header(&self) -> impl Iterator<Item = &str> {
         self.plain().map(|column| column.1)
+    }
+
+    /// Gives each row of these columns to `take` with no detour through text, and says whether all were taken. It gives
+    /// `None` at once unless the columns are integers. An empty or negative cell is not taken.
+    pub fn try_integer_rows<const N: usize>(
+        &self,
+        columns: [usize; N],
+        take: &mut impl FnMut([u64; N]) -> Option<()>,
+    ) -> Option<bool> {
+        use parquet::basic::Type::{INT32, INT64};
+        let plain: Vec<usize> = self.plain().map(|(at, _)| at).collect();
+        let (columns, schema) =
+            (columns.map(|at| plain[at]), self.file.metadata().file_metadata().schema_descr());
+        if !columns.iter().all(|&at| matches!(schema.column(at).physical_type(), INT32 | INT64)) {
+            return None;
+        }
+        let mut batch = [(); N].map(|()| Integers::default());
+        let mut take_group = |number: usize| {
+            let group = guarded(|| self.file.get_row_group(number)).ok()?;
+            let mut readers: Vec<_> =
+                guarded(|| columns.iter().map(|&at| group.get_column_reader(at)).collect()).ok()?;
+            loop {
+                guarded(|| {
+                    batch.iter_mut().zip(&mut readers).try_for_each(|(cells, reader)| cells.read(reader))
+                })
+                .ok()?;
+                let rows = batch[0].values.len();
+                batch
+                    .iter()
+                    .all(|cells| cells.values.len() == rows && cells.values.iter().all(|&value| value >= 0))
+                    .then_some(())?;
+                if rows == 0 {
+                    return Some(());
+                }
+                (0..rows).try_for_each(|row| {
+                    take(std::array::from_fn(|column| batch[column].values[row] as u64))
+                })?;
+            }
+        };
+        Some((0..self.file.num_row_groups()).all(|number| take_group(number).is_some()))
     }
 
     /// Reads the next batch. False at the end of the file.

@@ -1,4 +1,7 @@
-//! The rows of `messages.csv`. They are read a call at a time if each call's rows stand together, else all at once.
+//! The rows of `messages.csv`. They are read a sender at a time if they are in order, a call at a time if each
+//! call's rows stand together, and else all at once.
+
+mod ordered;
 
 use std::io;
 use std::path::Path;
@@ -9,6 +12,8 @@ use super::calls::DraftCall;
 use crate::table::Table;
 use crate::text::counted;
 use crate::{Bytes, CallId, CommId, Error, MatrixId, Op, Ranges, Rank, Result, Row, Run, RunBuilder, limits};
+
+const COLUMNS: [&str; 4] = ["call", "src", "dst", "bytes"];
 
 struct Block {
     /// The call's place among the calls.
@@ -22,8 +27,7 @@ struct Block {
 /// The matrix of each call that has messages.
 pub(super) fn read(path: &Path, calls: &[DraftCall], run: &mut RunBuilder) -> Result<Vec<Option<MatrixId>>> {
     let mut reader = Reader { calls, run, matrices: vec![None; calls.len()], members: FxHashMap::default() };
-    if !reader.scan(path, true)? {
-        reader.matrices.fill(None);
+    if !reader.scan_ordered(path)? && !reader.scan(path, true)? {
         reader.scan(path, false)?;
     }
     let Reader { run, mut matrices, .. } = reader;
@@ -53,8 +57,9 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// Reads the file. When `streaming`, gives up and returns false on meeting a call for the second time.
     fn scan(&mut self, path: &Path, streaming: bool) -> Result<bool> {
-        let (mut table, [call, src, dst, bytes]) = Table::open(path, ["call", "src", "dst", "bytes"])?;
+        let (mut table, [call, src, dst, bytes]) = Table::open(path, COLUMNS)?;
         let mut blocks: Vec<Block> = Vec::new();
+        self.matrices.fill(None);
         let pairs = |call: &DraftCall, run: &RunBuilder| (run.members(call.comm).len() as u64).pow(2);
         let all_pairs: u64 = self.calls.iter().map(|call| pairs(call, self.run)).sum();
         let mut at = 0;
@@ -116,6 +121,16 @@ impl Reader<'_> {
         })
     }
 
+    /// Gives a call its matrix.
+    fn keep(&mut self, place: usize, matrix: MatrixId, is_uniform: bool) {
+        if self.calls[place].op == Op::Alltoall && !is_uniform {
+            self.run.note(
+                "An alltoall in messages.csv has missing or unequal blocks. They are replayed as given.",
+            );
+        }
+        self.matrices[place] = Some(matrix);
+    }
+
     /// Turns the blocks so far into matrices.
     fn store(&mut self, blocks: &mut Vec<Block>) -> Result<()> {
         blocks.sort_unstable_by_key(|block| (block.call, block.src, block.dst, block.line));
@@ -140,12 +155,8 @@ impl Reader<'_> {
             blocks.iter().for_each(|block| rows[block.src as usize].push(block.dst as usize, block.bytes));
             let uniform =
                 blocks.len() == rows.len().pow(2) && blocks.iter().all(|b| b.bytes == blocks[0].bytes);
-            if call.op == Op::Alltoall && !uniform {
-                self.run.note(
-                    "An alltoall in messages.csv has missing or unequal blocks. They are replayed as given.",
-                );
-            }
-            self.matrices[blocks[0].call as usize] = Some(self.run.matrices.add(rows)?);
+            let matrix = self.run.matrices.add(rows)?;
+            self.keep(blocks[0].call as usize, matrix, uniform);
         }
         blocks.clear();
         Ok(())

@@ -75,18 +75,49 @@ pub(super) struct Context<'a> {
     pub matrices: Mutex<&'a mut MatrixStore>,
 }
 
+/// The first word of a text, and what follows it.
+fn first_word(text: &str) -> (&str, &str) {
+    let text = text.trim_ascii_start();
+    text.split_once(|c: char| c.is_ascii_whitespace()).unwrap_or((text, ""))
+}
+
+/// Reads each word as a whole number. Counts are nearly all of a trace, so plain digits are read in the same pass that
+/// finds their end.
+fn push_whole_numbers(mut text: &str, values: &mut Vec<u64>) -> Result<()> {
+    const MOST_DIGITS: usize = 19;
+    loop {
+        text = text.trim_ascii_start();
+        let digits = text.bytes().take(MOST_DIGITS).take_while(u8::is_ascii_digit);
+        let (length, value) =
+            digits.fold((0, 0), |(length, value), digit| (length + 1, 10 * value + u64::from(digit - b'0')));
+        let (value, rest) = match text.as_bytes().get(length) {
+            None if length == 0 => return Ok(()),
+            None | Some(b' ') => (value, &text[length..]),
+            Some(_) => {
+                let (word, rest) = first_word(text);
+                (number::whole(word)?, rest)
+            }
+        };
+        values.push(value);
+        text = rest;
+    }
+}
+
 impl Context<'_> {
     pub(super) fn read(&self, path: &Path, file: usize) -> Result<BTreeMap<Rank, Program>> {
         Lines::parse(path, |lines| {
             let mut programs = BTreeMap::new();
             while lines.advance()? {
-                let mut words = lines.text().split_ascii_whitespace();
-                let Some(first) = words.next().filter(|word| !word.starts_with('#')) else { continue };
+                let (first, rest) = first_word(lines.text());
+                if first.is_empty() || first.starts_with('#') {
+                    continue;
+                }
                 let rank = self.rank(number::whole(first)?)?;
                 let program = programs.entry(rank).or_insert_with(|| Program { file, ..Program::default() });
-                let action = words.next().unwrap_or_default().to_ascii_lowercase();
+                let (action, arguments) = first_word(rest);
+                let action = action.to_ascii_lowercase();
                 if let Some(kind) = self
-                    .action(&action, words, rank, program)
+                    .action(&action, arguments, rank, program)
                     .map_err(|error| error.about(excerpt(&action)))?
                 {
                     let gap = std::mem::take(&mut program.gap);
@@ -105,28 +136,26 @@ impl Context<'_> {
         Ok(Rank(number as u32))
     }
 
-    fn action<'a>(
+    fn action(
         &self,
         action: &str,
-        mut words: impl Iterator<Item = &'a str>,
+        arguments: &str,
         rank: Rank,
         program: &mut Program,
     ) -> Result<Option<Kind>> {
+        let (argument, _) = first_word(arguments);
         match action {
-            "init" => program.doubles = words.next().is_some(),
+            "init" => program.doubles = !argument.is_empty(),
             "finalize" => {}
-            "sleep" => program.gap += Span::parse_seconds(words.next().unwrap_or_default())?,
+            "sleep" => program.gap += Span::parse_seconds(argument)?,
             "compute" => {
-                program.gap +=
-                    Span::from_seconds(number::real(words.next().unwrap_or_default())? / self.flops);
+                program.gap += Span::from_seconds(number::real(argument)? / self.flops);
                 program.computes = true;
             }
             _ if READ.contains(&action) => {
                 let mut values =
                     Vec::with_capacity(if action == "alltoallv" { 2 * self.ranks + 4 } else { 4 });
-                for word in words {
-                    values.push(number::whole(word)?);
-                }
+                push_whole_numbers(arguments, &mut values)?;
                 return self.call(action, &values, rank, program.doubles).map(Some);
             }
             _ => {
