@@ -13,6 +13,7 @@ mod inspect;
 mod interrupt;
 mod launchers;
 mod place;
+mod progress;
 mod record;
 mod replay;
 mod report;
@@ -70,9 +71,10 @@ pub fn main() -> ExitCode {
 impl Cli {
     fn run(self) -> Result<ExitCode> {
         let console = &Console::new(self.json);
-        // `record` passes signals on to its job, and then saves what was captured.
+        // `record` passes signals on to its job, and then saves what was captured. The terminal is the job's.
         if !matches!(self.command, Command::Record(_)) {
             interrupt::tidy_up_on_signals();
+            console.show_progress();
         }
         match self.command {
             Command::Inspect(command) => command.run(console),

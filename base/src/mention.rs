@@ -53,6 +53,7 @@ keyed! {
         MaxHosts = "max_hosts",
         Next = "next",
         Noise = "noise",
+        Only = "only",
         Onto = "onto",
         Out = "out",
         Parquet = "parquet",

@@ -6,12 +6,14 @@ use std::ops::{Index, IndexMut};
 #[derive(Debug)]
 pub struct Slab<T> {
     values: Vec<T>,
+    /// The places below `reach` that are free. All from there on are too.
     free: Vec<u32>,
+    reach: u32,
 }
 
 impl<T> Default for Slab<T> {
     fn default() -> Self {
-        Self { values: Vec::new(), free: Vec::new() }
+        Self { values: Vec::new(), free: Vec::new(), reach: 0 }
     }
 }
 
@@ -20,8 +22,11 @@ impl<T> Slab<T> {
     #[inline]
     pub fn claim(&mut self, new: impl FnOnce() -> T) -> u32 {
         self.free.pop().unwrap_or_else(|| {
-            self.values.push(new());
-            self.values.len() as u32 - 1
+            if self.reach as usize == self.values.len() {
+                self.values.push(new());
+            }
+            self.reach += 1;
+            self.reach - 1
         })
     }
 
@@ -42,10 +47,23 @@ impl<T> Slab<T> {
         self.free.push(id);
     }
 
+    /// Whether every place is free.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.free.len() == self.reach as usize
+    }
+
+    /// One more than the highest number that has been given out since the last reset.
+    #[inline]
+    pub fn reach(&self) -> u32 {
+        self.reach
+    }
+
     /// Frees every place. They are then given out from 0 up, as in a new slab.
+    #[inline]
     pub fn reset(&mut self) {
         self.free.clear();
-        self.free.extend((0..self.values.len() as u32).rev());
+        self.reach = 0;
     }
 }
 

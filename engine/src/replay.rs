@@ -19,27 +19,27 @@ const BATCHES_PER_THREAD: usize = 8;
 
 /// Runs a program on each rank of `run`, whose calls are the collectives that they can start.
 pub fn execute(run: &Run, scenario: &Scenario, programs: &mut impl Programs) -> Result<()> {
-    on_network(run, scenario, Execute { run, scenario, programs })
+    on_network(scenario, Execute { run, scenario, programs })
 }
 
 /// Predicts the run of `workload` in `scenario`. The result does not depend on the number of threads.
 pub fn replay(workload: &Workload, scenario: &Scenario) -> Result<Run> {
-    replay_with_progress(workload, scenario, &|| {})
+    replay_with_progress(workload, scenario, &|_| {})
 }
 
-/// [`replay`], which calls `call_ended` after each call.
+/// [`replay`], which tells `progress` of each batch of messages. They add up to [`message_count`].
 pub fn replay_with_progress(
     workload: &Workload,
     scenario: &Scenario,
-    call_ended: &(dyn Fn() + Sync),
+    progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Run> {
-    let replay = Replay { workload, scenario, call_ended };
+    let replay = Replay { workload, scenario, progress };
     replay.predict(Parallel(replay))
 }
 
 /// [`replay`] on one thread, with a meter on the resources. Each round's times start from zero.
 pub fn replay_metered(workload: &Workload, scenario: &Scenario, meter: &mut impl Meter) -> Result<Run> {
-    let replay = Replay { workload, scenario, call_ended: &|| {} };
+    let replay = Replay { workload, scenario, progress: &|_| {} };
     replay.predict(Metered(replay, meter))
 }
 
@@ -55,7 +55,7 @@ impl<P: Programs> OnNetwork for Execute<'_, P> {
     fn run<N: Network>(self, new_network: impl Fn(&MachineRouter) -> N + Sync) -> Result<()> {
         let ranks = (0..self.run.ranks()).map(Rank::at).collect_vec();
         let first_call = self.run.calls.first().map_or(CallId(0), |call| call.id);
-        Simulation::new(self.run, self.scenario, new_network, &mut (), &|| {}).run(
+        Simulation::new(self.run, self.scenario, new_network, &mut (), &|_| {}).run(
             self.programs,
             &ranks,
             first_call,
@@ -67,14 +67,14 @@ impl<P: Programs> OnNetwork for Execute<'_, P> {
 struct Replay<'a> {
     workload: &'a Workload,
     scenario: &'a Scenario,
-    call_ended: &'a (dyn Fn() + Sync),
+    progress: &'a (dyn Fn(u64) + Sync),
 }
 
 impl Replay<'_> {
     fn predict(self, work: impl OnNetwork<Output = Result<Vec<CallTimes>>>) -> Result<Run> {
         let run = self.workload.run();
         message_count(self.workload, self.scenario)?;
-        let times = on_network(run, self.scenario, work).map_err(|error| error.in_file(&run.source))?;
+        let times = on_network(self.scenario, work).map_err(|error| error.in_file(&run.source))?;
         Ok(self.workload.prediction(self.scenario, &times))
     }
 
@@ -86,7 +86,7 @@ impl Replay<'_> {
         meter: &mut impl Meter,
     ) -> Result<Vec<CallTimes>> {
         let run = self.workload.run();
-        let mut simulation = Simulation::new(run, self.scenario, new_network, meter, self.call_ended);
+        let mut simulation = Simulation::new(run, self.scenario, new_network, meter, self.progress);
         let mut programs = TracedPrograms::new(self.workload);
         for round in rounds {
             let ranks = programs.load(round.clone());

@@ -25,7 +25,7 @@ impl<'a> MachineRouter<'a> {
         Self { routes: Routes::new(machine.resources(CallId(0))), machine, by_way: FxHashMap::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn route(&mut self, way: Way) -> RouteId {
         match self.by_way.get(&way.key()) {
             Some(&id) => id,
@@ -33,7 +33,7 @@ impl<'a> MachineRouter<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn route_between(&mut self, src: Rank, dst: Rank) -> RouteId {
         self.route(self.machine.way(src, dst))
     }

@@ -6,10 +6,13 @@
 //! | [`collectives`] | opens and closes calls |
 //! | [`requests`], [`window`] | take a request through the phases of its schedule |
 //! | [`protocol`], [`matching`] | turn sends and receives into flows |
+//! | [`merged`] | does the last two jobs for a whole call at once, where its schedule allows |
 
 mod collectives;
 mod deadlock;
 mod matching;
+mod merged;
+mod progress;
 mod protocol;
 mod ranks;
 mod requests;
@@ -28,6 +31,9 @@ use rustc_hash::FxHashMap;
 
 use self::collectives::OpenCall;
 use self::matching::Unmatched;
+use self::merged::Merging;
+pub(crate) use self::merged::merged_phase;
+use self::progress::MessageCounter;
 use self::protocol::Message;
 use self::ranks::Realigning;
 use self::state::{Alarm, RankState, Request, RequestId};
@@ -39,7 +45,7 @@ use crate::{Handle, Programs};
 pub(crate) struct Simulation<'a, N, M> {
     run: &'a Run,
     scenario: &'a Scenario,
-    call_ended: &'a dyn Fn(),
+    progress: MessageCounter<'a>,
 
     network: N,
     router: MachineRouter<'a>,
@@ -51,6 +57,8 @@ pub(crate) struct Simulation<'a, N, M> {
     hosts_pause: bool,
 
     ranks: Vec<RankState>,
+    /// When each last waited for a peer. Only a waiting rank reads what has come for it.
+    last_progress: Vec<Time>,
     /// Ranks whose programs can go on.
     runnable_ranks: Vec<Rank>,
     alarms: BinaryHeap<Reverse<(Time, Rank, Alarm)>>,
@@ -67,6 +75,9 @@ pub(crate) struct Simulation<'a, N, M> {
     open_calls: Slab<OpenCall<'a>>,
     /// Their places there, by their places in the run.
     open_by_call: FxHashMap<u32, u32>,
+    /// For each call, by its place in the run, the members whose enters are known and that nobody has posted for.
+    announced: FxHashMap<u32, Vec<u32>>,
+    merging: Merging<'a>,
     point_to_point: Unmatched,
     messages: Slab<Message>,
 }
@@ -77,13 +88,13 @@ impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
         scenario: &'a Scenario,
         new_network: impl FnOnce(&MachineRouter) -> N,
         meter: &'a mut M,
-        call_ended: &'a dyn Fn(),
+        progress: &'a dyn Fn(u64),
     ) -> Self {
         let router = MachineRouter::new(scenario);
         Self {
             run,
             scenario,
-            call_ended,
+            progress: MessageCounter::new(progress),
             network: new_network(&router),
             router,
             meter,
@@ -91,6 +102,7 @@ impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
             latest_call: CallId(0),
             hosts_pause: scenario.faults.has_pauses(),
             ranks: vec![RankState::default(); run.ranks()],
+            last_progress: vec![Time::START; run.ranks()],
             runnable_ranks: Vec::new(),
             alarms: BinaryHeap::new(),
             realigning: FxHashMap::default(),
@@ -101,6 +113,8 @@ impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
             steps: Steps::default(),
             open_calls: Slab::default(),
             open_by_call: FxHashMap::default(),
+            announced: FxHashMap::default(),
+            merging: Merging::default(),
             point_to_point: Unmatched::default(),
             messages: Slab::default(),
         }
@@ -109,9 +123,12 @@ impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
     /// Runs the programs of `ranks` to their ends. The faults of `first_call` are in force at the start.
     pub fn run(&mut self, programs: &mut impl Programs, ranks: &[Rank], first_call: CallId) -> Result<()> {
         self.messages.reset();
+        self.merging.flows.reset();
         self.network.reset();
         self.apply_faults_of(first_call, Time::START);
-        ranks.iter().for_each(|rank| self.ranks[rank.index()] = RankState::default());
+        for rank in ranks {
+            (self.ranks[rank.index()], self.last_progress[rank.index()]) = Default::default();
+        }
         self.runnable_ranks.extend(ranks);
         loop {
             while let Some(request) = self.runnable_requests.pop() {
@@ -123,12 +140,13 @@ impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
             let next_alarm = self.alarms.peek().map_or(Time::NEVER, |&Reverse((time, ..))| time);
             let next_event = self.network.next_event();
             if next_alarm.min(next_event).elapsed() > Span::LONGEST {
+                self.progress.flush();
                 return self.check_finished(ranks);
             }
             if next_event < next_alarm {
                 if let Some(flow) = self.network.advance(&self.router.routes, next_event, self.meter) {
                     self.in_flight -= 1;
-                    self.arrive(flow.0, next_event);
+                    self.end_flow(flow, next_event);
                 }
             } else if let Some(Reverse((now, rank, alarm))) = self.alarms.pop() {
                 match alarm {
@@ -166,6 +184,7 @@ impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
         }
     }
 
+    #[inline(never)]
     fn set_alarm(&mut self, at: Time, rank: Rank, alarm: Alarm) {
         self.alarms.push(Reverse((at, rank, alarm)));
     }

@@ -1,14 +1,19 @@
 //! The size of a replay, which is checked before it starts.
 
 use alltoallsim_models::Scenario;
+use alltoallsim_models::cluster::Routing;
+use alltoallsim_models::machine::LANES;
 use alltoallsim_models::schedule::CallSize;
 use alltoallsim_traces::{Comm, Result, limits};
 use itertools::Itertools;
 
 use crate::Workload;
+use crate::simulation::merged_phase;
 
 /// The memory that a message takes while it is on its way.
 const BYTES_PER_MESSAGE: u64 = 128;
+/// So many at once are within every limit.
+const FEW_MESSAGES: u64 = 2_000_000;
 
 /// At most how many messages a replay has, if that is within the limits.
 pub fn message_count(workload: &Workload, scenario: &Scenario) -> Result<u64> {
@@ -20,11 +25,22 @@ pub fn message_count(workload: &Workload, scenario: &Scenario) -> Result<u64> {
     for call in run.calls.iter() {
         let Some(matrix) = call.matrix else { continue };
         let schedule = scenario.algorithm.schedule(call.op, call.size(), run.matrices.total(matrix));
-        let messages = schedule.message_bounds(CallSize {
+        let size = CallSize {
             members: call.size() as u64,
             hosts: hosts[call.comm.index()] as u64,
             blocks: run.matrices.blocks(matrix),
-        });
+        };
+        let mut messages = schedule.message_bounds(size);
+        // Only a large call is worth loading to see whether it is merged. A member then waits for a flow or so on each
+        // of its routes, each way.
+        if messages.at_once > FEW_MESSAGES
+            && schedule.direct_phase(call.size()).is_some()
+            && merged_phase(scenario, schedule, &*run.matrices.load(matrix)?, size).is_some()
+        {
+            let lanes =
+                if scenario.cluster.spec.network.routing == Routing::Hashed { LANES.into() } else { 1 };
+            messages.at_once = messages.at_once.min(2 * size.members * size.hosts * lanes);
+        }
         let checked =
             limits::OPEN_MESSAGES.check(messages.at_once).and(limits::CALL_MESSAGES.check(messages.total));
         most_at_once = most_at_once.max(messages.at_once);

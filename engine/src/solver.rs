@@ -2,15 +2,13 @@
 
 use alltoallsim_models::cluster::Sharing;
 use alltoallsim_models::{Precision, Scenario};
-use alltoallsim_network::{ApproximateMaxMin, ExactMaxMin, Fifo, Network, Packets};
-use alltoallsim_traces::Run;
+use alltoallsim_network::{Fifo, MaxMin, Network, Packets};
 
 use crate::router::MachineRouter;
 
-/// The errors of this many messages from one rank in one call cancel well enough for the whole staleness.
-const MANY_BLOCKS: f64 = 384.0;
-/// The share of the staleness that is allowed however few they are.
-const LEAST_SHARE: f64 = 1.0 / 12.0;
+/// The share of a message that may move at stale rates, at the default precision. `docs/performance.md` gives the
+/// errors that come of it.
+const TOLERANCE: f64 = 0.005;
 
 /// Work that can be done on any network. It is a closure that is generic over the network's type.
 pub(crate) trait OnNetwork {
@@ -20,20 +18,15 @@ pub(crate) trait OnNetwork {
 }
 
 /// Does `work` on the network that the scenario's cluster and precision call for.
-pub(crate) fn on_network<W: OnNetwork>(run: &Run, scenario: &Scenario, work: W) -> W::Output {
-    let blocks_per_member = run.blocks() as f64 / run.rows().max(1) as f64;
-    let share = (blocks_per_member / MANY_BLOCKS).clamp(LEAST_SHARE, 1.0);
-    match (scenario.cluster.spec.network.sharing.unwrap_or_default(), scenario.precision) {
-        (Sharing::Fair, Precision::Exact) => work.run(|_| ExactMaxMin::default()),
-        (Sharing::Fair, Precision::Approximate(coarseness)) => {
-            work.run(|router| ApproximateMaxMin::new(&router.routes, coarseness * share))
-        }
-        (Sharing::Fifo, Precision::Exact) => {
-            work.run(|router| fifo(router, scenario, 0.0, ExactMaxMin::default()))
-        }
-        (Sharing::Fifo, Precision::Approximate(coarseness)) => work.run(|router| {
-            fifo(router, scenario, coarseness, ApproximateMaxMin::new(&router.routes, coarseness * share))
-        }),
+pub(crate) fn on_network<W: OnNetwork>(scenario: &Scenario, work: W) -> W::Output {
+    let coarseness = match scenario.precision {
+        Precision::Exact => 0.0,
+        Precision::Approximate(coarseness) => coarseness,
+    };
+    let fair = |router: &MachineRouter| MaxMin::new(&router.routes, TOLERANCE * coarseness);
+    match scenario.cluster.spec.network.sharing.unwrap_or_default() {
+        Sharing::Fair => work.run(fair),
+        Sharing::Fifo => work.run(|router| fifo(router, scenario, coarseness, fair(router))),
     }
 }
 

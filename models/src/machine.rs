@@ -36,18 +36,35 @@ pub struct Transport {
     pub is_shared_memory: bool,
 }
 
-/// Where a rank sits.
-#[derive(Clone, Copy, Debug)]
-struct Location {
-    host: HostId,
-    endpoint: EndpointId,
+impl Transport {
+    /// Whether the receiver of a rendezvous tells the sender that it has all.
+    #[inline]
+    pub fn has_fin(&self) -> bool {
+        match self.protocol {
+            Protocol::Get => true,
+            Protocol::Put => self.is_shared_memory,
+            Protocol::Simgrid => false,
+        }
+    }
 }
 
+/// Where a rank sits: 20 bits for its host, and 8 for its endpoint.
+#[derive(Clone, Copy, Debug)]
+struct Location(u32);
+
 impl Location {
-    /// In 28 bits.
+    fn new(host: HostId, endpoint: EndpointId) -> Self {
+        Self(host.0 << u8::BITS | u32::from(endpoint.0))
+    }
+
     #[inline]
-    fn key(self) -> u64 {
-        u64::from(self.host.0) << 8 | u64::from(self.endpoint.0)
+    fn host(self) -> HostId {
+        HostId(self.0 >> u8::BITS)
+    }
+
+    #[inline]
+    fn endpoint(self) -> EndpointId {
+        EndpointId(self.0 as u8)
     }
 }
 
@@ -71,10 +88,10 @@ impl Way {
     /// A number that is the same only for equal ways.
     #[inline]
     pub fn key(self) -> u64 {
-        let (from, to, lane) = match self.0 {
+        let (from, to, lane): (u64, u64, u32) = match self.0 {
             Kind::OwnCopy(rank) => (0, rank.0.into(), LANES),
             Kind::SharedMemory { from, to } => (from.0.into(), to.0.into(), LANES + 1),
-            Kind::Fabric { from, to, lane } => (from.key(), to.key(), lane),
+            Kind::Fabric { from, to, lane } => (from.0.into(), to.0.into(), lane),
         };
         from << 36 | to << 8 | u64::from(lane)
     }
@@ -87,6 +104,8 @@ pub struct Machine<'a> {
     locations: Vec<Location>,
     shared_memory: Transport,
     fabric: Transport,
+    has_shared_memory: bool,
+    is_hashed: bool,
     /// On a host with several endpoints, several routes end in one core. It is then a resource of its own, numbered
     /// after the cluster's.
     own_cores: FxHashMap<Rank, ResourceId>,
@@ -96,9 +115,11 @@ impl<'a> Machine<'a> {
     /// Puts a scenario's ranks on its cluster.
     pub fn new(scenario: &'a Scenario) -> Self {
         let (cluster, ranks) = (&scenario.cluster, (0..scenario.placement.0.len()).map(Rank::at));
-        let location = |rank: Rank| Location {
-            host: scenario.placement.host(rank),
-            endpoint: scenario.binding.get(rank.index()).copied().unwrap_or_default(),
+        let location = |rank: Rank| {
+            Location::new(
+                scenario.placement.host(rank),
+                scenario.binding.get(rank.index()).copied().unwrap_or_default(),
+            )
         };
         let (network, node) = (&cluster.spec.network, &cluster.spec.node);
         let fabric = Transport {
@@ -114,7 +135,7 @@ impl<'a> Machine<'a> {
             is_shared_memory: true,
             ..fabric
         };
-        let needs_own_core = |rank: &Rank| cluster.hosts[location(*rank).host.index()].endpoints.len() > 1;
+        let needs_own_core = |rank: &Rank| cluster.hosts[location(*rank).host().index()].endpoints.len() > 1;
         let own_cores =
             ranks.clone().filter(needs_own_core).zip((cluster.resources.len()..).map(ResourceId::at));
         Self {
@@ -122,6 +143,8 @@ impl<'a> Machine<'a> {
             locations: ranks.map(location).collect(),
             shared_memory,
             fabric,
+            has_shared_memory: node.shared_memory,
+            is_hashed: network.routing == Routing::Hashed,
             own_cores: own_cores.collect(),
         }
     }
@@ -150,8 +173,7 @@ impl<'a> Machine<'a> {
 
     #[inline]
     fn share_memory(&self, a: Rank, b: Rank) -> bool {
-        self.locations[a.index()].host == self.locations[b.index()].host
-            && self.scenario.cluster.spec.node.shared_memory
+        self.locations[a.index()].host() == self.locations[b.index()].host() && self.has_shared_memory
     }
 
     /// How two ranks send to each other.
@@ -165,10 +187,14 @@ impl<'a> Machine<'a> {
     pub fn way(&self, src: Rank, dst: Rank) -> Way {
         let (from, to) = (self.locations[src.index()], self.locations[dst.index()]);
         if self.share_memory(src, dst) {
-            return Way(Kind::SharedMemory { from: from.endpoint, to: dst });
+            return Way(Kind::SharedMemory { from: from.endpoint(), to: dst });
         }
-        let is_hashed = self.scenario.cluster.spec.network.routing == Routing::Hashed;
-        Way(Kind::Fabric { from, to, lane: if is_hashed { scramble([src.0, dst.0]) % LANES } else { 0 } })
+
+        Way(Kind::Fabric {
+            from,
+            to,
+            lane: if self.is_hashed { scramble([src.0, dst.0]) % LANES } else { 0 },
+        })
     }
 
     /// The resources on a way.
@@ -180,15 +206,16 @@ impl<'a> Machine<'a> {
                 (Medium::Memory, Span::ZERO)
             }
             Kind::SharedMemory { from, to } => {
-                let Location { host, endpoint } = self.locations[to.index()];
-                let bridges = cluster.hosts[host.index()].bridges.iter();
-                let crossed = bridges.filter(|bridge| bridge.from == from && bridge.to == endpoint);
+                let receiver = self.locations[to.index()];
+                let bridges = cluster.hosts[receiver.host().index()].bridges.iter();
+                let crossed =
+                    bridges.filter(|bridge| bridge.from == from && bridge.to == receiver.endpoint());
                 resources.extend(crossed.map(|bridge| bridge.resource).chain(self.copying(to)));
                 (Medium::Memory, cluster.spec.node.latency)
             }
             Kind::Fabric { from, to, lane } => {
                 resources.extend(&self.endpoint(from).to_cable);
-                cluster.route(from.host, to.host, lane, &mut resources);
+                cluster.route(from.host(), to.host(), lane, &mut resources);
                 resources.extend(&self.endpoint(to).from_cable);
                 (Medium::Packets, self.polling_delay())
             }
@@ -197,7 +224,7 @@ impl<'a> Machine<'a> {
     }
 
     fn endpoint(&self, location: Location) -> &'a Endpoint {
-        &self.scenario.cluster.hosts[location.host.index()].endpoints[location.endpoint.index()]
+        &self.scenario.cluster.hosts[location.host().index()].endpoints[location.endpoint().index()]
     }
 
     /// The core and the memory with which a rank copies.

@@ -8,10 +8,10 @@ use crate::{Algorithm, Cluster, Draws, Faults, Noise, Placement};
 /// How closely link sharing is solved.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Precision {
-    /// With no approximation, by the reference solver.
+    /// With no approximation.
     Exact,
-    /// Rates may be stale for up to this share of a message's time on the wire. The whole of it is used only
-    /// where each rank sends hundreds of messages in a call, so that errors cancel.
+    /// Rates may be stale for a while, like messages are merged, and packets travel in trains. The number scales the
+    /// first and the last, and is one by default.
     Approximate(f64),
 }
 

@@ -52,6 +52,12 @@ pub trait Schedule: fmt::Debug + Send + Sync {
     /// At most how many messages it sends in a call of this size.
     fn message_bounds(&self, size: CallSize) -> MessageBounds;
 
+    /// The one phase in which each of so many members posts all its messages at once, if there is one, and if each
+    /// message is one block that goes straight to its destination. The copy of the own block is in phase 0.
+    fn direct_phase(&self, _members: usize) -> Option<usize> {
+        None
+    }
+
     /// Whether a block may pass through other members.
     fn relays(&self) -> bool {
         false

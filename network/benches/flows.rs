@@ -5,7 +5,7 @@
 mod support;
 
 use alltoallsim_base::{Bytes, Span};
-use alltoallsim_network::{ApproximateMaxMin, ExactMaxMin, Fifo, Network, Packets};
+use alltoallsim_network::{Fifo, MaxMin, Network, Outlook, Packets};
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 
 use self::support::Fabric;
@@ -23,20 +23,24 @@ fn networks(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("flows");
     group.sample_size(10);
     for flows in [1000, 100_000] {
-        let (mut fabric, transfers) = Fabric::tapered_tree(64, flows, 0);
+        let (mut fabric, transfers) = Fabric::tapered_tree(64, flows, Span::from_seconds(1e-3), 0);
         group.throughput(Throughput::Elements(flows.into()));
         if flows <= 1000 {
+            group.bench_function(BenchmarkId::new("plain", flows), |bench| {
+                bench.iter(|| fabric.fill_progressively(&transfers))
+            });
             group.bench_function(BenchmarkId::new("exact", flows), |bench| {
-                bench.iter(|| fabric.run(ExactMaxMin::default(), &transfers))
+                bench.iter(|| fabric.run(MaxMin::new(&fabric.routes, 0.0), &transfers))
             });
         }
         group.bench_function(BenchmarkId::new("approximate", flows), |bench| {
-            bench.iter(|| fabric.run(ApproximateMaxMin::new(&fabric.routes, 0.1), &transfers))
+            bench.iter(|| fabric.run(MaxMin::new(&fabric.routes, 0.005), &transfers))
         });
         group.bench_function(BenchmarkId::new("fifo", flows), |bench| {
             bench.iter(|| {
-                let mut queues = Fifo::new(&fabric.routes, 0, ETHERNET, 1.0, ExactMaxMin::default());
-                queues.expect_size(Bytes(500_000));
+                let mut queues =
+                    Fifo::new(&fabric.routes, 0, ETHERNET, 1.0, MaxMin::new(&fabric.routes, 0.0));
+                queues.expect(Outlook { bytes: Bytes(500_000), chain: 1 });
                 fabric.run(queues, &transfers)
             })
         });

@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 
 use self::polling::Polling;
 use crate::event_queue::EventQueue;
-use crate::{Flow, FlowId, Medium, Meter, Network, Port, RouteId, Router, Routes, duration};
+use crate::{Flow, FlowId, Medium, Meter, Network, Outlook, Port, RouteId, Router, Routes, duration};
 
 /// At a coarseness of one, a flow of the expected size is cut into this many trains.
 const TRAINS: f64 = 48.0;
@@ -262,8 +262,9 @@ impl<N: Network> Network for Fifo<N> {
         self.events.push(at, Event::Sent { flow, connection });
     }
 
-    fn expect_size(&mut self, bytes: Bytes) {
-        let packets = self.coarseness * bytes.0 as f64 / (TRAINS * self.packets.payload.0 as f64);
+    fn expect(&mut self, outlook: Outlook) {
+        self.in_memory.expect(outlook);
+        let packets = self.coarseness * outlook.bytes.0 as f64 / (TRAINS * self.packets.payload.0 as f64);
         self.train_length = (packets as u64).clamp(1, u32::MAX.into());
     }
 
@@ -299,6 +300,7 @@ impl<N: Network> Network for Fifo<N> {
 
     fn reset(&mut self) {
         self.in_memory.reset();
+        self.events.reset();
         self.by_ports.clear();
         self.connections.reset();
         self.polling.reset();

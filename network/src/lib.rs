@@ -5,24 +5,21 @@
 //!
 //! | Network | Flows share a resource by |
 //! |---|---|
-//! | [`ExactMaxMin`] | max-min fairness, solved at every change |
-//! | [`ApproximateMaxMin`] | the same, solved only now and then |
+//! | [`MaxMin`] | max-min fairness, exactly or to a tolerance |
 //! | [`Fifo`] | queueing as packets, first in and first out |
 //!
 //! This crate is internal to `alltoallsim`. Only the `alltoallsim` crate keeps its interface.
 
-mod approximate;
 mod event_queue;
-mod exact;
 mod fifo;
+mod max_min;
 mod routes;
 mod tournament;
 
 use alltoallsim_base::{Bytes, Span, Time, index_type};
 
-pub use approximate::ApproximateMaxMin;
-pub use exact::ExactMaxMin;
 pub use fifo::{Fifo, Packets};
+pub use max_min::MaxMin;
 pub use routes::{Medium, Path, Resource, ResourceId, Route, RouteId, Routes, Scope};
 
 index_type!(
@@ -43,6 +40,17 @@ pub struct Flow {
     pub route: RouteId,
     /// Its size.
     pub bytes: Bytes,
+    /// How many equal flows it stands for. [`Fifo`] takes only one.
+    pub copies: u32,
+}
+
+/// What the flows to come are like, which says how coarsely they may be treated.
+#[derive(Clone, Copy, Debug)]
+pub struct Outlook {
+    /// Their typical size.
+    pub bytes: Bytes,
+    /// About how many follow one another in each chain of flows that wait for one another.
+    pub chain: u64,
 }
 
 /// Finds the route between two ports.
@@ -71,8 +79,8 @@ pub trait Network {
     /// Sends a flow that has no uncontended arrival, at a time that is not in the past.
     fn send(&mut self, router: &mut impl Router, flow: Flow, from: Port, to: Port, at: Time);
 
-    /// Hears that the flows to come have about this size.
-    fn expect_size(&mut self, _bytes: Bytes) {}
+    /// Hears what the flows to come are like.
+    fn expect(&mut self, outlook: Outlook);
 
     /// The time of its next event, or [`Time::NEVER`].
     fn next_event(&self) -> Time;

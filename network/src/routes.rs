@@ -1,7 +1,5 @@
 //! Resources, and the routes that lead over them.
 
-use std::ops::Range;
-
 use alltoallsim_base::{Bytes, Rate, Span, Time, index_type};
 
 use crate::duration;
@@ -72,9 +70,16 @@ pub struct Route {
     pub(crate) route_cap: f64,
     delay: Span,
     /// Its resources in `Routes::crossed`.
-    all: Range<u32>,
+    all: Stretch,
     /// Those of them that are shared and have a limit.
-    contended: Range<u32>,
+    pub(crate) contended: Stretch,
+}
+
+/// Some resources of a route, by where they stand in [`Routes`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Stretch {
+    start: u32,
+    end: u32,
 }
 
 /// Resources, and routes over them.
@@ -95,15 +100,15 @@ impl Routes {
     pub fn add(&mut self, path: &Path) -> RouteId {
         let start = self.crossed.len() as u32;
         self.crossed.extend(&path.resources);
-        let all = start..self.crossed.len() as u32;
+        let all = Stretch { start, end: self.crossed.len() as u32 };
         let is_contended = |id: &&ResourceId| {
             let resource = &self.resources[id.index()];
             resource.scope == Scope::Shared && resource.capacity != Rate::UNLIMITED
         };
-        let mut contended = all.clone();
+        let mut contended = all;
         if !path.resources.iter().all(|id| is_contended(&id)) {
             self.crossed.extend(path.resources.iter().filter(is_contended));
-            contended = all.end..self.crossed.len() as u32;
+            contended = Stretch { start: all.end, end: self.crossed.len() as u32 };
         }
         let Path { medium, weight, delay, .. } = *path;
         let (latency, flow_cap, route_cap) = Default::default();
@@ -140,17 +145,42 @@ impl Routes {
         &self.resources
     }
 
+    /// The number of routes.
+    pub fn count(&self) -> usize {
+        self.routes.len()
+    }
+
     /// A route.
     #[inline]
     pub fn get(&self, id: RouteId) -> &Route {
         &self.routes[id.index()]
     }
 
+    /// The least capacity that a route shares with other routes.
+    pub fn least_shared_capacity(&self, id: RouteId) -> Rate {
+        let capacities = self.contended(id).iter().map(|id| self.resources[id.index()].capacity.0);
+        Rate(capacities.fold(f64::INFINITY, f64::min))
+    }
+
+    /// The rate of a flow that meets no other.
+    pub fn rate_alone(&self, id: RouteId) -> Rate {
+        Rate(
+            self.along(self.get(id).all)
+                .iter()
+                .map(|id| self.resources[id.index()].capacity.0)
+                .fold(f64::INFINITY, f64::min),
+        )
+    }
+
     /// The resources on a route that are shared and have a limit.
     #[inline]
     pub(crate) fn contended(&self, id: RouteId) -> &[ResourceId] {
-        let range = &self.get(id).contended;
-        &self.crossed[range.start as usize..range.end as usize]
+        self.along(self.get(id).contended)
+    }
+
+    #[inline]
+    pub(crate) fn along(&self, stretch: Stretch) -> &[ResourceId] {
+        &self.crossed[stretch.start as usize..stretch.end as usize]
     }
 
     /// When bytes arrive under fair sharing, if nothing can slow them. An empty flow meets no traffic there.
@@ -160,7 +190,7 @@ impl Routes {
         if bytes.0 == 0 {
             return Some(at + route.latency);
         }
-        let shares_nothing = route.route_cap.is_infinite() && route.contended.is_empty();
+        let shares_nothing = route.route_cap.is_infinite() && route.contended.start == route.contended.end;
         shares_nothing.then(|| at + route.latency + duration(bytes.0 as f64, route.flow_cap))
     }
 }

@@ -1,60 +1,81 @@
-//! The earliest of a list of times, any of which may change.
+//! The least of a list of keys, any of which may change.
 
-use alltoallsim_base::Time;
+/// The key of a place that holds nothing.
+pub(crate) const NONE: u64 = u64::MAX;
 
-/// A tournament tree. A change costs O(log n) with no unpredictable branch, and the answer is at hand.
-/// Ties go to the lower place.
-#[derive(Debug)]
+/// A tournament tree. The least key is at hand. A change, and finding its place, cost O(log n) with no unpredictable
+/// branch.
+#[derive(Debug, Default)]
 pub(crate) struct Tournament {
-    /// Node 1 is the root, and the second half are the leaves. Each holds a time and its place.
-    nodes: Vec<(Time, u32)>,
-}
-
-impl Default for Tournament {
-    fn default() -> Self {
-        Self { nodes: vec![(Time::NEVER, 0); 2] }
-    }
+    /// Node 1 is the root, each node holds the lesser of its two children, and the second half are the leaves. Before
+    /// [`play`](Self::play) it holds only leaves.
+    nodes: Vec<u64>,
 }
 
 impl Tournament {
-    /// The earliest time and its place. A place that was never set holds [`Time::NEVER`].
+    /// The least key. A place that was never set holds [`NONE`].
     #[inline]
-    pub fn first(&self) -> (Time, usize) {
-        (self.nodes[1].0, self.nodes[1].1 as usize)
+    pub fn least(&self) -> u64 {
+        self.nodes.get(1).copied().unwrap_or(NONE)
+    }
+
+    /// The lowest place that holds it.
+    #[inline]
+    pub fn place_of_least(&self) -> u32 {
+        let (children, _) = self.nodes.as_chunks::<2>();
+        let mut at = 1;
+        while let Some([left, right]) = children.get(at) {
+            at = 2 * at + usize::from(right < left);
+        }
+        (at - children.len()) as u32
     }
 
     #[inline]
-    pub fn set(&mut self, place: usize, time: Time) {
-        if place >= self.nodes.len() / 2 {
+    pub fn set(&mut self, place: u32, key: u64) {
+        if place as usize >= self.nodes.len() / 2 {
             self.grow(place);
         }
-        let (mut at, mut winner) = (self.nodes.len() / 2 + place, (time, place as u32));
+        let (children, _) = self.nodes.as_chunks_mut::<2>();
+        let (mut at, mut winner) = (children.len() + place as usize, key);
         while at > 1 {
-            self.nodes[at] = winner;
-            let other = self.nodes[at ^ 1];
-            let other_wins = other.0.0 < winner.0.0.saturating_add(at as u64 & 1);
-            (at, winner) = (at / 2, std::hint::select_unpredictable(other_wins, other, winner));
+            let pair = &mut children[at / 2];
+            pair[at % 2] = winner;
+            (at, winner) = (at / 2, winner.min(pair[(at ^ 1) % 2]));
         }
         self.nodes[1] = winner;
     }
 
-    #[cold]
-    fn grow(&mut self, place: usize) {
-        let mut times: Vec<Time> = self.nodes[self.nodes.len() / 2..].iter().map(|leaf| leaf.0).collect();
-        times.resize(place + 1, Time::NEVER);
-        self.fill(times.into_iter());
+    #[inline]
+    fn grow(&mut self, place: u32) {
+        if self.nodes.is_empty() && place == 0 {
+            return self.nodes.extend([NONE; 2]);
+        }
+        self.nodes.drain(..self.nodes.len() / 2);
+        self.nodes.resize(place as usize + 1, NONE);
+        self.play();
     }
 
-    /// Replaces all the times, in O(n).
+    /// Empties it. Keys can then be set, or be [`append`](Self::append)ed and [`play`](Self::play)ed in O(n).
     #[inline]
-    pub fn fill(&mut self, times: impl ExactSizeIterator<Item = Time>) {
-        let leaves = times.len().next_power_of_two();
-        self.nodes.resize(leaves, (Time::NEVER, 0));
-        self.nodes.extend(times.zip(0..));
-        self.nodes.resize(2 * leaves, (Time::NEVER, 0));
+    pub fn clear(&mut self) {
+        self.nodes.clear();
+    }
+
+    #[inline]
+    pub fn append(&mut self, key: u64) {
+        self.nodes.push(key);
+    }
+
+    #[inline]
+    pub fn play(&mut self) {
+        if let [only] = self.nodes[..] {
+            return self.nodes.push(only);
+        }
+        let (count, leaves) = (self.nodes.len(), self.nodes.len().next_power_of_two());
+        self.nodes.resize(2 * leaves, NONE);
+        self.nodes.copy_within(..count, leaves);
         for at in (1..leaves).rev() {
-            let (left, right) = (self.nodes[2 * at], self.nodes[2 * at + 1]);
-            self.nodes[at] = std::hint::select_unpredictable(right.0 < left.0, right, left);
+            self.nodes[at] = self.nodes[2 * at].min(self.nodes[2 * at + 1]);
         }
     }
 }
@@ -69,12 +90,18 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn it_agrees_with_a_scan(changes in prop::collection::vec((0usize..40, 0u64..9), 1..99)) {
-            let (mut tree, mut plain) = (Tournament::default(), [Time::NEVER; 40]);
-            for (place, time) in changes {
-                tree.set(place, Time(time));
-                plain[place] = Time(time);
-                prop_assert_eq!(Some(tree.first()), plain.into_iter().zip(0..).min());
+        fn it_agrees_with_a_scan(
+            at_first in prop::collection::vec(0u64..9, 0..20),
+            changes in prop::collection::vec((0u32..40, 0u64..9), 1..99),
+        ) {
+            let (mut tree, mut plain) = (Tournament::default(), [NONE; 40]);
+            plain[..at_first.len()].copy_from_slice(&at_first);
+            at_first.iter().for_each(|&key| tree.append(key));
+            tree.play();
+            for (place, key) in changes {
+                tree.set(place, key);
+                plain[place as usize] = key;
+                prop_assert_eq!(Some((tree.least(), tree.place_of_least())), plain.into_iter().zip(0..).min());
             }
         }
     }

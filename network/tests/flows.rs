@@ -3,7 +3,7 @@
 mod support;
 
 use alltoallsim_base::{Bytes, Rate, Span, Time};
-use alltoallsim_network::{ApproximateMaxMin, ExactMaxMin, Fifo, Packets, Resource, Scope};
+use alltoallsim_network::{Fifo, MaxMin, Packets, Resource, Scope};
 use proptest::prelude::*;
 
 use self::support::{Fabric, LINK, Transfer};
@@ -19,7 +19,10 @@ const PACKETS: Packets = Packets {
 };
 
 fn at_once(flows: &[(usize, u64)]) -> Vec<Transfer> {
-    flows.iter().map(|&(route, bytes)| Transfer { route, bytes: Bytes(bytes), start: Time::START }).collect()
+    flows
+        .iter()
+        .map(|&(route, bytes)| Transfer { route, bytes: Bytes(bytes), start: Time::START, copies: 1 })
+        .collect()
 }
 
 #[track_caller]
@@ -32,8 +35,8 @@ fn assert_ends(ends: &[Time], expected_us: &[f64]) {
 
 #[track_caller]
 fn assert_fair_ends(mut fabric: Fabric, transfers: &[Transfer], expected_us: &[f64]) {
-    assert_ends(&fabric.run(ExactMaxMin::default(), transfers), expected_us);
-    assert_ends(&fabric.run(ApproximateMaxMin::new(&fabric.routes, 0.0), transfers), expected_us);
+    assert_ends(&fabric.fill_progressively(transfers), expected_us);
+    assert_ends(&fabric.run(MaxMin::new(&fabric.routes, 0.0), transfers), expected_us);
 }
 
 #[test]
@@ -52,6 +55,14 @@ fn shares_follow_weights() {
     // The heavier has three quarters until it ends at 4 ms. The other has then moved 1 MB of its 3.
     let fabric = Fabric::new(vec![LINK], &[(&[0], 3.0), (&[0], 1.0)]);
     assert_fair_ends(fabric, &at_once(&[(0, 3 * MB), (1, 3 * MB)]), &[4000.0, 6000.0]);
+}
+
+#[test]
+fn each_copy_of_a_flow_has_a_share() {
+    // Three copies and one flow have a quarter each until the copies end at 4 ms.
+    let mut transfers = at_once(&[(0, MB), (1, 3 * MB)]);
+    transfers[0].copies = 3;
+    assert_fair_ends(Fabric::new(vec![LINK], &[(&[0], 1.0), (&[0], 1.0)]), &transfers, &[4000.0, 6000.0]);
 }
 
 #[test]
@@ -77,21 +88,32 @@ fn latencies_add_and_an_empty_flow_meets_no_traffic() {
 #[test]
 fn packets_are_stored_and_forwarded_and_an_empty_flow_queues_behind_them() {
     let mut fabric = Fabric::new(vec![LINK; 3], &[(&[0, 1, 2], 1.0)]);
-    let queues = Fifo::new(&fabric.routes, 0, PACKETS, 0.0, ExactMaxMin::default());
+    let queues = Fifo::new(&fabric.routes, 0, PACKETS, 0.0, MaxMin::new(&fabric.routes, 0.0));
     assert_ends(&fabric.run(queues, &at_once(&[(0, 10_000), (0, 0)])), &[12.0, 12.0]);
 }
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 12, rng_seed: prop::test_runner::RngSeed::Fixed(5), ..Default::default() })]
 
+    /// The flows come in a burst, at about the rate that the links can take, or one by one.
     #[test]
-    fn stale_rates_keep_the_mean_end_of_hundreds_of_flows(seed: u32) {
-        let (mut fabric, transfers) = Fabric::tapered_tree(16, 400, seed);
-        let exact = fabric.run(ExactMaxMin::default(), &transfers);
-        let never_stale = fabric.run(ApproximateMaxMin::new(&fabric.routes, 0.0), &transfers);
-        prop_assert!(exact.iter().zip(never_stale).all(|(a, b)| a.0.abs_diff(b.0) < 1000));
-        let stale = fabric.run(ApproximateMaxMin::new(&fabric.routes, 0.1), &transfers);
-        let total = |ends: &[Time]| ends.iter().map(|end| end.0 as f64).sum::<f64>();
-        prop_assert!(stale != exact && (total(&stale) / total(&exact) - 1.0).abs() < 0.02, "{}", total(&stale) / total(&exact));
+    fn max_min_agrees_with_progressive_filling(seed: u32, spread_ms in prop::sample::select(vec![1, 40, 400])) {
+        let (mut fabric, mut transfers) = Fabric::tapered_tree(16, 400, Span(spread_ms * 1_000_000_000), seed);
+        transfers.iter_mut().step_by(7).for_each(|transfer| transfer.copies = 3);
+        let plain = fabric.fill_progressively(&transfers);
+        let exact = fabric.run(MaxMin::new(&fabric.routes, 0.0), &transfers);
+        prop_assert!(plain.iter().zip(&exact).all(|(a, b)| a.0.abs_diff(b.0) < 1000));
+        let stale = fabric.run(MaxMin::new(&fabric.routes, 0.005), &transfers);
+        let lifetimes = |ends: &[Time]| {
+            let mut lifetimes: Vec<f64> = ends.iter().zip(&transfers).map(|(&end, transfer)| (end - transfer.start).seconds()).collect();
+            lifetimes.sort_by(f64::total_cmp);
+            lifetimes
+        };
+        let (expected, found) = (lifetimes(&plain), lifetimes(&stale));
+        let total: f64 = expected.iter().sum();
+        let mean_error = found.iter().sum::<f64>() / total - 1.0;
+        let distance = found.iter().zip(&expected).map(|(a, b)| (a - b).abs()).sum::<f64>() / total;
+        prop_assert!(mean_error.abs() < 0.03 && distance < 0.05, "{mean_error}, {distance}");
+        prop_assert!(stale != exact || spread_ms == 400);
     }
 }

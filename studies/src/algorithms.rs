@@ -2,29 +2,34 @@
 
 mod classes;
 mod skew;
+mod tuning;
 
-use alltoallsim_engine::{Workload, replay};
+use alltoallsim_engine::message_count;
+use alltoallsim_models::Scenario;
 use alltoallsim_models::algorithm::Family;
-use alltoallsim_models::{Algorithm, Scenario};
 use alltoallsim_results::caveats::AlgorithmCaveat;
 use alltoallsim_results::interval::Interval;
 use alltoallsim_results::metrics::Metric;
-use alltoallsim_results::ranking::{NotTried, Ranked, Ranking, Timed};
+use alltoallsim_results::ranking::{NotTried, Ranked, Ranking};
 use alltoallsim_results::samples::{Distribution, Quantity, relative};
-
 use alltoallsim_traces::{Error, Result, Run, Wording};
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use self::classes::{ClassMeans, Classes};
+use self::tuning::{Effort, Tuned, tune};
 use crate::Progress;
-use crate::setup::{ScenarioRequest, Setup, algorithm_for};
+use crate::setup::{ScenarioRequest, Setup};
 use crate::simulate::accuracy::check_traced;
 use crate::simulate::replicas::Ensemble;
-use crate::simulate::subset::{ReplayCost, Rounds};
+use crate::simulate::subset::{ReplayCost, Rounds, suggest_a_sample};
 
 /// Parameters are tuned, and skews tried, on calls that take about this long.
 const SAMPLE: ReplayCost = ReplayCost(1_000_000);
+/// If even a sample takes this long, about a twentieth of a second, candidates are screened.
+const COSTLY: ReplayCost = ReplayCost(250_000);
+/// A screening tries other skews on so many of the fastest algorithms, and on the current one.
+const CONTENDERS: usize = 3;
 
 /// What the replay of all the calls gave for one algorithm.
 struct Outcome {
@@ -43,12 +48,6 @@ pub struct Request {
     pub only: Vec<String>,
 }
 
-/// An algorithm with the best value of its parameter, and the times of the values that were tried.
-struct Tuned {
-    algorithm: Algorithm,
-    tuning: Vec<Timed>,
-}
-
 /// Ranks algorithms on the calls of `run`.
 pub fn algorithms(run: &Run, request: &Request, progress: &dyn Progress) -> Result<Ranking> {
     let Setup { workload, scenario, traced, replicas, mut caveats, .. } = Setup::new(run, &request.scenario)?;
@@ -56,12 +55,15 @@ pub fn algorithms(run: &Run, request: &Request, progress: &dyn Progress) -> Resu
     if run.exchanges().next().is_none() {
         return Err(Error::new("it has no all-to-all call", "give a trace that has").in_file(&run.source));
     }
-    let sample = Rounds::of(&workload, &scenario)?.sample(SAMPLE);
+    let sample = Rounds::of(&workload, &scenario)?.by_volume().sample(SAMPLE);
+    let is_costly = request.only.is_empty() && ReplayCost::of(&sample, &scenario)? > COSTLY;
+    let effort = if is_costly { Effort::Screening } else { Effort::Exhaustive };
     let families = match &request.only[..] {
         [] => Family::all(run, &scenario.algorithm),
         names => names.iter().map(|name| Family(vec![name.clone()])).collect(),
     };
-    let (mut candidates, mut not_tried) = tune(&families, &sample, &scenario, progress)?;
+    progress.begin("tuning", None);
+    let (mut candidates, mut not_tried) = tune(&families, &sample, &scenario, effort)?;
     let current = scenario.algorithm.to_string();
     let known = candidates.iter().position(|candidate| candidate.algorithm.to_string() == current);
     let own = known.map_or(Tuned { algorithm: scenario.algorithm.clone(), tuning: Vec::new() }, |at| {
@@ -76,8 +78,9 @@ pub fn algorithms(run: &Run, request: &Request, progress: &dyn Progress) -> Resu
     let distinct = same_as.iter().copied().unique().collect_vec();
     let classes = Classes::of(run);
     let replays = distinct.len() as u64 * replicas;
-    ReplayCost::of(&workload, &scenario)?.announce_duration(replays, &workload, progress);
-    progress.begin("ranking", replays * run.calls.len() as u64);
+    suggest_a_sample(replays * message_count(&workload, &scenario)?, &workload, progress);
+    // A message costs ten times as much under one schedule as under another, so their number tells little.
+    progress.begin("ranking", None);
     let outcomes = distinct.par_iter().map(|&at| {
         let scenario = Scenario { algorithm: candidates[at].algorithm.clone(), ..scenario.clone() };
         let ensemble = Ensemble::replay(&workload, &scenario, replicas, progress)?;
@@ -118,8 +121,15 @@ pub fn algorithms(run: &Run, request: &Request, progress: &dyn Progress) -> Resu
         }
     }
     ranking.sort_by(|a, b| a.execution_s.mean.total_cmp(&b.execution_s.mean));
-    let ranked = class_means.iter().map(|means| means.algorithm).collect_vec();
-    let by_skew = skew::levels(&sample, &scenario, &ranked, progress)?;
+    let mut contenders = class_means.iter().map(|means| means.algorithm).collect_vec();
+    if effort == Effort::Screening {
+        let fastest = ranking.iter().filter(|ranked| ranked.same_as.is_none()).take(CONTENDERS);
+        let names = fastest.map(|ranked| &ranked.algorithm).chain([&current]).collect_vec();
+        contenders.retain(|algorithm| names.contains(&&algorithm.to_string()));
+        caveats.assume(AlgorithmCaveat::Screened { contenders: CONTENDERS });
+    }
+    progress.begin("trying other skews", None);
+    let by_skew = skew::levels(&sample, &scenario, &contenders)?;
     let traced_error = check_traced(&workload, traced.as_ref(), &mut caveats)?;
     if sample.run().calls.len() < run.calls.len() {
         caveats.assume(AlgorithmCaveat::TunedOnSample { calls: sample.run().calls.len() });
@@ -142,43 +152,4 @@ pub fn algorithms(run: &Run, request: &Request, progress: &dyn Progress) -> Resu
         traced_error,
         caveats,
     })
-}
-
-/// What algorithms are ranked by, in seconds.
-fn mean_execution(workload: &Workload, scenario: &Scenario, algorithm: &Algorithm) -> Result<f64> {
-    let predicted = replay(workload, &Scenario { algorithm: algorithm.clone(), ..scenario.clone() })?;
-    Ok(Quantity::Execution.mean(&predicted).unwrap_or_default())
-}
-
-/// The best member of each family on a sample.
-fn tune(
-    families: &[Family],
-    sample: &Workload,
-    scenario: &Scenario,
-    progress: &dyn Progress,
-) -> Result<(Vec<Tuned>, Vec<NotTried>)> {
-    let to_tune =
-        families.iter().filter(|family| family.0.len() > 1).flat_map(|family| &family.0).collect_vec();
-    let named = |name: &str| algorithm_for(sample.run(), name, scenario.algorithm.library());
-    progress.begin("tuning", to_tune.len() as u64);
-    let time = |name: &&String| {
-        let mean = named(name).and_then(|algorithm| mean_execution(sample, scenario, &algorithm));
-        progress.step();
-        mean.map(|mean_s| Timed { algorithm: (*name).clone(), mean_s })
-    };
-    let mut times = to_tune.par_iter().map(time).collect::<Vec<_>>().into_iter();
-    let (mut candidates, mut not_tried) = (Vec::new(), Vec::new());
-    for Family(names) in families {
-        let own = times.by_ref().take(if names.len() > 1 { names.len() } else { 0 });
-        let (tuning, errors): (Vec<Timed>, Vec<Error>) = own.partition_result();
-        match (tuning.iter().min_by(|a, b| a.mean_s.total_cmp(&b.mean_s)), errors.first()) {
-            (Some(best), _) => candidates.push(Tuned { algorithm: named(&best.algorithm)?, tuning }),
-            (None, None) => candidates.push(Tuned { algorithm: named(&names[0])?, tuning }),
-            (None, Some(error)) => not_tried.push(NotTried {
-                algorithm: names[0].clone(),
-                reason: Wording::default().word(error.cause()),
-            }),
-        }
-    }
-    Ok((candidates, not_tried))
 }

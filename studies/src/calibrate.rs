@@ -71,7 +71,8 @@ pub fn calibrate(runs: &[Run], request: &Request, progress: &dyn Progress) -> Re
     // Two ranks never contend for a link, so they cannot tell how it is shared.
     let contended = evidence.iter().any(|source| source.placement.0.len() > 2);
     let known_sharing = known_sharing.or((!contended).then(|| start.network.sharing.unwrap_or_default()));
-    let found = search::search(&start, known_sharing, &mut evidence, &mut caveats, progress)?;
+    progress.begin("calibrating", None);
+    let found = search::search(&start, known_sharing, &mut evidence, &mut caveats)?;
 
     let checks: Vec<_> = evidence.iter().map(|source| source.errors(&found.spec)).try_collect()?;
     let typical = |errors: Vec<f64>| {

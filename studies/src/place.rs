@@ -16,6 +16,7 @@ mod space;
 mod starts;
 mod traffic;
 
+use alltoallsim_engine::{Workload, message_count};
 use alltoallsim_models::algorithm::Family;
 use alltoallsim_models::placement::Rule;
 use alltoallsim_models::{Algorithm, Placement, Scenario};
@@ -33,7 +34,7 @@ use crate::Progress;
 use crate::setup::{ScenarioRequest, Setup, algorithm_for};
 use crate::simulate::accuracy::check_traced;
 use crate::simulate::objective::objective;
-use crate::simulate::subset::{ReplayCost, Rounds};
+use crate::simulate::subset::{ReplayCost, Rounds, suggest_a_sample};
 
 /// One evaluation replays calls that take about this long.
 const SAMPLE: ReplayCost = ReplayCost(400_000);
@@ -75,7 +76,7 @@ fn find_best(setup: &Setup, request: &Request, progress: &dyn Progress) -> Resul
     let evaluator = Evaluator { scenario, algorithms: &algorithms, objective };
 
     // The traced scenario, the references and the answer are each replayed whole.
-    ReplayCost::of(workload, scenario)?.announce_duration(usual.len() as u64 + 2, workload, progress);
+    suggest_a_sample((usual.len() as u64 + 2) * message_count(workload, scenario)?, workload, progress);
     let mut rounds = Rounds::of(workload, scenario)?;
     let traced_error = check_traced(workload, traced.as_ref(), &mut caveats)?;
     let everything = search::enumerate(&space, &evaluator, workload, request)?;
@@ -90,14 +91,15 @@ fn find_best(setup: &Setup, request: &Request, progress: &dyn Progress) -> Resul
     let current = Candidate { placement: usual[0].placement.clone(), algorithm: 0 };
     let others = usual.iter().map(|named| Candidate { placement: named.placement.clone(), algorithm: 0 });
     let all = others.chain([best]).collect_vec();
-    progress.begin("confirming", all.len() as u64);
+    progress.begin("confirming", Some(all.len() as u64));
     let times =
-        all.par_iter().map(|candidate| evaluator.time(workload, candidate).inspect(|_| progress.step()));
+        all.par_iter().map(|candidate| evaluator.time(workload, candidate).inspect(|_| progress.advance(1)));
     let times = times.collect::<Result<Vec<f64>>>()?;
     let allowed = (0..all.len()).filter(|&at| space.allows(&all[at].placement));
     let mut winner = allowed.min_by(|&a, &b| times[a].total_cmp(&times[b])).unwrap_or(all.len() - 1);
     let gain =
         |over: usize, winner: usize| if times[over] > 0.0 { 1.0 - times[winner] / times[over] } else { 0.0 };
+    progress.begin("checking", None);
     let checked_on = held_out.as_ref().map(|rounds| rounds.sample(SAMPLE));
     let check = (all[winner] != current)
         .then(|| {
@@ -168,11 +170,7 @@ fn references(scenario: &Scenario, traced: Option<&Scenario>) -> Vec<NamedPlacem
 }
 
 /// The scenario's own algorithm, and then the others that the search may choose.
-fn algorithms(
-    workload: &alltoallsim_engine::Workload,
-    scenario: &Scenario,
-    request: &Request,
-) -> Result<Vec<Algorithm>> {
+fn algorithms(workload: &Workload, scenario: &Scenario, request: &Request) -> Result<Vec<Algorithm>> {
     let (run, library) = (workload.run(), scenario.algorithm.library());
     let named = |name: &String| algorithm_for(run, name, library);
     let others: Vec<Algorithm> = match &request.algorithms {

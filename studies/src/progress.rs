@@ -4,14 +4,14 @@ use alltoallsim_traces::Phrase;
 
 /// Hears of long work, from any thread. The progress `()` hears nothing.
 pub trait Progress: Sync {
-    /// A task of so many steps begins.
-    fn begin(&self, _task: &str, _steps: u64) {}
+    /// A task begins. Its number of steps is given only if it is known, and if they take about equally long.
+    fn begin(&self, _task: &str, _steps: Option<u64>) {}
 
     /// There is something to know before the work ends.
     fn note(&self, _text: Phrase) {}
 
-    /// One step is done.
-    fn step(&self) {}
+    /// So many more steps are done.
+    fn advance(&self, _steps: u64) {}
 }
 
 impl Progress for () {}

@@ -1,5 +1,6 @@
 //! `replay`: the scenario that is asked for, beside the traced one and the measurement.
 
+use alltoallsim_engine::message_count;
 use alltoallsim_results::caveats::ReplayCaveat;
 use alltoallsim_results::interval::Interval;
 use alltoallsim_results::metrics::Metric;
@@ -12,7 +13,7 @@ use crate::Progress;
 use crate::setup::{ScenarioRequest, Setup};
 use crate::simulate::accuracy::check_fit;
 use crate::simulate::replicas::Ensemble;
-use crate::simulate::subset::ReplayCost;
+use crate::simulate::subset::suggest_a_sample;
 
 /// A prediction, with what its page needs.
 #[derive(Clone, Debug)]
@@ -40,9 +41,10 @@ fn predict(setup: &Setup, progress: &dyn Progress) -> Result<Prediction> {
         caveats.warn(ReplayCaveat::TracedHostsOffCluster);
     }
     let traced = traced.filter(|_| is_what_if && is_comparable);
-    let replays = replicas * if traced.is_some() { 2 } else { 1 };
-    ReplayCost::of(workload, scenario)?.announce_duration(replays, workload, progress);
-    progress.begin("replaying", measured.calls.len() as u64 * replays);
+    let messages = replicas
+        * traced.into_iter().chain([scenario]).map(|it| message_count(workload, it)).sum::<Result<u64>>()?;
+    suggest_a_sample(messages, workload, progress);
+    progress.begin("replaying", Some(messages));
     let replay = |scenario| Ensemble::replay(workload, scenario, replicas, progress);
     let (asked, before) = match traced {
         Some(traced) => rayon::join(|| replay(scenario), || replay(traced).map(Some)),

@@ -45,7 +45,7 @@ fn replay_each<Tag: Sync>(
     progress: &dyn Progress,
     keep: impl Fn(&Tag, Outcome) -> Result<()> + Sync,
 ) -> Result<()> {
-    progress.begin("sweeping", cases.len() as u64);
+    progress.begin("sweeping", Some(cases.len() as u64));
     // Scenarios come workload by workload, and only the latest is kept beyond its own replays.
     let latest = Mutex::new(None::<(usize, Result<Arc<Run>>)>);
     let workload = |case: Case| {
@@ -62,7 +62,7 @@ fn replay_each<Tag: Sync>(
                 workload(*case).and_then(|run| row::replay(&run, request.scenario(*case), request.wording));
             keep(tag, outcome.unwrap_or_else(|error| row::failed(&error, request.wording)))
                 .inspect_err(|_| next.store(cases.len(), Ordering::Relaxed))?;
-            progress.step();
+            progress.advance(1);
         }
         Ok(())
     };

@@ -115,3 +115,21 @@ fn another_crate_adds_an_algorithm_if_it_passes_the_checker() {
     let predicted = scenario.replay(&alltoallsim::Run::open(desk.path("run")).unwrap()).unwrap();
     assert_near(predicted.run().execution().unwrap().max, 0.003, 1e-6);
 }
+
+#[test]
+fn a_screening_says_so_and_finds_the_value_that_trying_each_finds() {
+    let desk = Desk::new();
+    desk.text("generate skewed --ranks 256 --calls 1 --skew 200us --ranks-per-host 32 --out run");
+    let screened = desk.json("algorithms run");
+    assert!(screened["assumptions"].to_string().contains("name them with --only"));
+    assert!(screened["by_skew"][0]["ranking"].as_array().unwrap().len() <= 4);
+    let of_family =
+        |ranked: &&serde_json::Value| ranked["algorithm"].as_str().unwrap().starts_with("scattered:");
+    let tuned = screened["ranking"].as_array().unwrap().iter().find(of_family).unwrap();
+    assert!(tuned["tuning"].as_array().unwrap().len() < 9);
+    let time = |batch: u32| {
+        number(&desk.json(&format!("replay run --algorithm scattered:{batch}")), "predicted/execution_s/mean")
+    };
+    let best = (0..9).map(|power| time(1 << power)).fold(f64::INFINITY, f64::min);
+    assert_near(number(tuned, "execution_s/mean"), best, 0.02);
+}

@@ -31,7 +31,7 @@ BUNDLED = {
     "scaling": ROOT / "examples/scaling",
     "stored": ROOT / "tests/stored",
 }
-PROGRESS_LINE = re.compile(rb"^[^\n]*: \d+ of \d+ steps, about [^\n]* left\n", re.MULTILINE)
+PROGRESS_LINE = re.compile(rb"^[^\n]*: (\d+ of \d+ steps, about [^\n]* left|\d+% done, [^\n]*|\d+ \w+ so far)\n", re.MULTILINE)
 HUNG_AFTER_S = 1800
 
 

@@ -40,15 +40,16 @@ impl Row {
         }
     }
 
-    /// The block for `peer`: in constant time for a row that is full or has one hole, else by bisection.
+    /// The place of the first block for `peer` or a later one: in constant time for a row that is full or has one
+    /// hole, else by bisection.
     #[inline]
-    pub fn get(&self, peer: usize) -> Bytes {
-        let holes = self.tail.end as usize - self.bytes.len();
+    fn place_from(&self, peer: usize) -> usize {
         if peer < self.head as usize {
-            return Bytes(self.bytes[peer]);
+            return peer;
         }
         if peer >= self.tail.start as usize {
-            return Bytes(self.bytes.get(peer - holes).copied().unwrap_or(0));
+            let holes = self.tail.end as usize - self.bytes.len();
+            return (peer - holes).min(self.bytes.len());
         }
         // Guess its place as if the holes were even. Peers are distinct and ascend, so the true place is no further
         // from the guess than the peer is from the one that stands there.
@@ -56,7 +57,25 @@ impl Row {
         let there = self.peers[guess] as usize;
         let from = guess.saturating_sub(there.saturating_sub(peer));
         let window = &self.peers[from..self.peers.len().min(guess + 1 + peer.saturating_sub(there))];
-        Bytes(window.binary_search(&(peer as u32)).map_or(0, |at| self.bytes[from + at]))
+        from + window.partition_point(|&other| (other as usize) < peer)
+    }
+
+    /// The block for `peer`.
+    #[inline]
+    pub fn get(&self, peer: usize) -> Bytes {
+        let place = self.place_from(peer);
+        Bytes(if self.peers.get(place) == Some(&(peer as u32)) { self.bytes[place] } else { 0 })
+    }
+
+    /// Fills `blocks` with those for `first_peer` and the peers after it.
+    #[inline]
+    pub fn copy_from(&self, first_peer: usize, blocks: &mut [Bytes]) {
+        blocks.fill(Bytes(0));
+        let place = self.place_from(first_peer);
+        for (&peer, &bytes) in self.peers[place..].iter().zip(&self.bytes[place..]) {
+            let Some(block) = blocks.get_mut(peer as usize - first_peer) else { break };
+            *block = Bytes(bytes);
+        }
     }
 
     /// The peers that have a block.
@@ -172,6 +191,9 @@ mod tests {
             let row = Row::dense(dense.iter().copied().map(Bytes));
             for peer in 0..45 {
                 prop_assert_eq!(row.get(peer).0, dense.get(peer).copied().unwrap_or(0));
+                let mut run = [Bytes(9); 5];
+                row.copy_from(peer, &mut run);
+                prop_assert!((peer..).zip(run).all(|(peer, block)| block.0 == dense.get(peer).copied().unwrap_or(0)));
             }
         }
     }

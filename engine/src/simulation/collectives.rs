@@ -1,11 +1,13 @@
 //! Collective calls. One is open, with its matrix loaded, from when its first member enters until its last leaves.
 
-use alltoallsim_models::schedule::{Exchange, Schedule, Steps};
-use alltoallsim_network::{Meter, Network};
+use alltoallsim_models::schedule::{CallSize, Exchange, Schedule, Steps};
+use alltoallsim_network::{Meter, Network, Outlook};
 use alltoallsim_traces::{Bytes, Call, Rank, Result, Span, Time};
+use itertools::Itertools;
 
 use super::Simulation;
 use super::matching::Unmatched;
+use super::merged::{MergedCall, merged_phase};
 use super::state::{InCall, RequestId};
 use crate::CallMember;
 
@@ -13,6 +15,8 @@ use crate::CallMember;
 pub(super) enum Method<'a> {
     /// Each member follows a schedule, message by message.
     Scheduled { exchange: Exchange, schedule: &'a dyn Schedule },
+    /// With like messages merged. Its state is in `Merging::calls`.
+    Merged,
     /// For the whole call at once, when all have entered. It holds the request of each member that has.
     Barrier { entered: Vec<Option<RequestId>> },
 }
@@ -21,6 +25,8 @@ pub(super) struct OpenCall<'a> {
     /// None while its place in the table is free.
     pub method: Option<Method<'a>>,
     pub unmatched: Unmatched,
+    /// At most how many messages it has.
+    messages: u64,
     to_enter: usize,
     to_leave: usize,
 }
@@ -52,6 +58,11 @@ impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
         let (request, open_call) = (&mut self.requests[id.0], &mut self.open_calls[open]);
         request.in_call = Some(InCall { member, open });
         open_call.to_enter -= 1;
+        if let Some(Method::Merged) = open_call.method {
+            request.pending = 1;
+            self.enter_merged(open, member.call, member.member, id);
+            return Ok(());
+        }
         let Some(Method::Barrier { entered }) = &mut open_call.method else {
             request.next_phase = Some(0);
             self.runnable_requests.push(id);
@@ -60,30 +71,62 @@ impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
         request.pending = 1;
         entered[member.member as usize] = Some(id);
         if open_call.to_enter == 0 {
-            let (entered, last) = (std::mem::take(entered), request.rank);
+            let (entered, last) = (std::mem::take(entered), id);
             let exit = now + self.barrier_time(self.run.members(call));
-            entered.into_iter().flatten().for_each(|id| self.end_step(id, exit, last));
+            entered.into_iter().flatten().for_each(|id| self.end_step(id, exit, id != last));
         }
         Ok(())
     }
 
     fn open_call(&mut self, member: CallMember) -> Result<u32> {
         let (call, matrices) = (self.call(member), &self.run.matrices);
+        let unused = || OpenCall {
+            method: None,
+            unmatched: Unmatched::default(),
+            messages: 0,
+            to_enter: 0,
+            to_leave: 0,
+        };
+        let open = self.open_calls.claim(unused);
+        self.merging.calls.resize_with(self.merging.calls.len().max(open as usize + 1), || None);
+        let mut messages = 0;
         let method = match call.matrix {
-            Some(matrix) => {
-                let hosts = self.run.members(call).iter().map(|&rank| self.scenario.placement.host(rank));
-                self.network.expect_size(Bytes(matrices.total(matrix).0 / matrices.blocks(matrix).max(1)));
-                Method::Scheduled {
-                    exchange: Exchange::new(matrices.load(matrix)?, hosts.collect()),
-                    schedule: self.scenario.algorithm.schedule(call.op, call.size(), matrices.total(matrix)),
+            Some(id) => {
+                let (members, matrix) = (self.run.members(call), matrices.load(id)?);
+                let hosts = members.iter().map(|&rank| self.scenario.placement.host(rank)).collect_vec();
+                let schedule = self.scenario.algorithm.schedule(call.op, call.size(), matrices.total(id));
+
+                let size = CallSize {
+                    members: call.size() as u64,
+                    hosts: hosts.iter().dedup().unique().count() as u64,
+                    blocks: matrices.blocks(id),
+                };
+                let bounds = schedule.message_bounds(size);
+                messages = bounds.total;
+                self.network.expect(Outlook {
+                    bytes: Bytes(matrices.total(id).0 / size.blocks.max(1)),
+                    // An empty message is no flow.
+                    chain: bounds.total.min(size.blocks) / bounds.at_once.max(1),
+                });
+                if let Some(phase) = merged_phase(self.scenario, schedule, &matrix, size) {
+                    self.merging.calls[open as usize] =
+                        Some(MergedCall::new(Exchange::new(matrix, hosts), schedule, phase, members));
+                    Method::Merged
+                } else {
+                    Method::Scheduled { exchange: Exchange::new(matrix, hosts), schedule }
                 }
             }
             None => Method::Barrier { entered: vec![None; call.size()] },
         };
-        let unused = || OpenCall { method: None, unmatched: Unmatched::default(), to_enter: 0, to_leave: 0 };
-        let open = self.open_calls.claim(unused);
         let open_call = &mut self.open_calls[open];
         (open_call.method, open_call.to_enter, open_call.to_leave) = (Some(method), call.size(), call.size());
+        open_call.messages = messages;
+        open_call.unmatched.reset(if let Some(Method::Scheduled { .. }) = open_call.method {
+            call.size()
+        } else {
+            0
+        });
+        self.progress.call_opened(messages);
         self.open_by_call.insert(member.call, open);
         Ok(open)
     }
@@ -103,10 +146,12 @@ impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
         open_call.to_leave -= 1;
         if open_call.to_leave == 0 {
             open_call.method = None;
-            open_call.unmatched.clear();
+
+            self.merging.calls[open as usize] = None;
+            self.announced.remove(&member.call);
             self.open_calls.release(open);
             self.open_by_call.remove(&member.call);
-            (self.call_ended)();
+            self.progress.call_closed(self.open_calls[open].messages);
         }
     }
 }

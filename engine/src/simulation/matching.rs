@@ -31,7 +31,7 @@ impl Envelope {
 }
 
 /// A send or a receive that has not met the other.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Posted {
     /// A receive, which can be served from then on.
     Receive { request: RequestId, from: Time },
@@ -48,49 +48,143 @@ impl Posted {
     }
 }
 
+/// Each receiver has so many slots, among which the low bits of the sender choose.
+const SLOTS: usize = 8;
+
+/// The members at the two ends of a message.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ends {
+    pub sender: usize,
+    pub receiver: usize,
+}
+
+/// A place for one unmatched send or receive. Most schedules have few for each receiver, which then need no hashing.
+#[derive(Clone, Copy, Debug, Default)]
+struct Slot {
+    held: Option<(Envelope, Posted)>,
+    /// How many found it taken, and are in the table.
+    overflowed: u32,
+}
+
 /// The posted and the unexpected messages of one communication context.
 #[derive(Debug, Default)]
 pub(super) struct Unmatched {
+    slots: Vec<Slot>,
+    /// The oldest with each envelope, unless that is in a slot.
     oldest: FxHashMap<Envelope, Posted>,
     /// Those behind the oldest. They are all of its side.
     younger: FxHashMap<Envelope, VecDeque<Posted>>,
 }
 
 impl Unmatched {
+    /// Empties it, for so many members. With none, it has no slots.
+    pub fn reset(&mut self, members: usize) {
+        self.slots.clear();
+        self.slots.resize(SLOTS * members, Slot::default());
+        self.oldest.clear();
+        self.younger.clear();
+    }
+
     /// Takes out the oldest of the other side. If there is none, it keeps what `own` makes.
-    #[inline]
+    #[inline(always)]
     pub fn take_or_keep(
         &mut self,
         envelope: Envelope,
-        side: Side,
-        own: impl FnOnce() -> Posted,
+        ends: Ends,
+        own: impl Fn() -> Posted,
     ) -> Option<Posted> {
-        match self.oldest.entry(envelope) {
-            Entry::Vacant(entry) => _ = entry.insert(own()),
-            Entry::Occupied(entry) if entry.get().side() == side => {
-                self.younger.entry(envelope).or_default().push_back(own());
+        let place = SLOTS * ends.receiver + ends.sender % SLOTS;
+        let Some(slot) = self.slots.get_mut(place) else {
+            return self.take_or_keep_in_table(envelope, place, own());
+        };
+        match slot.held {
+            None if slot.overflowed == 0 => slot.held = Some((envelope, own())),
+            Some((other, posted)) if other == envelope => {
+                if posted.side() == own().side() || !self.younger.is_empty() {
+                    return meet(&mut slot.held, envelope, own(), &mut self.younger);
+                }
+                slot.held = None;
+                return Some(posted);
             }
-            Entry::Occupied(entry) if self.younger.is_empty() => return Some(entry.remove()),
-            Entry::Occupied(mut entry) => {
-                return Some(match self.younger.get_mut(&envelope).and_then(VecDeque::pop_front) {
-                    Some(next) => entry.insert(next),
-                    None => {
-                        self.younger.remove(&envelope);
-                        entry.remove()
-                    }
-                });
-            }
+            _ => return self.take_or_keep_in_table(envelope, place, own()),
         }
         None
     }
 
-    /// The oldest with each envelope.
-    pub fn iter(&self) -> impl Iterator<Item = (Envelope, Posted)> {
-        self.oldest.iter().map(|(&envelope, &posted)| (envelope, posted))
+    fn take_or_keep_in_table(&mut self, envelope: Envelope, place: usize, own: Posted) -> Option<Posted> {
+        let mut no_slot = 1;
+        let overflowed = self.slots.get_mut(place).map_or(&mut no_slot, |slot| &mut slot.overflowed);
+        match self.oldest.entry(envelope) {
+            Entry::Vacant(entry) => {
+                entry.insert(own);
+                *overflowed += 1;
+                None
+            }
+            Entry::Occupied(mut entry) => {
+                let mut held = Some((envelope, *entry.get()));
+                let met = meet(&mut held, envelope, own, &mut self.younger);
+                match held {
+                    Some((_, oldest)) => _ = entry.insert(oldest),
+                    None => {
+                        entry.remove();
+                        *overflowed -= 1;
+                    }
+                }
+                met
+            }
+        }
     }
 
-    pub fn clear(&mut self) {
-        self.oldest.clear();
-        self.younger.clear();
+    /// The oldest with each envelope.
+    pub fn iter(&self) -> impl Iterator<Item = (Envelope, Posted)> {
+        let in_table = self.oldest.iter().map(|(&envelope, &posted)| (envelope, posted));
+        self.slots.iter().filter_map(|slot| slot.held).chain(in_table)
+    }
+}
+
+/// Takes the `oldest` with an envelope if it is of the other side, and moves the next up. Else `own` queues behind it.
+#[inline]
+fn meet(
+    oldest: &mut Option<(Envelope, Posted)>,
+    envelope: Envelope,
+    own: Posted,
+    younger: &mut FxHashMap<Envelope, VecDeque<Posted>>,
+) -> Option<Posted> {
+    let met = oldest.map(|(_, posted)| posted).filter(|posted| posted.side() != own.side());
+    if met.is_none() {
+        younger.entry(envelope).or_default().push_back(own);
+    } else if younger.is_empty() {
+        *oldest = None;
+    } else {
+        *oldest = younger.get_mut(&envelope).and_then(VecDeque::pop_front).map(|next| (envelope, next));
+        if oldest.is_none() {
+            younger.remove(&envelope);
+        }
+    }
+    met
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn it_agrees_with_a_search_of_one_list(posts in prop::collection::vec((0..9usize, 0..2usize, 0..2u16, any::<bool>()), 1..300)) {
+            let (mut unmatched, mut plain) = (Unmatched::default(), Vec::new());
+            unmatched.reset(9);
+            for (number, (sender, receiver, tag, is_send)) in (0..).zip(posts) {
+                let envelope = Envelope::new(Rank::at(sender), Rank::at(receiver), tag);
+                let own = if is_send { Posted::Send { message: number } } else { Posted::Receive { request: RequestId(number), from: Time::START } };
+                let partner = plain.iter().position(|&(other, posted): &(_, Posted)| other == envelope && posted.side() != own.side());
+                let expected = partner.map(|at| plain.remove(at).1);
+                plain.extend(partner.is_none().then_some((envelope, own)));
+                prop_assert_eq!(unmatched.take_or_keep(envelope, Ends { sender, receiver }, || own), expected);
+            }
+        }
     }
 }

@@ -15,8 +15,8 @@ use alltoallsim_network::{Flow, FlowId, Meter, Network, RouteId};
 use alltoallsim_traces::{Bytes, Error, Rank, Result, Span, Time};
 
 use super::Simulation;
-use super::matching::{Envelope, Posted};
-use super::state::{RequestId, Side};
+use super::matching::{Ends, Envelope, Posted};
+use super::state::{Request, RequestId, Side};
 use crate::router::port;
 
 /// What of a message is on its way.
@@ -77,23 +77,34 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
         steps: &[Step],
         mut clock: Time,
     ) -> Result<Time> {
-        let rank = self.requests[id.0].rank;
+        let Request { rank, in_call, .. } = self.requests[id.0];
+        let own = in_call.map_or(0, |in_call| in_call.member.member as usize);
         let mut all_posted = clock;
-        for step in steps {
-            if let Step::Send { to: peer, .. } | Step::Receive { from: peer, .. } = *step {
-                let peer = *members.get(peer).ok_or_else(no_such_member)?;
-                all_posted += self.router.machine.transport(rank, peer).overhead;
-            }
+        for peer in steps.iter().filter_map(Step::peer) {
+            all_posted +=
+                self.router.machine.transport(rank, *members.get(peer).ok_or_else(no_such_member)?).overhead;
         }
         for &step in steps {
             match step {
                 Step::Send { to, bytes, tag } => {
                     clock += self.router.machine.transport(rank, members[to]).overhead;
-                    self.post_send(id, Envelope::new(rank, members[to], tag), bytes, clock);
+                    self.post_send(
+                        id,
+                        Envelope::new(rank, members[to], tag),
+                        Ends { sender: own, receiver: to },
+                        bytes,
+                        clock,
+                    );
                 }
                 Step::Receive { from, tag } => {
                     clock += self.router.machine.transport(rank, members[from]).overhead;
-                    self.post_receive(id, Envelope::new(members[from], rank, tag), clock, all_posted);
+                    self.post_receive(
+                        id,
+                        Envelope::new(members[from], rank, tag),
+                        Ends { sender: from, receiver: own },
+                        clock,
+                        all_posted,
+                    );
                 }
                 Step::Copy(Bytes(0)) => {}
                 Step::Copy(bytes) => self.post_copy(id, rank, bytes, clock),
@@ -120,7 +131,7 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
     }
 
     #[inline]
-    fn post_send(&mut self, id: RequestId, envelope: Envelope, bytes: Bytes, at: Time) {
+    fn post_send(&mut self, id: RequestId, envelope: Envelope, ends: Ends, bytes: Bytes, at: Time) {
         let (src, dst) = (envelope.src(), envelope.dst());
         let route = self.router.route_between(src, dst);
         let transport = self.router.machine.transport(src, dst);
@@ -141,7 +152,7 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
         if stage == Stage::Eager
             && let Some(arrival) = self.network.uncontended_arrival(&self.router.routes, route, bytes, at)
         {
-            let receive = unmatched.take_or_keep(envelope, Side::Send, || Posted::Delivered { at: arrival });
+            let receive = unmatched.take_or_keep(envelope, ends, || Posted::Delivered { at: arrival });
             if let Some(Posted::Receive { request, from }) = receive {
                 self.end_side(request, Side::Receive, arrival.max(from), src);
             }
@@ -161,7 +172,7 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
             holds_sender,
         });
         if let Some(Posted::Receive { request, from }) =
-            unmatched.take_or_keep(envelope, Side::Send, || Posted::Send { message })
+            unmatched.take_or_keep(envelope, ends, || Posted::Send { message })
         {
             self.messages[message].meet(request, from);
         }
@@ -172,7 +183,7 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
     /// A ready-to-send that the rank has read already is answered `at` once. Any other is answered when the phase is
     /// `all_posted` and the rank waits.
     #[inline]
-    fn post_receive(&mut self, id: RequestId, envelope: Envelope, at: Time, all_posted: Time) {
+    fn post_receive(&mut self, id: RequestId, envelope: Envelope, ends: Ends, at: Time, all_posted: Time) {
         let (src, dst) = (envelope.src(), envelope.dst());
         // Under `put` the answer shares a queue with the rank's own ready-to-sends. A picosecond puts it behind them.
         let is_put = self.router.machine.transport(src, dst).protocol == Protocol::Put;
@@ -182,15 +193,13 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
             Some(in_call) => &mut self.open_calls[in_call.open].unmatched,
             None => &mut self.point_to_point,
         };
-        match unmatched
-            .take_or_keep(envelope, Side::Receive, || Posted::Receive { request: id, from: when_waiting })
-        {
+        match unmatched.take_or_keep(envelope, ends, || Posted::Receive { request: id, from: when_waiting }) {
             None | Some(Posted::Receive { .. }) => {}
             Some(Posted::Delivered { at: arrival }) => self.end_side(id, Side::Receive, arrival.max(at), src),
             Some(Posted::Send { message }) => {
                 let Message { matching, since: arrival, .. } = self.messages[message];
                 let has_arrived = matching == Matching::Unexpected;
-                let was_read = has_arrived && arrival <= self.ranks[dst.index()].last_progress;
+                let was_read = has_arrived && arrival <= self.last_progress[dst.index()];
                 self.messages[message].meet(id, if was_read { at } else { when_waiting });
                 if has_arrived {
                     self.arrive(message, arrival);
@@ -220,7 +229,7 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
                 self.in_flight += 1;
                 self.network.send(
                     &mut self.router,
-                    Flow { id: FlowId(id), route, bytes },
+                    Flow { id: FlowId(id), route, bytes, copies: 1 },
                     port(from),
                     port(to),
                     at,
@@ -254,16 +263,11 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
             Stage::Held | Stage::ReadyToSend | Stage::ClearToSend | Stage::Overflow => {
                 return self.send_stage(id, Stage::Data, at);
             }
-            Stage::Copy => self.end_step(receiver, at, src),
+            Stage::Copy => self.end_step(receiver, at, false),
             Stage::Eager | Stage::Data => self.end_side(receiver, Side::Receive, at, src),
             Stage::Fin => {}
         }
-        let has_fin = match transport.protocol {
-            Protocol::Get => true,
-            Protocol::Put => transport.is_shared_memory,
-            Protocol::Simgrid => false,
-        };
-        if stage == Stage::Data && has_fin {
+        if stage == Stage::Data && transport.has_fin() {
             return self.send_stage(id, Stage::Fin, at);
         }
         if holds_sender {

@@ -6,7 +6,7 @@ use alltoallsim_traces::{Error, Rank, Result, Span, Time};
 
 use super::Simulation;
 use super::state::{Alarm, Request, RequestId, Status};
-use crate::{CallMember, Compute, Handle, Operation, Programs, Resumed};
+use crate::{CallMember, Compute, Handle, Operation, Post, Programs, Resumed};
 
 /// The members of a call that are being held, to go on together.
 #[derive(Default)]
@@ -28,6 +28,9 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
                 Some(Operation::Post(handle, post)) => {
                     state.status = Status::Posting(handle, post);
                     self.set_alarm(now, rank, Alarm::Post);
+                    if let Post::Collective(CallMember { call, member }) = post {
+                        self.announced.entry(call).or_default().push(member);
+                    }
                 }
                 Some(Operation::Wait(handle)) => {
                     state.status = Status::Waiting(handle);
@@ -58,7 +61,9 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
 
     /// Lets a request's rank go on, if the request has a known end and the rank waits for it.
     pub(super) fn notify_rank(&mut self, request: RequestId) {
-        let Request { rank, handle, end: Some(end), .. } = self.requests[request.0] else { return };
+        let Request { rank, handle, ready: end, has_ended: true, .. } = self.requests[request.0] else {
+            return;
+        };
         let state = &self.ranks[rank.index()];
         match &state.status {
             Status::Waiting(awaited) if *awaited == handle => self.end_wait(rank, handle, end),
@@ -74,7 +79,7 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
     pub(super) fn test_any(&mut self, rank: Rank, now: Time) {
         let state = &self.ranks[rank.index()];
         let Status::WaitingForAny(awaited) = &state.status else { return };
-        let end_of = |handle: Handle| self.requests[self.by_handle.get(&(rank, handle))?.0].end;
+        let end_of = |handle: Handle| self.requests[self.by_handle.get(&(rank, handle))?.0].end();
         let first =
             awaited.iter().filter_map(|&handle| Some((end_of(handle)?, handle))).min_by_key(|&(end, _)| end);
         if let Some((end, handle)) = first.filter(|&(end, _)| end.max(state.clock) <= now) {

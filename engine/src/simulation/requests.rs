@@ -20,9 +20,9 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
             pending: 0,
             posted: now,
             ready: now,
-            last_peer: rank,
+            waits_for_peer: false,
             has_backlog: false,
-            end: None,
+            has_ended: false,
         }));
         self.by_handle.insert((rank, handle), id);
         let (peer, step) = match post {
@@ -42,29 +42,30 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
 
     /// Posts the phases of a request whose steps all have known ends, until it must wait for an event or is over.
     pub(super) fn run_phases(&mut self, id: RequestId) -> Result<()> {
+        let in_call = self.requests[id.0].in_call;
+        let members = in_call.map_or(&[][..], |in_call| self.run.members(self.call(in_call.member)));
+        let mut steps = std::mem::take(&mut self.steps);
         loop {
-            let Request { in_call, next_phase, ready, last_peer, .. } = self.requests[id.0];
-            let clock = self.wait_until(id, ready, last_peer);
+            let Request { next_phase, ready, waits_for_peer, .. } = self.requests[id.0];
+            let clock = self.wait_until(id, ready, waits_for_peer);
             let (Some(InCall { member, open }), Some(phase)) = (in_call, next_phase) else {
-                self.requests[id.0].end = Some(clock);
+                (self.requests[id.0].ready, self.requests[id.0].has_ended) = (clock, true);
                 self.notify_rank(id);
                 in_call.into_iter().for_each(|in_call| self.leave_call(in_call));
-                return Ok(());
+                break;
             };
-            let mut steps = std::mem::take(&mut self.steps);
-            let next_phase = self.open_calls[open].phase(member, phase, &mut steps);
-            self.requests[id.0].next_phase = next_phase;
+            steps.clear();
+            self.requests[id.0].next_phase = self.open_calls[open].phase(member, phase, &mut steps);
             if let Some(width) = steps.window {
                 self.hold_back(id, width, &mut steps.list);
             }
-            let all_ends_known =
-                self.post_phase(id, self.run.members(self.call(member)), &steps.list, clock)?;
-            steps.clear();
-            self.steps = steps;
+            let all_ends_known = self.post_phase(id, members, &steps.list, clock)?;
             if !all_ends_known {
-                return Ok(());
+                break;
             }
         }
+        self.steps = steps;
+        Ok(())
     }
 
     /// Posts steps whose peers are places in `members`. True if all their ends are known already.
@@ -80,10 +81,10 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
 
     /// Notes the end of one step of a request.
     #[inline]
-    pub(super) fn end_step(&mut self, id: RequestId, at: Time, peer: Rank) {
+    pub(super) fn end_step(&mut self, id: RequestId, at: Time, has_peer: bool) {
         let request = &mut self.requests[id.0];
         if at > request.ready {
-            (request.ready, request.last_peer) = (at, peer);
+            (request.ready, request.waits_for_peer) = (at, has_peer);
         }
         request.pending -= 1;
         if request.pending == 0 {
@@ -91,12 +92,12 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
         }
     }
 
-    /// Lets a request wait for a step with `peer` that ends at `ready`, and gives the time at which it goes on.
+    /// Lets a request wait for a step that ends at `ready`, and gives the time at which it goes on.
     #[inline]
-    pub(super) fn wait_until(&mut self, id: RequestId, ready: Time, peer: Rank) -> Time {
+    pub(super) fn wait_until(&mut self, id: RequestId, ready: Time, has_peer: bool) -> Time {
         let Request { rank, posted, in_call, .. } = self.requests[id.0];
-        if ready > posted && peer != rank {
-            let last_progress = &mut self.ranks[rank.index()].last_progress;
+        if ready > posted && has_peer {
+            let last_progress = &mut self.last_progress[rank.index()];
             *last_progress = ready.max(*last_progress);
         }
         let clock = ready.max(posted);

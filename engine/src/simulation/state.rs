@@ -28,8 +28,6 @@ pub(super) struct RankState {
     pub clock: Time,
     /// The request that ended its last operation, if that was a wait.
     pub completed: Option<Handle>,
-    /// When it last waited for a peer. Only a waiting rank reads what has come for it.
-    pub last_progress: Time,
 }
 
 impl RankState {
@@ -46,8 +44,10 @@ pub(super) struct InCall {
     pub open: u32,
 }
 
-/// A program within a rank's program: the phases of a collective's schedule, or one send or receive.
+/// A program within a rank's program: the phases of a collective's schedule, or one send or receive. It fills one cache
+/// line.
 #[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
 pub(super) struct Request {
     pub rank: Rank,
     pub handle: Handle,
@@ -58,13 +58,20 @@ pub(super) struct Request {
     pub pending: u32,
     /// When it had posted the last of them.
     pub posted: Time,
-    /// The latest known end among them, and the peer of that one.
+    /// The latest known end among them, and whether that step has a peer.
     pub ready: Time,
-    pub last_peer: Rank,
+    pub waits_for_peer: bool,
     /// Whether this phase has steps that wait for room in a window.
     pub has_backlog: bool,
-    /// When it ends, once that is known. It may be later than the simulation's time.
-    pub end: Option<Time>,
+    /// Whether its end is known. That is then `ready`, which may be later than the simulation's time.
+    pub has_ended: bool,
+}
+
+impl Request {
+    /// When it ends, once that is known.
+    pub fn end(&self) -> Option<Time> {
+        self.has_ended.then_some(self.ready)
+    }
 }
 
 /// The two sides of a message.

@@ -46,18 +46,20 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
 
     /// Notes the end of a send or a receive. Ends become known out of order, so a request that has more to post
     /// hears of each only when its time has come.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_side(&mut self, id: RequestId, side: Side, at: Time, peer: Rank) {
+        self.progress.count(u64::from(side == Side::Receive));
         let Request { rank, has_backlog, .. } = self.requests[id.0];
         if has_backlog {
             self.set_alarm(at, rank, Alarm::RefillWindow { side, peer, request: id });
         } else {
-            self.end_step(id, at, peer);
+            self.end_step(id, at, peer != rank);
         }
     }
 
     /// Posts the next step of the side on which a message with `peer` ends `now`.
     pub(super) fn refill_window(&mut self, id: RequestId, side: Side, peer: Rank, now: Time) -> Result<()> {
+        let has_peer = peer != self.requests[id.0].rank;
         let next = self.backlogs.get_mut(&id).and_then(|backlog| match side {
             Side::Receive => backlog.receives.pop(),
             Side::Send => backlog.sends.pop(),
@@ -67,11 +69,11 @@ impl<N: Network, M: Meter> Simulation<'_, N, M> {
                 self.backlogs.remove(&id);
                 self.requests[id.0].has_backlog = false;
             }
-            let clock = self.wait_until(id, now, peer);
+            let clock = self.wait_until(id, now, has_peer);
             let members = self.run.members(self.call(in_call.member));
             self.requests[id.0].posted = self.post_steps(id, members, &[step], clock)?;
         }
-        self.end_step(id, now, peer);
+        self.end_step(id, now, has_peer);
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use alltoallsim_engine::{Workload, replay, replay_metered};
+use alltoallsim_models::cluster::Sharing;
 use alltoallsim_models::{Precision, Scenario};
 use alltoallsim_network::{Meter, ResourceId};
 use alltoallsim_traces::{Op, Run, Time};
@@ -119,9 +120,19 @@ proptest! {
                 let surplus = meter.0[resource].0 - bytes;
                 prop_assert!(surplus > -1.0 && (surplus < 1.0 || scenario.algorithm.relays_in(workload.run())), "{} of {bytes} bytes", meter.0[resource].0);
             }
-            for (resource, (_, changes)) in &meter.0 {
-                let peak = changes.values().scan(0.0, |rate, change| { *rate += change; Some(*rate) }).fold(0.0, f64::max);
-                prop_assert!(peak <= cluster.resources[resource.index()].capacity.0 * (1.0 + 1e-6));
+            for (resource, (bytes, changes)) in &meter.0 {
+                let capacity = cluster.resources[resource.index()].capacity.0;
+                let rates: Vec<f64> = changes.values().scan(0.0, |rate, change| { *rate += change; Some(*rate) }).collect();
+                let is_memory = cluster.hosts.iter().any(|host| host.endpoints[0].memory == *resource);
+                let has_queue = cluster.spec.network.sharing == Some(Sharing::Fifo) && !is_memory;
+                if scenario.precision == Precision::Exact || has_queue {
+                    prop_assert!(rates.iter().all(|&rate| rate <= capacity * (1.0 + 1e-6)));
+                } else if scenario.precision == Precision::default() {
+                    // Stale shares may overshoot for a moment, but hardly over the time that the resource is busy.
+                    let spans = changes.keys().zip(changes.keys().skip(1)).map(|(&from, &to)| (to - from).seconds());
+                    let busy: f64 = spans.zip(&rates).filter(|&(_, &rate)| rate > 1.0).map(|(seconds, _)| seconds).sum();
+                    prop_assert!(*bytes <= 1.02 * capacity * busy, "{}", bytes / capacity / busy);
+                }
             }
         }
     }

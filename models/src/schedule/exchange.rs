@@ -1,13 +1,23 @@
 //! What a schedule may know of a call.
 
 use std::any::Any;
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use alltoallsim_traces::Matrix;
+use alltoallsim_traces::{Bytes, Matrix};
 
 use crate::HostId;
+
+/// A member's blocks are read so many at a time, which is two cache lines.
+const RUN: usize = 16;
+
+/// The blocks of one member for consecutive peers.
+#[derive(Clone, Copy, Debug)]
+struct BlockRun {
+    first_peer: usize,
+    blocks: [Bytes; RUN],
+}
 
 /// The matrix of a call, and where its members run.
 #[derive(Debug)]
@@ -15,12 +25,30 @@ pub struct Exchange {
     matrix: Arc<Matrix>,
     hosts: Vec<HostId>,
     prepared: OnceCell<Box<dyn Any>>,
+    /// The blocks that each member read last.
+    runs: RefCell<Vec<BlockRun>>,
 }
 
 impl Exchange {
     /// A call with a host for each member.
     pub fn new(matrix: Arc<Matrix>, hosts: Vec<HostId>) -> Self {
-        Self { matrix, hosts, prepared: OnceCell::new() }
+        Self { matrix, hosts, prepared: OnceCell::new(), runs: RefCell::default() }
+    }
+
+    /// The block from `member` to `peer`, for a member that goes through its peers in turn. The rows of a large matrix
+    /// lie far apart in memory, and members take turns. Reading ahead spares a cache miss for each message.
+    #[inline]
+    pub(super) fn block_in_turn(&self, member: usize, peer: usize) -> Bytes {
+        let mut runs = self.runs.borrow_mut();
+        if runs.is_empty() {
+            runs.resize(self.size(), BlockRun { first_peer: usize::MAX, blocks: [Bytes(0); RUN] });
+        }
+        let (run, first_peer) = (&mut runs[member], peer - peer % RUN);
+        if run.first_peer != first_peer {
+            run.first_peer = first_peer;
+            self.row(member).copy_from(first_peer, &mut run.blocks);
+        }
+        run.blocks[peer % RUN]
     }
 
     /// The host of each member.

@@ -26,6 +26,10 @@ impl Schedule for Linear {
         None
     }
 
+    fn direct_phase(&self, _: usize) -> Option<usize> {
+        Some(1)
+    }
+
     fn message_bounds(&self, size: CallSize) -> MessageBounds {
         let total = self.0.messages(size);
         MessageBounds { total, at_once: total }
@@ -46,6 +50,10 @@ impl Schedule for RotatedLinear {
         (1..size).for_each(|offset| steps.receive(after(size, member, offset), 0));
         (1..size).for_each(|offset| steps.send_own(call, member, before(size, member, offset)));
         None
+    }
+
+    fn direct_phase(&self, _: usize) -> Option<usize> {
+        Some(1)
     }
 
     fn message_bounds(&self, size: CallSize) -> MessageBounds {

@@ -30,6 +30,10 @@ impl Schedule for Scattered {
         receiving(end).into_iter().chain(sending(end)).min().map(|offset| offset / batch)
     }
 
+    fn direct_phase(&self, members: usize) -> Option<usize> {
+        (self.batch == 0 || self.batch >= members).then_some(0)
+    }
+
     fn message_bounds(&self, CallSize { members, blocks, .. }: CallSize) -> MessageBounds {
         let at_once =
             if self.batch == 0 { blocks } else { blocks.min(members.saturating_mul(self.batch as u64)) };

@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 
 use alltoallsim_traces::{Bytes, Matrix};
 
+use super::exchange::Exchange;
+
 /// What tells a message from the others of its call between the same two members.
 pub type Tag = u16;
 
@@ -31,6 +33,17 @@ pub enum Step {
     },
     /// A copy within the member's own memory.
     Copy(Bytes),
+}
+
+impl Step {
+    /// The member at the other end of a send or a receive.
+    #[inline]
+    pub fn peer(&self) -> Option<usize> {
+        match *self {
+            Self::Send { to: peer, .. } | Self::Receive { from: peer, .. } => Some(peer),
+            Self::Copy(_) => None,
+        }
+    }
 }
 
 /// The steps of one phase.
@@ -75,8 +88,8 @@ impl Steps {
 
     /// Posts a send of the member's own block for `to`, with tag 0.
     #[inline]
-    pub fn send_own(&mut self, matrix: &Matrix, member: usize, to: usize) {
-        self.send(to, 0, matrix.get(member, to), || [(member, to)]);
+    pub fn send_own(&mut self, call: &Exchange, member: usize, to: usize) {
+        self.send(to, 0, call.block_in_turn(member, to), || [(member, to)]);
     }
 
     /// Posts a copy.

@@ -29,6 +29,10 @@ impl Schedule for Window {
         None
     }
 
+    fn direct_phase(&self, members: usize) -> Option<usize> {
+        (self.width >= members - 1).then_some(0)
+    }
+
     fn message_bounds(&self, CallSize { blocks, .. }: CallSize) -> MessageBounds {
         MessageBounds { total: blocks, at_once: blocks }
     }

@@ -33,6 +33,11 @@ explained! {
         "Parameters are tuned, and other skews tried, on {}. The ranking is on all.",
         counted(*calls, "call")
     )),
+    Screened { contenders: usize } => fact(format!(
+        "Each replay is long, so values of a parameter that are far from its best are skipped, and other \
+         skews are tried only on the {contenders} fastest algorithms and the current one."
+    ))
+    .advise(phrase!("To try others, name them with {}.", Setting::Only)),
     NotInLibrary { library: Library } => fact(format!(
         "An algorithm that {library} lacks is timed as its schedule alone, with its local copies and with \
          the same cost for each message. A real implementation may cost more."

@@ -108,14 +108,14 @@ pub fn submit_merge(sweep: &Sweep, array: &str) -> Result<String> {
 /// Waits for a job to leave the queue, and reads its results.
 pub fn wait(sweep: &mut Sweep, job: &str, progress: &dyn Progress) -> Result<()> {
     let (mut left, mut pause) = (sweep.pending(Share::ALL), Duration::from_millis(500));
-    progress.begin("waiting for Slurm", left as u64);
+    progress.begin("waiting for Slurm", Some(left as u64));
     loop {
         std::thread::sleep(pause);
         pause = pause.mul_f64(1.2).min(LONGEST_PAUSE);
         let queued = is_queued(job)?;
         sweep.refresh()?;
         let now = sweep.pending(Share::ALL);
-        (now..std::mem::replace(&mut left, now)).for_each(|_| progress.step());
+        (now..std::mem::replace(&mut left, now)).for_each(|_| progress.advance(1));
         if !queued {
             return Ok(());
         }

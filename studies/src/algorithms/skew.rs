@@ -7,8 +7,7 @@ use alltoallsim_results::ranking::{SkewLevel, Timed};
 use alltoallsim_traces::{Gap, Result, Span, number};
 use rayon::prelude::*;
 
-use super::mean_execution;
-use crate::Progress;
+use super::tuning::mean_execution;
 
 /// The added skews, as multiples of the current algorithm's time with none.
 const ADDED_SKEWS: [f64; 2] = [1.0, 4.0];
@@ -39,7 +38,6 @@ pub(super) fn levels(
     sample: &Workload,
     scenario: &Scenario,
     algorithms: &[&Algorithm],
-    progress: &dyn Progress,
 ) -> Result<Vec<SkewLevel>> {
     let even = without_skew(sample);
     let unit = mean_execution(&even, scenario, &scenario.algorithm)?;
@@ -49,16 +47,14 @@ pub(super) fn levels(
     for most in ADDED_SKEWS.map(|times| Span::from_seconds(number::rounded(times * unit, 2))) {
         skews.push((format!("+{most}"), most, with_more_skew(sample, most)));
     }
-    progress.begin("trying other skews", (skews.len() * algorithms.len()) as u64);
     let level = |(skew, added, workload): (String, Span, Workload)| {
         let timed = algorithms.par_iter().map(|algorithm| {
             let mean_s = mean_execution(&workload, scenario, algorithm)?;
-            progress.step();
             Ok(Timed { algorithm: algorithm.to_string(), mean_s })
         });
         let mut ranking = timed.collect::<Result<Vec<_>>>()?;
         ranking.sort_by(|a, b| a.mean_s.total_cmp(&b.mean_s));
         Ok(SkewLevel { skew, added_s: added.seconds(), ranking })
     };
-    skews.into_iter().map(level).collect()
+    skews.into_par_iter().map(level).collect()
 }

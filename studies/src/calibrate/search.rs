@@ -15,7 +15,6 @@ use self::descent::{Descent, Fitted};
 use self::objective::{Objective, Point, Rates, bias};
 use super::evidence::Evidence;
 use super::parameters::PARAMETERS;
-use crate::Progress;
 
 /// A candidate whose first guess is this many times worse than the best one's is not fitted.
 const HOPELESS: f64 = 1.6;
@@ -41,15 +40,21 @@ struct Guess {
     cost_without_bias: f64,
 }
 
+impl Guess {
+    /// Queues are dear to try, and a credit-based fabric that runs at about its stated speed has none.
+    fn rules_out_queues(&self) -> bool {
+        self.candidate.network.protocol == Protocol::Get && self.point.spec == self.candidate
+    }
+}
+
 /// Finds the best cluster, and puts each source's best algorithm first. `told` is the discipline, if it is known.
 pub(super) fn search(
     start: &ClusterSpec,
     told: Option<Sharing>,
     evidence: &mut [Evidence],
     caveats: &mut Caveats,
-    progress: &dyn Progress,
 ) -> Result<Found> {
-    let fits = fit_candidates(start, told, evidence, progress)?;
+    let fits = fit_candidates(start, told, evidence)?;
     let Some((best, others)) = fits.split_first() else {
         caveats.warn(CalibrationCaveat::NothingFitted);
         let mut spec = start.clone();
@@ -65,12 +70,7 @@ pub(super) fn search(
 }
 
 /// The fit from each guess that is worth trying, the best first.
-fn fit_candidates(
-    start: &ClusterSpec,
-    told: Option<Sharing>,
-    evidence: &[Evidence],
-    progress: &dyn Progress,
-) -> Result<Vec<Fitted>> {
+fn fit_candidates(start: &ClusterSpec, told: Option<Sharing>, evidence: &[Evidence]) -> Result<Vec<Fitted>> {
     let trials = evidence.iter().flat_map(|source| &source.fitted);
     let calls = trials.flat_map(|trial| trial.workload.run().calls.iter());
     let is_cheap = calls.map(|call| call.size().pow(2)).sum::<usize>() < CHEAP_MESSAGES;
@@ -82,8 +82,7 @@ fn fit_candidates(
     } else {
         hopeful_guesses(objective, candidates(start, told)?)?
     };
-    let descent = Descent { objective, start, is_cheap, progress };
-    progress.begin("calibrating", (guesses.len() * descent.expected_iterations()) as u64);
+    let descent = Descent { objective, start, is_cheap };
     let mut fits: Vec<Fitted> = Vec::new();
     for (_, of_one_discipline) in &guesses.into_iter().chunk_by(|guess| guess.candidate.network.sharing) {
         let guesses = of_one_discipline.collect_vec().into_par_iter();
@@ -147,8 +146,15 @@ fn candidates(start: &ClusterSpec, told: Option<Sharing>) -> Result<Vec<ClusterS
 /// A guess for each candidate under each algorithm.
 fn every_guess(objective: Objective, candidates: Vec<ClusterSpec>) -> Result<Vec<Guess>> {
     let algorithms = objective.evidence.iter().map(|source| source.algorithms.len()).max().unwrap_or(1);
-    let pairs = candidates.into_iter().cartesian_product(0..algorithms).collect_vec().into_par_iter();
-    pairs.map(|(candidate, algorithm)| first_guess(objective, candidate, Some(algorithm))).collect()
+    let mut guesses: Vec<Guess> = Vec::new();
+    for candidate in candidates {
+        if guesses.first().is_some_and(Guess::rules_out_queues) {
+            break;
+        }
+        let guess = |algorithm| first_guess(objective, candidate.clone(), Some(algorithm));
+        guesses.extend((0..algorithms).into_par_iter().map(guess).collect::<Result<Vec<_>>>()?);
+    }
+    Ok(guesses)
 }
 
 /// The best guess, and the first candidate's too unless it is hopeless.
@@ -156,9 +162,7 @@ fn hopeful_guesses(objective: Objective, candidates: Vec<ClusterSpec>) -> Result
     let mut guesses = Vec::new();
     for candidate in candidates {
         let guess = first_guess(objective, candidate, None)?;
-        // Queues are dear to try, and a credit-based fabric that runs at about its stated speed has none.
-        let is_settled =
-            guess.candidate.network.protocol == Protocol::Get && guess.point.spec == guess.candidate;
+        let is_settled = guess.rules_out_queues();
         guesses.push(guess);
         if is_settled {
             break;

@@ -95,9 +95,9 @@ pub(super) fn try_all(
     mut all: Vec<Candidate>,
     progress: &dyn Progress,
 ) -> Result<(Candidate, usize)> {
-    progress.begin("trying every placement", all.len() as u64);
+    progress.begin("trying every placement", Some(all.len() as u64));
     let times = all.par_iter().map(|candidate| {
-        progress.step();
+        progress.advance(1);
         Ok(evaluator.time(workload, candidate)? * host_penalty(space, candidate.placement.host_count()))
     });
     let times = times.collect::<Result<Vec<f64>>>()?;
@@ -129,7 +129,7 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn score(&self, mapping: &Mapping, candidate: &Candidate) -> Result<f64> {
-        self.progress.step();
+        self.progress.advance(1);
         Ok(self.evaluator.score(self.sample, candidate, &self.noise, self.draw)?
             * host_penalty(self.space, mapping.hosts_in_use()))
     }
@@ -212,7 +212,7 @@ impl<'a> Search<'a> {
     fn choose(&self, mut finalists: Vec<Candidate>) -> Result<Candidate> {
         let means = finalists.par_iter().map(|candidate| {
             let times = (self.draw + 1..).take(FINAL_DRAWS).map(|draw| {
-                self.progress.step();
+                self.progress.advance(1);
                 self.evaluator.noisy_time(self.sample, candidate, &self.noise, draw)
             });
             Ok(times.sum::<Result<f64>>()? * host_penalty(self.space, candidate.placement.host_count()))
@@ -232,7 +232,7 @@ pub(super) fn anneal(
     progress: &dyn Progress,
 ) -> Result<(Candidate, usize)> {
     let (began, budget) = (Instant::now(), budget(sample, evaluator, request)?);
-    progress.begin("searching", budget as u64);
+    progress.begin("searching", Some(budget as u64));
     let traffic = Traffic::of(sample, evaluator.scenario)?;
     let noise = evaluator.noise(sample)?;
     let mut search = Search { space, traffic: &traffic, evaluator, sample, noise, draw: 0, progress };

@@ -28,7 +28,7 @@ impl Ensemble {
     ) -> Result<Self> {
         let replica = |replica| {
             let scenario = Scenario { draws: Draws { replica, ..scenario.draws }, ..scenario.clone() };
-            replay_with_progress(workload, &scenario, &|| progress.step())
+            replay_with_progress(workload, &scenario, &|messages| progress.advance(messages))
         };
         if replicas == 1 {
             let run = replica(0)?;

@@ -1,13 +1,13 @@
 //! A few calls that stand for a whole workload, for studies that replay it many times.
 
+use std::f64::consts::LN_2;
 use std::ops::Range;
 
 use alltoallsim_engine::{Workload, message_count};
 use alltoallsim_models::Scenario;
 use alltoallsim_models::cluster::Sharing;
 use alltoallsim_network::Scope;
-use alltoallsim_traces::text::counted;
-use alltoallsim_traces::{Call, Phrase, Result, Run, Setting, phrase};
+use alltoallsim_traces::{Call, Result, Run, Setting, phrase};
 use itertools::Itertools;
 
 use crate::Progress;
@@ -16,15 +16,14 @@ use crate::Progress;
 const FIFO_COST: u64 = 2;
 /// A sample has a round of each kind, if there are no more kinds than this.
 const FEW_KINDS: usize = 8;
-/// What a unit of [`ReplayCost`] takes on one core of a recent server, to within a factor of about three.
-const SECONDS_PER_UNIT: f64 = 3e-7;
-/// The user is told of replays that will take longer than this.
-const LONG_SECONDS: f64 = 60.0;
+/// So many messages take about a minute.
+const MANY_MESSAGES: u64 = 200_000_000;
 /// With fewer rounds than this, each is too much of the whole to be left out.
 const FEWEST_TO_SPLIT: usize = 8;
 const HELD_OUT_EVERY: usize = 4;
 
-/// How long a replay takes, in messages among 16 ranks under fair share. Each costs more among more ranks.
+/// The size of a replay, by which studies share out their effort. It is in messages among 16 ranks under fair share,
+/// and each counts for more among more ranks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ReplayCost(pub u64);
 
@@ -36,26 +35,16 @@ impl ReplayCost {
         let doublings = u64::from(workload.run().ranks().ilog2().max(4));
         Ok(Self(message_count(workload, scenario)? * cost * doublings.pow(2) / 16 + fixed as u64))
     }
+}
 
-    /// Says how long so many replays of a workload will take, if that is long, and how to take less.
-    pub fn announce_duration(self, replays: u64, workload: &Workload, progress: &dyn Progress) {
-        let side_by_side = replays * workload.rounds().len() as u64;
-        let seconds = (self.0 * replays) as f64 * SECONDS_PER_UNIT
-            / side_by_side.min(rayon::current_num_threads() as u64) as f64;
-        if seconds > LONG_SECONDS {
-            let (size, unit) = if seconds < 7200.0 { (60.0, "minute") } else { (3600.0, "hour") };
-            let length = counted((seconds / size).round() as usize, unit);
-            let rounds = workload.run().round_bounds(|call| call.op.is_exchange()).len() - 1;
-            let cure = if rounds > 4 {
-                phrase!(
-                    " To replay a random part of its {rounds} calls for each rank, give {}.",
-                    Setting::Sample.set_to((rounds / 10).clamp(4, 200))
-                )
-            } else {
-                Phrase::default()
-            };
-            progress.note(phrase!("this will take roughly {length}.{}", cure));
-        }
+/// Says how to take less time, if so many messages are about to be replayed from a workload with many calls.
+pub(crate) fn suggest_a_sample(messages: u64, workload: &Workload, progress: &dyn Progress) {
+    let rounds = || workload.run().round_bounds(|call| call.op.is_exchange()).len() - 1;
+    if let Some(rounds @ 5..) = (messages > MANY_MESSAGES).then(rounds) {
+        progress.note(phrase!(
+            "this will take minutes or more. To replay a random part of its {rounds} calls for each rank, give {}.",
+            Setting::Sample.set_to((rounds / 10).clamp(4, 200))
+        ));
     }
 }
 
@@ -80,6 +69,25 @@ impl<'a> Rounds<'a> {
         let cost_of_each = ReplayCost(ReplayCost::of(workload, scenario)?.0.div_ceil(rounds.len() as u64));
         let kinds = rounds.iter().map(kind).dedup().count();
         Ok(Self { workload, rounds, cost_of_each, kinds })
+    }
+
+    /// Counts rounds as one kind if their calls have the same communicators, and about the same bytes and blocks. That
+    /// suits a study to which it does not matter who sends to whom.
+    pub fn by_volume(mut self) -> Self {
+        let run = self.workload.run();
+        let volume =
+            |id| [run.matrices.total(id).0, run.matrices.blocks(id)].map(|amount| (amount as f64).ln_1p());
+        let first = run.exchanges().find_map(|call| call.matrix).map(volume).unwrap_or_default();
+        let kind = |round: &Range<usize>| {
+            let exchanges = run.calls[round.clone()].iter().filter(|call| call.op.is_exchange());
+            let kind_of_call = |call: &Call| {
+                let own = call.matrix.map(volume).unwrap_or_default();
+                (call.comm, call.op, [0, 1].map(|at| ((own[at] - first[at]) / LN_2).round() as i32))
+            };
+            exchanges.map(kind_of_call).collect_vec()
+        };
+        self.rounds.sort_by_cached_key(kind);
+        Self { kinds: self.rounds.iter().map(kind).dedup().count(), ..self }
     }
 
     /// Takes out a quarter of each kind, if there are enough.

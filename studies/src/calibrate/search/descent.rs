@@ -11,7 +11,6 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::objective::{Objective, Point, Rates, Replayed};
-use crate::Progress;
 use crate::calibrate::least_squares::{damped_step, independent_effects};
 use crate::calibrate::parameters::{MEMORY, PARAMETERS, Parameter, Unit};
 
@@ -65,7 +64,6 @@ pub(super) struct Descent<'a> {
     pub start: &'a ClusterSpec,
     /// Whether the objective costs so little that a fit can be repeated and refined.
     pub is_cheap: bool,
-    pub progress: &'a dyn Progress,
 }
 
 /// The parameters of `spec` to fit. A burst is a shaper's setting, so one that `start` gives is not a guess.
@@ -80,11 +78,6 @@ fn active(parameters: &[&'static Parameter], spec: &ClusterSpec) -> Vec<&'static
 }
 
 impl Descent<'_> {
-    /// About how many steps of progress a fit reports.
-    pub fn expected_iterations(&self) -> usize {
-        if self.is_cheap { 2 * MOST_ITERATIONS } else { MOST_ITERATIONS }
-    }
-
     /// The whole fit from one guess: roughly on all calls, and then without the outliers.
     pub fn fit(&self, guess: Point, candidate: ClusterSpec) -> Result<Fitted> {
         let rough = self.rough_fit(guess)?;
@@ -212,7 +205,6 @@ impl Descent<'_> {
             if !point.residuals.beat(&before, LEAST_GAIN) || point.residuals.typical() < EXACT {
                 differences.next();
             }
-            self.progress.step();
         }
         Ok(point)
     }

@@ -56,7 +56,6 @@ struct Search<'a> {
     scenarios: &'a [Scenario],
     measured: Times,
     trust: Trust,
-    progress: &'a dyn Progress,
     /// The slow links that have been found, and the times of a replay with them.
     known: Vec<SlowLink>,
     predicted: Times,
@@ -69,10 +68,9 @@ pub(super) fn search(
     trust: Trust,
     progress: &dyn Progress,
 ) -> Result<LinkFindings> {
-    progress.begin("testing links", 30);
+    progress.begin("testing links", None);
     let measured = samples.iter().map(|sample| sample.times(sample.workload.run())).collect();
-    let mut search =
-        Search { samples, scenarios, measured, trust, progress, known: vec![], predicted: vec![] };
+    let mut search = Search { samples, scenarios, measured, trust, known: vec![], predicted: vec![] };
     search.predicted = search.replay(None)?;
     let mut found = LinkFindings { misfit: search.misfit(&search.predicted), ..LinkFindings::default() };
     let exits_are_measured = samples.iter().all(|sample| sample.exit_order == ExitOrder::Measured);
@@ -144,9 +142,7 @@ impl Search<'_> {
             let faults = Faults::new(&faults, &scenario.cluster, sample.workload.run().ranks())?;
             Ok(sample.times(&replay(&sample.workload, &Scenario { faults, ..scenario.clone() })?))
         });
-        let times = times.collect();
-        self.progress.step();
-        times
+        times.collect()
     }
 
     fn tolerance(&self) -> f64 {
