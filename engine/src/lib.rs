@@ -20,6 +20,7 @@ mod router;
 mod simulation;
 mod size;
 mod solver;
+mod tolerance;
 mod workload;
 
 pub use program::{CallMember, Compute, Handle, Operation, Post, Programs, Resumed};

@@ -5,10 +5,7 @@ use alltoallsim_models::{Precision, Scenario};
 use alltoallsim_network::{Fifo, MaxMin, Network, Packets};
 
 use crate::router::MachineRouter;
-
-/// The share of a message that may move at stale rates, at the default precision. `docs/performance.md` gives the
-/// errors that come of it.
-const TOLERANCE: f64 = 0.005;
+use crate::tolerance::TOLERANCE;
 
 /// Work that can be done on any network. It is a closure that is generic over the network's type.
 pub(crate) trait OnNetwork {

@@ -40,7 +40,7 @@ fn networks(criterion: &mut Criterion) {
             bench.iter(|| {
                 let mut queues =
                     Fifo::new(&fabric.routes, 0, ETHERNET, 1.0, MaxMin::new(&fabric.routes, 0.0));
-                queues.expect(Outlook { bytes: Bytes(500_000), chain: 1 });
+                queues.expect(Outlook { bytes: Bytes(500_000), leeway: 1.0 });
                 fabric.run(queues, &transfers)
             })
         });

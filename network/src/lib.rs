@@ -49,8 +49,8 @@ pub struct Flow {
 pub struct Outlook {
     /// Their typical size.
     pub bytes: Bytes,
-    /// About how many follow one another in each chain of flows that wait for one another.
-    pub chain: u64,
+    /// The factor on the tolerance: above one where their errors cancel, and below where they grow.
+    pub leeway: f64,
 }
 
 /// Finds the route between two ports.

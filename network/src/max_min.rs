@@ -41,11 +41,6 @@ const NO_BUNDLE: u32 = u32::MAX;
 /// A bundle keeps its bottleneck unless another offers less than this share of it, so that ties move nothing.
 const CLEARLY_LOWER: f64 = 1.0 - 1e-9;
 
-/// Along a chain of flows, errors cancel as the square root of its length, and the tolerance grows so from this length
-/// on. The part of an error that has one sign does not cancel, so it grows by at most this factor.
-const SHORT_CHAIN: f64 = 16.0;
-const MOST_CANCELLING: f64 = 4.0;
-
 /// What has just happened to one of a bundle's flows.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Change {
@@ -276,8 +271,7 @@ impl Network for MaxMin {
     }
 
     fn expect(&mut self, outlook: Outlook) {
-        let cancelling = (outlook.chain as f64 / SHORT_CHAIN).sqrt().clamp(1.0, MOST_CANCELLING);
-        self.drift.set_tolerance(self.tolerance * cancelling);
+        self.drift.set_tolerance(self.tolerance * outlook.leeway);
     }
 
     #[inline]

@@ -100,7 +100,7 @@ fn each_schedule_is_close_to_exact_on_one_pattern() {
 }
 
 #[test]
-#[ignore = "takes a minute or two"]
+#[ignore = "takes half a minute"]
 fn every_schedule_is_close_to_exact_on_every_pattern() {
     check(|_, _| true);
 }

@@ -1,8 +1,8 @@
 //! Collective calls. One is open, with its matrix loaded, from when its first member enters until its last leaves.
 
 use alltoallsim_models::schedule::{CallSize, Exchange, Schedule, Steps};
-use alltoallsim_network::{Meter, Network, Outlook};
-use alltoallsim_traces::{Bytes, Call, Rank, Result, Span, Time};
+use alltoallsim_network::{Meter, Network};
+use alltoallsim_traces::{Call, Rank, Result, Span, Time};
 use itertools::Itertools;
 
 use super::Simulation;
@@ -10,6 +10,7 @@ use super::matching::Unmatched;
 use super::merged::{MergedCall, merged_phase};
 use super::state::{InCall, RequestId};
 use crate::CallMember;
+use crate::tolerance::outlook;
 
 /// How the times of a call's members are found.
 pub(super) enum Method<'a> {
@@ -101,13 +102,8 @@ impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
                     hosts: hosts.iter().dedup().unique().count() as u64,
                     blocks: matrices.blocks(id),
                 };
-                let bounds = schedule.message_bounds(size);
-                messages = bounds.total;
-                self.network.expect(Outlook {
-                    bytes: Bytes(matrices.total(id).0 / size.blocks.max(1)),
-                    // An empty message is no flow.
-                    chain: bounds.total.min(size.blocks) / bounds.at_once.max(1),
-                });
+                messages = schedule.message_bounds(size).total;
+                self.network.expect(outlook(schedule, &matrix, size, matrices.total(id)));
                 if let Some(phase) = merged_phase(self.scenario, schedule, &matrix, size) {
                     self.merging.calls[open as usize] =
                         Some(MergedCall::new(Exchange::new(matrix, hosts), schedule, phase, members));

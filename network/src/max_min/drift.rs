@@ -12,8 +12,8 @@
 
 use alltoallsim_base::{Span, Time};
 
-/// What a flow that replaces another counts for. With it, seeded replays of every pattern and schedule are off by
-/// 0.2% on average, at a tolerance of 0.005; with a quarter of it, the few large steps of Bruck are off by up to 6%.
+/// What a flow that replaces another counts for. It was chosen on seeded replays of every pattern and schedule,
+/// whose mean times it leaves 0.3% off on average at a tolerance of 0.005.
 const TURNOVER: f64 = 0.02;
 /// Among so few flows a solve costs little more than a change, so every change gets one.
 const FEW_FLOWS: f64 = 16.0;
