@@ -21,7 +21,7 @@ const WORKLOADS: [(&str, &str); 10] = [
 ];
 /// Workloads and algorithms that are replayed with `--exact` too.
 const CHECKED: [(&str, &str); 4] = [
-    ("moe --ranks 1024 --calls 1", "linear"),
+    ("moe --ranks 1024 --calls 4", "linear"),
     ("skewed --ranks 1024 --calls 1", "pairwise"),
     ("uniform --ranks 1280 --calls 1", "scattered"),
     ("halo:3 --ranks 2048 --calls 4", "linear-sparse"),

@@ -15,16 +15,28 @@ const MOST_LEEWAY: f64 = 4.0;
 const FORWARDING: f64 = 0.1;
 /// If its blocks are equal too, its messages end in ties, and which of them an error breaks moves the whole call.
 const FORWARDING_EQUAL_BLOCKS: f64 = 0.001;
+/// A call's last messages share their links with all that the next call has posted, which stretches any error in them
+/// by about the number of messages that a member posts at once. Past this number, the tolerance shrinks to match: with
+/// all of it, four `linear` calls of 1,024 ranks are up to 9% off. Only merged calls can afford the solves.
+const FEW_POSTED: f64 = 50.0;
 
 /// What the network is to expect of a call with so many bytes in all.
-pub(crate) fn outlook(schedule: &dyn Schedule, matrix: &Matrix, size: CallSize, total: Bytes) -> Outlook {
+pub(crate) fn outlook(
+    schedule: &dyn Schedule,
+    matrix: &Matrix,
+    size: CallSize,
+    total: Bytes,
+    is_merged_among_calls: bool,
+) -> Outlook {
     let bytes = Bytes(total.0 / size.blocks.max(1));
     // One member's blocks stand for all, since they would hardly each equal the mean otherwise.
     let has_equal_blocks = || {
         size.blocks >= size.members * (size.members - 1)
             && matrix.row(0).blocks().all(|(_, block)| block == bytes)
     };
-    let leeway = if !schedule.relays() {
+    let leeway = if is_merged_among_calls {
+        (FEW_POSTED * size.members as f64 / size.blocks.max(1) as f64).min(1.0)
+    } else if !schedule.relays() {
         let messages = schedule.message_bounds(size);
         // An empty message is no flow, and has no error.
         let chain = messages.total.min(size.blocks) / messages.at_once.max(1);

@@ -103,8 +103,16 @@ impl<'a, N: Network, M: Meter> Simulation<'a, N, M> {
                     blocks: matrices.blocks(id),
                 };
                 messages = schedule.message_bounds(size).total;
-                self.network.expect(outlook(schedule, &matrix, size, matrices.total(id)));
-                if let Some(phase) = merged_phase(self.scenario, schedule, &matrix, size) {
+                let merged = merged_phase(self.scenario, schedule, &matrix, size);
+                let is_merged_among_calls = merged.is_some() && self.run.calls.len() > 1;
+                self.network.expect(outlook(
+                    schedule,
+                    &matrix,
+                    size,
+                    matrices.total(id),
+                    is_merged_among_calls,
+                ));
+                if let Some(phase) = merged {
                     self.merging.calls[open as usize] =
                         Some(MergedCall::new(Exchange::new(matrix, hosts), schedule, phase, members));
                     Method::Merged
